@@ -1,0 +1,28 @@
+"""A memory for coding agents, so that a mistake is made once."""
+
+__version__ = "0.1.0"
+__all__ = ["Experience", "ExperienceStore", "ExperienceType", "FactStore", "Learnings", "MemloopError"]
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from memloop.errors import MemloopError
+    from memloop.loop.facts import FactStore
+    from memloop.loop.learnings import Learnings
+    from memloop.store.experience import Experience, ExperienceType
+    from memloop.store.experience_store import ExperienceStore
+
+_HOMES = {
+    "Experience": "store.experience",
+    "ExperienceStore": "store.experience_store",
+    "ExperienceType": "store.experience",
+    "FactStore": "loop.facts",
+    "Learnings": "loop.learnings",
+    "MemloopError": "errors",
+}
+
+
+def __getattr__(name: str) -> object:
+    """Import a public name on first use: every hook call pays for what this module imports."""
+    if name not in _HOMES:
+        raise AttributeError(f"module 'memloop' has no attribute {name!r}")
+    return getattr(__import__(f"memloop.{_HOMES[name]}", fromlist=[name]), name)

@@ -1,0 +1,23 @@
+"""The `memloop` command. Start-up is most of its latency, so this module decides what gets imported."""
+
+import gc
+import os
+import sys
+
+
+def main() -> None:
+    """Run a hook without importing click, or any other command with it."""
+    gc.disable()
+    if sys.argv[1:2] == ["hook"] and "--help" not in sys.argv:
+        from memloop.hosts.hook import run
+
+        run(sys.argv[2:])
+        os._exit(0)
+
+    from memloop.cli.main import main as run_command
+
+    run_command()
+
+
+if __name__ == "__main__":
+    main()

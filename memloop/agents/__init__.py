@@ -1,0 +1,1 @@
+"""Agents that check code and remember what they found."""

@@ -1,0 +1,138 @@
+"""What commands share: their common options, finding the workspace, and printing safely."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from memloop import text, workspace
+from memloop.errors import MemloopError
+
+if TYPE_CHECKING:
+    from memloop.loop.learnings import Learnings
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def _remember(ctx: click.Context, option: click.Parameter, value: object) -> None:
+    if value:
+        ctx.meta[str(option.name)] = value
+
+
+def folder_options(command: F) -> F:
+    """Add `--dir` and `--global`, which `directory` and `open_learnings` then obey."""
+    shared: dict[str, Any] = {"expose_value": False, "callback": _remember}
+    command = click.option("--global", is_flag=True, help="Use your own folder, not the repo's.", **shared)(
+        command
+    )
+    return click.option("--dir", metavar="DIR", help="The folder that holds .learnings/.", **shared)(command)
+
+
+def wants_global() -> bool:
+    return bool(click.get_current_context().meta.get("global"))
+
+
+def named_directory() -> str | None:
+    """The folder that `--global`, `--dir` or MEMLOOP_DIR names."""
+    if wants_global():
+        return workspace.user_folder()
+    named: str | None = click.get_current_context().meta.get("dir") or os.environ.get("MEMLOOP_DIR")
+    if named and not os.path.isdir(named):
+        raise MemloopError(
+            f"{named} is not a folder; --dir and MEMLOOP_DIR name the one that holds .learnings/"
+        )
+    return named or None
+
+
+def open_learnings() -> Learnings:
+    """The learnings that this command is about. The user's own folder is made on first use."""
+    from memloop.loop.learnings import Learnings
+
+    if wants_global():
+        learnings = Learnings.init(workspace.user_folder())
+    else:
+        learnings = Learnings.open(named_directory() or os.getcwd())
+    click.get_current_context().call_on_close(learnings.close)
+    return learnings
+
+
+def say(message: str = "", **style: Any) -> None:
+    """Print text that may come from anywhere. Colour reaches only a terminal, and escapes never do."""
+    message = text.inert_lines(message)
+    click.echo(click.style(message, **style) if style and not os.environ.get("NO_COLOR") else message)
+
+
+def warn(message: str) -> None:
+    """Print to standard error, where it does not mix with data."""
+    click.echo(text.inert_lines(message), err=True)
+
+
+def print_json(value: object) -> None:
+    """Print JSON with readable non-ASCII text, unless some of it would be unsafe on a terminal."""
+    readable = json.dumps(value, ensure_ascii=False)
+    click.echo(readable if readable.isprintable() else json.dumps(value))
+
+
+def read_stdin() -> str:
+    """All of standard input, whatever encoding the shell sent it in."""
+    return text.legible(text.decode(sys.stdin.buffer.read()))
+
+
+def person_present() -> bool:
+    """Whether a person can be asked: there is a terminal, and no agent's variable."""
+    return sys.stdin.isatty() and sys.stdout.isatty() and not workspace.agent_variable()
+
+
+def require_person(deed: str) -> None:
+    """Refuse `deed` unless a person is at the terminal."""
+    if not person_present():
+        variable = workspace.agent_variable()
+        reason = f"{variable} is set, so an agent is running this" if variable else "there is no terminal"
+        raise MemloopError(f"only a person can {deed}, and {reason}; ask one to run it in their own terminal")
+
+
+def ask(question: str, keys: str) -> str:
+    """One key of `keys` from the terminal."""
+    while (key := _read_key(question)) not in keys:
+        question = ""
+    click.echo(key.strip())
+    return key
+
+
+def confirm(question: str) -> bool:
+    """Whether the person presses y."""
+    yes = _read_key(f"{question} [y/N]") == "y"
+    click.echo("y" if yes else "n")
+    return yes
+
+
+def _read_key(question: str) -> str:
+    """Show `question` and read one key. Ctrl-C and Ctrl-D abort the command."""
+    prompt = text.inert_lines(question) + " " if question else ""
+    if sys.platform == "win32":
+        click.echo(prompt, nl=False)
+        return click.getchar()[:1].lower()
+    import termios
+    import tty
+
+    # `click.getchar` switches modes after the prompt and drops what was typed in between.
+    descriptor = sys.stdin.fileno()
+    mode = termios.tcgetattr(descriptor)
+    try:
+        tty.setcbreak(descriptor, termios.TCSANOW)
+        click.echo(prompt, nl=False)
+        key = os.read(descriptor, 1)
+        if key == b"\x1b":  # The rest of an arrow key would read as letters, and "A" as approve.
+            termios.tcflush(descriptor, termios.TCIFLUSH)
+    finally:
+        termios.tcsetattr(descriptor, termios.TCSANOW, mode)
+    if key in (b"", b"\x03", b"\x04"):
+        raise click.Abort
+    return key.decode("latin-1").lower()

@@ -1,0 +1,40 @@
+"""Dates and times as the files spell them. Tests move time by patching `time.time`."""
+
+from __future__ import annotations
+
+import time
+from datetime import UTC, date, datetime
+
+from memloop.errors import InvalidInput
+
+
+def today() -> str:
+    """The local date, as YYYY-MM-DD."""
+    return time.strftime("%Y-%m-%d", time.localtime(time.time()))
+
+
+def now() -> str:
+    """The moment in UTC, to the millisecond. Such strings sort in time order."""
+    return datetime.fromtimestamp(time.time(), UTC).isoformat(timespec="milliseconds")[:-6] + "Z"
+
+
+def seconds(moment: str) -> float:
+    """Epoch seconds of an ISO date or time, or 0 when it is neither."""
+    try:
+        return datetime.fromisoformat(moment).timestamp()
+    except (ValueError, OverflowError, OSError):
+        return 0.0
+
+
+def days_since(moment: str) -> float:
+    """Age in days; 0 for a moment that is unreadable or still to come."""
+    then = seconds(moment)
+    return max(0.0, (time.time() - then) / 86400) if then else 0.0
+
+
+def checked_date(value: str, name: str) -> str:
+    """`value` as YYYY-MM-DD, or an error that names the argument."""
+    try:
+        return date.fromisoformat(value.strip()).isoformat()
+    except ValueError:
+        raise InvalidInput(f"{name} {value!r} is not a date; write it as YYYY-MM-DD") from None

@@ -1,0 +1,87 @@
+"""Settings: the defaults, then `.learnings/config.toml`, then what `memloop tune` adopted."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from memloop import files
+from memloop.errors import MemloopError
+from memloop.workspace import Workspace
+
+TUNED = ".local/tuned.json"
+
+
+class Config:
+    """The settings of one workspace."""
+
+    promote_at: int = 3
+    target: str = ""
+    stop_commands: bool = True
+    top_k: int = 3
+    strict_threshold: float = 0.5
+    half_life_days: int = 180
+    unused_days: int = 180
+    auto_tune: bool = False
+
+
+_RANGES = {
+    "promote_at": (1, 1_000_000),
+    "top_k": (1, 50),
+    "strict_threshold": (0, 1),
+    "half_life_days": (1, 36_500),
+    "unused_days": (1, 36_500),
+}
+_TYPE_NAMES = {int: "a whole number", float: "a number", bool: "true or false", str: "a quoted text"}
+
+
+def load(workspace: Workspace) -> Config:
+    """The settings in force. A bad `config.toml` is an error that names the key."""
+    config = Config()
+    written = _written(workspace.path("config.toml"))
+    vars(config).update(written)
+    vars(config).update(_tuned(workspace, written))
+    return config
+
+
+def _written(path: str) -> dict[str, object]:
+    source = files.read_text(path, 1_000_000)
+    if not source:
+        return {}
+    import tomllib
+
+    try:
+        values = {name.lower(): value for name, value in tomllib.loads(source).items()}
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise MemloopError(f"{path} is not valid TOML: {error}; correct it or delete the file") from None
+    for name, value in values.items():
+        if fault := _fault(name, value):
+            raise MemloopError(f"{path}: {fault}; correct or delete that line")
+    return values
+
+
+def _fault(name: str, value: object) -> str:
+    if name not in Config.__annotations__:
+        return f"{name!r} is no setting (there are {', '.join(Config.__annotations__)})"
+    expected = type(getattr(Config, name))
+    if type(value) is not expected and not (expected is float and type(value) is int):
+        return f"{name} must be {_TYPE_NAMES[expected]}, not {value!r}"
+    low, high = _RANGES.get(name, (0, 1))
+    if isinstance(value, int | float) and not low <= value <= high:
+        return f"{name} must be between {low} and {high}, not {value!r}"
+    return ""
+
+
+def _tuned(workspace: Workspace, written: dict[str, object]) -> dict[str, object]:
+    """Tuned values, as `{name: {"value": …, "over": …}}`. Each lapses when `config.toml` changes its key."""
+    if not os.path.exists(os.path.join(workspace.folder, TUNED)):
+        return {}
+    try:
+        tuned = json.loads(files.read_text(workspace.path(TUNED), 1_000_000))
+        return {
+            name: change["value"]
+            for name, change in tuned.items()
+            if name in _RANGES and change["over"] == written.get(name) and not _fault(name, change["value"])
+        }
+    except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
+        return {}

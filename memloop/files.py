@@ -1,0 +1,171 @@
+"""The only code that writes files. No write is ever seen half done, and none loses an `echo >>`."""
+
+from __future__ import annotations
+
+import os
+import stat
+import sys
+import time
+
+from memloop import text
+from memloop.errors import Busy, MemloopError
+
+MAX_FILE = 50_000_000
+_BINARY = getattr(os, "O_BINARY", 0)
+
+
+def read(path: str, limit: int = MAX_FILE) -> bytes:
+    """The bytes of a regular file; none if it is missing."""
+    try:
+        # Without O_NONBLOCK, opening a named pipe would wait for ever.
+        descriptor = os.open(path, os.O_RDONLY | _BINARY | getattr(os, "O_NONBLOCK", 0))
+    except FileNotFoundError:
+        return b""
+    except OSError as error:
+        raise failure("read", path, error) from error
+    try:
+        status = os.fstat(descriptor)
+        if not stat.S_ISREG(status.st_mode):
+            raise MemloopError(f"{path} is not a regular file; move it away")
+        if status.st_size > limit:
+            raise MemloopError(
+                f"{path} has {status.st_size / 1e6:.0f} MB and the limit is {limit / 1e6:.0f} MB; "
+                "move its older part to another folder"
+            )
+        with open(descriptor, "rb", buffering=0, closefd=False) as file:
+            return file.readall()
+    finally:
+        os.close(descriptor)
+
+
+def read_text(path: str, limit: int = MAX_FILE) -> str:
+    """The text of a file in any encoding that `text.decode` knows; empty if it is missing."""
+    return text.legible(text.decode(read(path, limit)))
+
+
+def append(path: str, data: bytes, *, private: bool = False) -> None:
+    """Add `data` in one write, which the system never interleaves with another."""
+    try:
+        flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT | _BINARY
+        descriptor = os.open(path, flags, 0o600 if private else 0o666)
+        try:
+            written = os.write(descriptor, data)
+            if written < len(data):
+                os.ftruncate(descriptor, os.lseek(descriptor, 0, os.SEEK_CUR) - written)
+                raise OSError(28, "No space left on device")
+        finally:
+            os.close(descriptor)
+    except OSError as error:
+        raise failure("write", path, error) from error
+
+
+def append_lines(path: str, lines: list[str], *, private: bool = False) -> bytes:
+    """Add whole lines in the file's own encoding and line ends. Returns the bytes that were added."""
+    head, tail = _ends(path)
+    codec = {b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}.get(head[:2], "utf-8")
+    end = text.line_end(head)
+    data = "".join(line + end for line in lines).encode(codec, "surrogateescape")
+    if tail and not tail.endswith((b"\n", b"\n\0")):
+        data = end.encode("utf-16-le" if codec == "utf-8" and tail.endswith(b"\0") else codec) + data
+    append(path, data, private=private)
+    return data
+
+
+def _ends(path: str) -> tuple[bytes, bytes]:
+    try:
+        with open(path, "rb", buffering=0) as file:
+            head = file.read(8192)
+            file.seek(max(0, file.seek(0, os.SEEK_END) - 2))
+            return head, file.read()[-2:]
+    except FileNotFoundError:
+        return b"", b""
+    except OSError as error:
+        raise failure("read", path, error) from error
+
+
+def write(path: str, data: bytes, *, private: bool = False) -> None:
+    """Create or replace a file in one step, keeping its permissions and any link that leads to it."""
+    path = os.path.realpath(path)
+    temporary = f"{path}.{os.urandom(4).hex()}.tmp"
+    try:
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        _prepare(temporary, data, path, private)
+        os.replace(temporary, path)
+    except OSError as error:
+        raise failure("write", path, error) from error
+    finally:
+        remove(temporary)
+
+
+def _prepare(temporary: str, data: bytes, path: str, private: bool = False) -> None:
+    exists = os.path.exists(path)
+    if exists and not os.access(path, os.W_OK):
+        raise PermissionError(13, "Permission denied")
+    flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | _BINARY
+    with open(os.open(temporary, flags, 0o600 if private else 0o666), "wb") as file:
+        file.write(data)
+        if not private:
+            file.flush()
+            os.fsync(file.fileno())
+    if exists:
+        os.chmod(temporary, stat.S_IMODE(os.stat(path).st_mode))
+
+
+def remove(path: str) -> None:
+    """Delete a file if it is there."""
+    if os.path.lexists(path):
+        try:
+            os.unlink(path)
+        except FileNotFoundError:
+            pass
+        except OSError as error:
+            raise failure("delete", path, error) from error
+
+
+def failure(verb: str, path: str, error: OSError) -> MemloopError:
+    """An error of the system, worded with its way out."""
+    remedy = "free some space" if error.errno in (27, 28, 122) else "check that it is yours and writable"
+    return MemloopError(f"cannot {verb} {path}: {error.strerror or error}; {remedy}, then try again")
+
+
+class Lock:
+    """An exclusive lock between memloop processes. The system releases it when its holder dies."""
+
+    def __init__(self, path: str, wait: float = 30.0) -> None:
+        self.path, self.wait = path, wait
+        self.descriptor = -1
+
+    def __enter__(self) -> Lock:
+        try:
+            self.descriptor = os.open(self.path, os.O_RDWR | os.O_CREAT, 0o600)
+        except OSError as error:
+            raise failure("write", self.path, error) from error
+        deadline = time.monotonic() + self.wait
+        while not self._take():
+            if time.monotonic() >= deadline:
+                os.close(self.descriptor)
+                raise Busy(f"another memloop process holds {self.path}; try again when it has finished")
+            time.sleep(0.002)
+        return self
+
+    def _take(self) -> bool:
+        try:
+            if sys.platform == "win32":
+                import msvcrt
+
+                msvcrt.locking(self.descriptor, msvcrt.LK_NBLCK, 1)
+            else:
+                import fcntl
+
+                fcntl.flock(self.descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except (BlockingIOError, PermissionError):
+            return False
+        return True
+
+    def __exit__(self, *exception: object) -> None:
+        if sys.platform == "win32":
+            import msvcrt
+
+            # Windows may take its time over a lock that is merely closed.
+            msvcrt.locking(self.descriptor, msvcrt.LK_UNLCK, 1)
+        os.close(self.descriptor)

@@ -1,0 +1,1 @@
+"""Coding agents that memloop plugs into: hooks, set-up, transcripts and MCP."""

@@ -1,0 +1,112 @@
+"""An entry: one lesson, as every reader sees it once its lines and journal rows are folded."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any
+
+KINDS = ("error", "learning", "wish")
+SEVERITIES = ("low", "medium", "high", "critical")
+SOURCES = ("agent", "user", "external")
+STATUSES = ("pending", "approved", "rejected", "promoted", "withdrawn")
+_PUBLIC = (
+    "kind",
+    "id",
+    "key",
+    "date",
+    "subject",
+    "what",
+    "action",
+    "count",
+    "prevented",
+    "severity",
+    "source",
+)
+
+
+class Entry:
+    """One lesson. Not a dataclass, whose import would cost every hook call a third more time."""
+
+    id: str | None = None
+    key: str = ""
+    date: str = ""
+    count: int = 1
+    prevented: int = 0
+    severity: str = "medium"
+    source: str = "agent"
+    expires: str = ""
+    detail: str = ""  # path of the long version, from the workspace's root
+    file: str = ""  # the ledger that holds it, from `.learnings/`
+    multiline: bool = False
+    context: str = ""  # what else a multi-line entry says; searched, not shown
+    wordings: Sequence[Sequence[str]] = ()  # subject, what and action of repeats and merged entries
+    last_seen: str = ""  # its latest occurrence or prevention, if later than its date
+    shares_id: bool = False
+    scope: str = ""  # "global" or "worktree" when recall found it elsewhere
+
+    retired: bool = False
+    archived: bool = False
+    muted: bool = False
+    overruled: bool = False  # a command that it stopped then passed unchanged
+    merged_into: str = ""  # a key
+    supersedes: str = ""  # a key
+    superseded_by: str = ""  # a key
+    notes: dict[str, str] | None = None  # what review was told about it
+
+    status: str = ""  # in the promotion queue; empty when it is not there
+    rule: str = ""
+    target: str = ""
+    queued_on: str = ""
+    decided_at: str = ""
+    decided_count: int = 0  # its count when a person last decided on the rule
+    rivals: Sequence[Sequence[str]] = ()  # field and text of concurrent edits that lost
+
+    def __init__(self, kind: str, subject: str, what: str, action: str = "", **fields: Any) -> None:
+        self.kind = kind
+        self.subject = subject
+        self.what = what
+        self.action = action
+        vars(self).update(fields)
+
+    @property
+    def ref(self) -> str:
+        """What to type to name this entry: its id, or its key where the id would not do."""
+        return self.id if self.id and not self.shares_id else self.key
+
+    @property
+    def external(self) -> bool:
+        return self.source == "external"
+
+    @property
+    def active(self) -> bool:
+        """Whether it stands by itself and has not been put away. Expiry is apart: see `expired`."""
+        return not (self.retired or self.archived or self.merged_into or self.superseded_by)
+
+    def expired(self, today: str) -> bool:
+        return bool(self.expires) and self.expires < today
+
+    def as_json(self) -> dict[str, Any]:
+        """The documented JSON shape: the fixed keys, then those that apply to this entry."""
+        optional = (
+            "expires",
+            "detail",
+            "scope",
+            "retired",
+            "archived",
+            "muted",
+            "merged_into",
+            "superseded_by",
+        )
+        shape = {name: getattr(self, name) for name in _PUBLIC}
+        return shape | {name: getattr(self, name) for name in optional if getattr(self, name)}
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Entry) and self.as_json() == other.as_json()
+
+    def __hash__(self) -> int:
+        return hash(self.key)
+
+    def __repr__(self) -> str:
+        return f"<Entry {self.ref} {self.subject!r} count:{self.count}>"

@@ -1,0 +1,1 @@
+"""The loop: log, dedupe, recall, promote, and keep the memory true."""

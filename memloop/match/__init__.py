@@ -1,0 +1,1 @@
+"""Text as what it is: words, shell commands, error output. No files and no database."""

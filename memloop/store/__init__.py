@@ -1,0 +1,1 @@
+"""SQLite: experiences, search and embeddings. Knows nothing of the ledger."""
