@@ -1,0 +1,95 @@
+"""What is known of common programs: which start another, which take a subcommand, and their other names."""
+
+from __future__ import annotations
+
+
+def names(text: str) -> frozenset[str]:
+    """The words of `text` as a set: long lists read better this way."""
+    return frozenset(text.split())
+
+
+# Launchers, each with those of its options that take a value.
+LAUNCHERS = {
+    "sudo": "-u -g -h -p -C -D --user --group",
+    "doas": "-u",
+    "env": "-u -C --unset --chdir",
+    "time": "-f -o",
+    "timeout": "-k -s --kill-after --signal",
+    "nice": "-n",
+    "ionice": "-c -n",
+    "nohup": "",
+    "setsid": "",
+    "stdbuf": "-i -o -e",
+    "unbuffer": "",
+    "winpty": "",
+    "exec": "-a",
+    "command": "",
+    "builtin": "",
+    "watch": "-n",
+    "xargs": "-n -I -P -L -d -s -a",
+    "xvfb-run": "-s -n",
+    "cross-env": "",
+    "npx": "-p --package",
+    "bunx": "-p --package",
+    "uvx": "-p --from --with --python",
+    "uv run": "-p --with --python --project --directory --extra --group --package --env-file",
+    "uv tool run": "-p --from --with --python",
+    "poetry run": "",
+    "pipenv run": "",
+    "pipx run": "--spec",
+    "pdm run": "",
+    "hatch run": "",
+    "conda run": "-n -p --name --prefix",
+    "bundle exec": "",
+    "npm exec": "-p --package",
+    "pnpm exec": "",
+    "pnpm dlx": "",
+    "yarn dlx": "",
+}
+KEYWORDS = names("if then elif else while until do ! { } fi done $")
+SHELLS = names("sh bash zsh dash ksh fish pwsh powershell cmd script su")
+CHANGE_DIRECTORY = names("cd pushd set-location")
+
+# Programs whose first operand is the script that says what they do.
+INTERPRETERS = names("python node ruby perl php tsx ts-node rscript sh bash zsh pwsh powershell source")
+WITH_SUBCOMMANDS = INTERPRETERS | names(
+    "git gh glab hg svn npm pnpm yarn bun deno pip uv poetry pipenv pipx pdm hatch conda mamba cargo rustup go "
+    "make just task rake ninja mvn mvnw gradle gradlew sbt dotnet swift flutter dart pod mix bundle gem rails "
+    "composer docker docker-compose podman kubectl helm terraform pulumi aws gcloud az apt apt-get dnf yum apk "
+    "brew choco winget systemctl launchctl openssl alembic prisma django-admin flask next vite playwright "
+    "pre-commit ruff bazel adb nvm pyenv wrangler vercel supabase memloop"
+)
+# Subcommands that are only the first half of a name.
+GROUPS = names(
+    "run compose stash remote submodule worktree mod tool pr issue repo release pip manage.py artisan workspace"
+)
+# Options that may stand before a subcommand, and take a value.
+OPTIONS_WITH_VALUE = names(
+    "-C -c -f -j -n -p -w -W -X -R --prefix --cwd --dir --directory --filter --file --git-dir --work-tree "
+    "--workspace --project --namespace --context --profile --region --env-file --manifest-path "
+    "-ExecutionPolicy"
+)
+# Tools for any file or address: by itself, the name of one says nothing about what is being done.
+EVERYDAY = names(
+    "cat ls cd cp mv rm mkdir rmdir touch ln chmod chown head tail wc sort uniq cut tr tee echo printf find grep "
+    "rg sed awk jq diff cmp stat file du df ps kill which test date sleep curl wget ssh scp rsync tar zip unzip "
+    "gzip patch export get-content get-childitem select-string remove-item copy-item move-item new-item"
+)
+KNOWN = (
+    WITH_SUBCOMMANDS
+    | EVERYDAY
+    | names(
+        "pytest unittest tox nox mypy pyright black flake8 pylint venv tsc eslint prettier jest vitest mocha "
+        "webpack rspec phpunit gcc g++ cc clang cmake ctest meson rustc java javac xcodebuild psql mysql sqlite3 "
+        "redis-cli ffmpeg uvicorn gunicorn corepack shellcheck"
+    )
+)
+
+SAME_PROGRAM = {"py": "python", "py.test": "pytest", "gmake": "make", "nodejs": "node", ".": "source"}
+SAME_SUBCOMMAND = {
+    **dict.fromkeys(("npm i", "npm add", "pnpm i", "bun i"), "install"),
+    **dict.fromkeys(("npm t", "npm run test"), "test"),
+    "npm run start": "start",
+    "cargo b": "build",
+    "cargo t": "test",
+}

@@ -1,0 +1,248 @@
+"""Commands as things to compare: what a line runs, and which commands a piece of prose names."""
+
+from __future__ import annotations
+
+import re
+
+from memloop.match import programs
+from memloop.match.shell_words import split
+
+_MAX_DEPTH = 4
+_MAX_PROSE = 4000
+_LEAD_INS = programs.names(
+    "run running ran rerun re-run use using try via prefer call execute with then not of"
+)
+# Where a command ends that prose quotes without backticks.
+_PROSE = programs.names(
+    "a an the this that it its is are was were be has have does did and or but not no so then first instead "
+    "before after when while if unless because since to in into on at of for from with without as by via which "
+    "rather only again here there once always never sure fails failed failing fail needs need requires must "
+    "should can cannot will works hangs breaks errors crashes returns exits"
+)
+
+
+class Command:
+    """One program with its arguments, apart from what only launches it."""
+
+    def __init__(self, words: list[str], launchers: list[str], assignments: dict[str, str]) -> None:
+        self.words = words  # from the program on, without quotes
+        self.launchers = launchers  # "sudo", "uv run", "python3 -m"
+        self.assignments = assignments  # `A=1 make` and `make A=1` alike
+        self.name = _name(words[0])  # "python3" for /usr/bin/python3
+        self.program = _program(self.name)  # "python"
+        self.subcommand = ""  # "push", "run build", or the script that an interpreter runs
+        self.flags: list[str] = []  # "--force", "--depth=1", "-rf"
+        self.arguments: list[str] = []  # all other words
+        self.directory = ""  # where a `cd` earlier in the line led
+        self.stdin = ""
+        self.then = ""  # the operator after it
+        self.nested = False  # inside `$(…)`
+        self._sort(words[1:])
+
+    def _sort(self, words: list[str]) -> None:
+        wanted, previous = self.program in programs.WITH_SUBCOMMANDS, ""
+        for word in words:
+            if word.startswith("-") and word.strip("-"):
+                self.flags.append(word)
+            elif _is_assignment(word) and not previous.startswith("--"):
+                self.assignments.update([_assignment(word)])
+            elif wanted and not _is_value(word, previous, self.program):
+                word = _name(word) if self.program in programs.INTERPRETERS else word
+                wanted = not self.subcommand and word in programs.GROUPS
+                self.subcommand = f"{self.subcommand} {word}".strip()
+            else:
+                self.arguments.append(word)
+            previous = word
+        if self.program in ("pnpm", "yarn", "bun"):
+            self.subcommand = self.subcommand.removeprefix("run ")
+        self.subcommand = programs.SAME_SUBCOMMAND.get(f"{self.program} {self.subcommand}", self.subcommand)
+
+    @property
+    def evident(self) -> bool:
+        """Whether this is surely a command, and not some words of prose."""
+        marked = self.launchers or self.assignments or self.flags
+        script = self.words[0].startswith(("./", ".\\")) or self.words[0].endswith((".sh", ".ps1"))
+        return bool(marked) or script or self.program in programs.KNOWN
+
+    def __str__(self) -> str:
+        before = [f"{name}={value}" for name, value in self.assignments.items()]
+        words = [word for word in before if word not in self.words] + self.launchers + self.words
+        return " ".join(word or "''" for word in words)
+
+    def __repr__(self) -> str:
+        return f"<Command {self}>"
+
+
+def parse(line: str, depth: int = 0) -> list[Command]:
+    """The commands that `line` runs, those inside `bash -c` and `$(…)` included, `cd` left out."""
+    found: list[Command] = []
+    directory = ""
+    exported: dict[str, str] = {}
+    for simple in split(line):
+        command = _unwrap(simple.words, exported)
+        if command is None:
+            continue
+        if command.program in programs.CHANGE_DIRECTORY:
+            directory = "".join(command.arguments[-1:])
+            continue
+        command.stdin, command.then, command.nested = simple.stdin, simple.then, simple.nested
+        script = _script(command) if depth < _MAX_DEPTH else ""
+        for inner in parse(script, depth + 1) if script else [command]:
+            inner.directory = inner.directory or directory
+            if inner is not command:
+                inner.assignments = command.assignments | inner.assignments
+                inner.launchers = [*command.launchers, f"{command.name} -c", *inner.launchers]
+            found.append(inner)
+    return found
+
+
+def _unwrap(words: list[str], exported: dict[str, str]) -> Command | None:
+    """The command behind the variables and launchers. What only sets variables adds them to `exported`."""
+    launchers: list[str] = []
+    assignments: dict[str, str] = {}
+    if words[0].lower().startswith("$env:"):
+        words = ["".join(words)[5:]]
+    at = 0
+    while at < len(words):
+        if _is_assignment(words[at]):
+            assignments.update([_assignment(words[at])])
+        elif words[at] not in programs.KEYWORDS:
+            launcher, after = _launcher(words, at)
+            if after >= len(words) or not launcher:
+                command = Command(words[at:], launchers, exported | assignments)
+                if command.program == "export":
+                    _export(command.assignments, exported)
+                return command
+            launchers.append(launcher)
+            at = after - 1
+        at += 1
+    _export(assignments, exported)
+    return None
+
+
+def _export(assignments: dict[str, str], exported: dict[str, str]) -> None:
+    # Every later command gets a copy, so without a bound a long script would take quadratic time.
+    if len(exported) + len(assignments) <= 64:
+        exported.update(assignments)
+
+
+def _launcher(words: list[str], at: int) -> tuple[str, int]:
+    """The launcher that starts at `words[at]`, if any, and where the command that it launches starts."""
+    name = _name(words[at])
+    if _program(name) == "python":
+        for end, word in enumerate(words[at + 1 : at + 6], at + 1):
+            if word == "-m":
+                return f"{words[at]} -m", end + 1
+            if not word.startswith("-") and words[end - 1] not in ("-W", "-X"):
+                break
+    for length in (3, 2, 1):
+        launcher = " ".join([name, *words[at + 1 : at + length]])
+        if launcher in programs.LAUNCHERS and words[at : at + 2] != ["command", "-v"]:
+            end, with_value = at + length, programs.LAUNCHERS[launcher].split()
+            while end < len(words) and words[end].startswith("-"):
+                end += 2 if words[end] in with_value else 1
+            return launcher, end + (launcher == "timeout")
+    return "", at
+
+
+def _script(command: Command) -> str:
+    """The command line that a shell is told to run."""
+    words = command.words
+    if command.program == "eval":
+        return " ".join(words[1:])
+    if command.program not in programs.SHELLS:
+        return ""
+    for at, word in enumerate(words[1:-1], 1):
+        short = word.startswith("-") and word[1:].isalpha() and len(word) <= 5 and word.endswith("c")
+        if short or word.lower() in ("-command", "--command", "/c"):
+            whole = command.program in ("pwsh", "powershell", "cmd")
+            return " ".join(words[at + 1 :]) if whole else words[at + 1]
+    return "" if command.subcommand else command.stdin
+
+
+def _name(word: str) -> str:
+    name = word.replace("\\", "/").rpartition("/")[2].lower()
+    return name[:-4] if name.endswith((".exe", ".cmd", ".bat")) else name or word
+
+
+def _program(name: str) -> str:
+    bare = name.rstrip("0123456789.")
+    return bare if bare in ("python", "pip") else programs.SAME_PROGRAM.get(name, name)
+
+
+def _is_assignment(word: str) -> bool:
+    name, equals, _ = word.partition("=")
+    return bool(equals) and name.isidentifier() and name.isascii() and not word.startswith(f"{name}==")
+
+
+def _assignment(word: str) -> tuple[str, str]:
+    name, _, value = word.partition("=")
+    return name, value
+
+
+def _is_value(word: str, previous: str, program: str) -> bool:
+    if previous == "-e" and program in programs.INTERPRETERS:
+        return True
+    if program == "make" and previous in ("-j", "-n"):
+        return word.isdigit()
+    return previous in programs.OPTIONS_WITH_VALUE
+
+
+def commands_in(text: str) -> list[Command]:
+    """The commands that a piece of an entry names: in backticks, as the whole text, or after "run"."""
+    return [command for _, _, line in mentions(text) for command in parse(line)]
+
+
+def mentions(text: str) -> list[tuple[int, int, str]]:
+    """Start, end and text of each stretch of `text` that may be a command line, in order."""
+    text = text[:_MAX_PROSE]
+    if "`" not in text:
+        return _unquoted(text, 0)
+    found, end = [], 0
+    for quoted in re.finditer(r"```(?:[\w-]*\n)?([^`]+)```|`([^`]+)`", text):
+        found += _unquoted(text[end : quoted.start()], end, whole=False)
+        found.append((quoted.start(), quoted.end(), (quoted[1] or quoted[2]).strip()))
+        end = quoted.end()
+    return found + _unquoted(text[end:], end, whole=False)
+
+
+def _unquoted(text: str, offset: int, whole: bool = True) -> list[tuple[int, int, str]]:
+    words = list(re.finditer(r"""(?:"[^"]{0,300}"|(?<!\w)'[^']{0,300}'|[!-~])+|[^\s!-~]+""", text))
+    found, at = [], 0
+    while at < len(words):
+        before = words[at - 1][0].lower() if at else ""
+        may_start = before in _LEAD_INS or before.endswith((":", ";", ",", ".")) or not before.isascii()
+        end = _command_end(words, at) if may_start or at == 0 else at
+        if end > at:
+            line = text[words[at].start() : words[end - 1].end()].rstrip(",;:")
+            line = line[:-1] if line.endswith(".") and line[-2:-1].isalnum() else line
+            all_of_it = whole and at == 0 and end == len(words) and not line[:1].isupper()
+            if line and _is_command(line, lenient=all_of_it or before == "run"):
+                found.append((offset + words[at].start(), offset + words[at].start() + len(line), line))
+                at = end - 1
+        at += 1
+    return found
+
+
+def _command_end(words: list[re.Match[str]], start: int) -> int:
+    if words[start][0].lower() in _LEAD_INS:
+        return start
+    for at in range(start, min(len(words), start + 40)):
+        word = words[at][0]
+        if word.lower().rstrip(",;:.") in _PROSE or word[0] in "(#" or not word[0].isascii() or word == "->":
+            return at
+        if word[-1] in ",;:" or (word[-1] == "." and word[-2:-1].isalnum()):
+            return at + 1
+    return min(len(words), start + 40)
+
+
+def _is_command(line: str, lenient: bool) -> bool:
+    commands = parse(line)
+    if not commands:
+        return False
+    first = commands[0]
+    if first.program in programs.KNOWN or first.launchers:
+        return True
+    # "Pass --force" is a sentence, and `Get-Item -Force` a command.
+    plain = first.words[0][:1].isupper() and first.words[0].isalpha()
+    return not plain and first.name[:1].isalnum() and (lenient or first.evident)
