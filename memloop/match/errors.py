@@ -1,0 +1,92 @@
+"""Error output: the few lines that carry the failure, and a signature that its next occurrence will share."""
+
+from __future__ import annotations
+
+from memloop.match.incident import PATH, stable_words
+from memloop.text import strip_escapes
+
+_HEAD, _TAIL = 20_000, 40_000
+_LONGEST_LINE = 400
+_MOST_LINES = 5
+
+# What went wrong, in the words of compilers, shells and system calls.
+_CAUSES = (
+    "error:", "error[", "error ", "exception", "err!", "err_", "fatal", "panic", "errno", "not found", "no such",
+    "denied", "cannot ", "can't ", "could not", "couldn't", "unable to", "invalid", "unexpected", "unknown",
+    "undefined", "unrecognized", "unsupported", "not recognized", "not defined", "not allowed", "not a ",
+    "does not ", "missing", "refused", "rejected", "timed out", "conflict", "already ", "failed to",
+    "segmentation", "out of memory", "killed", "错误", "失败", "无法", "找不到", "异常", "拒绝", "エラー", "오류",
+)  # fmt: skip
+# That something went wrong, with no word on what.
+_SYMPTOMS = ("error", "fail", "abort", "assert", "expected", "timeout", "✖", "✗", "×")
+_FRAMES = ('file "', "at ", "traceback (most", "-->", "raise ", "from /", "during handling", "goroutine ")
+_ROUTINE = (
+    "ok ",
+    "pass",
+    "✓",
+    "✔",
+    "info",
+    "[info",
+    "debug",
+    "[debug",
+    "downloading ",
+    "compiling ",
+    "collect",
+)
+_SUMMARIES = (
+    "complete log", "log of this run", "exit code", "exit status", "exited with", "short test summary",
+    " passed", "previous error", "for more information", "found 1 error", " errors.", " problem", "***",
+)  # fmt: skip
+
+
+def failure_lines(output: str) -> list[str]:
+    """The lines that say what failed, in order and without colours; failing that, the last that say anything."""
+    lines = _lines(output)
+    weights = [_weight(line.lower()) for line in lines]
+    best = max(weights, default=0)
+    chosen = [line for line, weight in zip(lines, weights, strict=True) if weight == best]
+    if len(chosen) <= _MOST_LINES:
+        return chosen
+    # A compiler's first error and an interpreter's last are the ones that matter.
+    return chosen[:2] + chosen[2 - _MOST_LINES :] if best > 2 else chosen[-_MOST_LINES:]
+
+
+def signature(output: str) -> str:
+    """The failure without paths, line numbers, times and hashes, but with its names. Empty for no output."""
+    lines = ([word for word in stable_words(line) if word != PATH] for line in failure_lines(output))
+    return " ".join(dict.fromkeys(" ".join(line) for line in lines if line))
+
+
+def telling_lines(output: str) -> list[str]:
+    """Every line but stack frames and progress: the failure with what surrounds it."""
+    return [line for line in _lines(output) if _weight(line.lower())]
+
+
+def looks_like_error(text: str) -> bool:
+    """Whether `text` reads as a program's complaint rather than as a person's request."""
+    lines = [line.lower() for line in _lines(text)]
+    if any(line.startswith(("traceback (most", "npm err", "error ", "fatal ")) for line in lines):
+        return True
+    return any(_weight(line) > 2 and (": " in line or len(lines) > 2) for line in lines)
+
+
+def _lines(output: str) -> list[str]:
+    if len(output) > _HEAD + _TAIL:
+        output = output[:_HEAD].rpartition("\n")[0] + "\n" + output[-_TAIL:]
+    lines = (line.strip()[:_LONGEST_LINE] for line in strip_escapes(output).splitlines())
+    return [line for line in dict.fromkeys(lines) if any(map(str.isalpha, line))]
+
+
+def _weight(line: str) -> int:
+    """4 for a cause, 3 for a symptom, 2 for any other statement, 1 for a summary, 0 for noise."""
+    if line.startswith(_FRAMES) or line.endswith((" ok", " passed", "%]")):
+        return 0
+    if line.startswith(_ROUTINE) and "error:" not in line:
+        return 0
+    if line.startswith(("===", "___", "---")) or any(map(line.__contains__, _SUMMARIES)):
+        return 1
+    if "warn" in line[:40] and "error" not in line:
+        return 2
+    if any(map(line.__contains__, _CAUSES)):
+        return 4
+    return 3 if any(map(line.__contains__, _SYMPTOMS)) else 2

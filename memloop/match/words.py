@@ -1,0 +1,159 @@
+"""The one tokenizer: text in any script becomes the terms that are indexed and searched."""
+
+from __future__ import annotations
+
+import re
+
+STOP_WORDS = frozenset(
+    """a about again all also am an and any are aren as at be because been being both but by can could d did
+    didn do does doesn doing don each for from had has have having he her here him his how i if in into is isn
+    it its itself just let ll m me might more most my no nor not now of off on once one only onto or other our
+    out over own please re s same shall she should so some such t than that the their them then there these
+    they this those through to too under until up us ve very via was wasn we were what when where whether
+    which while who whom why will with won would yet you your""".split()  # noqa: SIM905
+)
+# Chinese particles and pronouns. A pair of characters that holds one is seldom a word.
+_PARTICLES = "的了吗呢吧把我你他她它这那是在和与或也就都请帮给个们"
+_MEMO_SIZE = 200_000
+
+
+class _Folding(dict[int, str]):
+    """A table for `str.translate` that works each character out on first sight."""
+
+    def __missing__(self, code: int) -> str:
+        self[code] = folded = chr(code) if code < 128 or 0x4E00 <= code <= 0x9FFF else _folded(chr(code))
+        return folded
+
+
+def _folded(character: str) -> str:
+    import unicodedata
+
+    if plain := {"’": "'", "‘": "'", "“": '"', "”": '"', "ß": "ss", "≥": ">=", "≤": "<="}.get(character):
+        return plain
+    base = "".join(
+        part for part in unicodedata.normalize("NFKD", character) if not "\u0300" <= part <= "\u036f"
+    )
+    if base.isascii():
+        return base
+    return unicodedata.normalize("NFKC", base) if unicodedata.category(character)[0] in "LMN" else " "
+
+
+_FOLDING = _Folding()
+
+
+def fold(text: str) -> str:
+    """`text` without accents and full-width forms, and with a space around each run of an unspaced script."""
+    if text.isascii():
+        return text
+    return re.sub(r"[^\x00-\x7f]+", _set_apart, text.translate(_FOLDING))
+
+
+def _set_apart(run: re.Match[str]) -> str:
+    return f" {run[0]} " if unspaced(run[0]) else run[0]
+
+
+def unspaced(word: str) -> bool:
+    """Whether a word is of a script that is read in pairs of characters: CJK, Thai, Lao, Khmer or Burmese."""
+    first = word[0]
+    return first >= "\u2e80" or "\u0e00" <= first <= "\u109f" or "\u1780" <= first <= "\u17ff"
+
+
+class _Terms(dict[str, tuple[str, ...]]):
+    """The terms of each run of text between spaces. Logs repeat their words, so most are worked out once."""
+
+    def __missing__(self, chunk: str) -> tuple[str, ...]:
+        if len(self) > _MEMO_SIZE:
+            self.clear()
+        found = tuple(_chunk_terms(chunk))
+        if len(chunk) < 200:
+            self[chunk] = found
+        return found
+
+
+_TERMS = _Terms()
+
+
+def terms(text: str) -> list[str]:
+    """The terms of `text` in order: stems without stop words, identifiers in parts and whole, CJK pairs."""
+    return [term for chunk in fold(text).split() for term in _TERMS[chunk]]
+
+
+def _chunk_terms(chunk: str) -> list[str]:
+    if chunk.isascii() and chunk.isalpha() and (chunk.islower() or chunk.istitle()):
+        return _stems([chunk.lower()])
+    found = []
+    for token in re.findall(r"[A-Za-z0-9]+(?:[-_.][A-Za-z0-9]+)*|[^\x00-\x7f]+", chunk):
+        found += _identifier_terms(token) if token.isascii() else _foreign_terms(token.casefold())
+    return found
+
+
+def _identifier_terms(token: str) -> list[str]:
+    """`fs.readFile` gives fs, read, file, readfile and fsreadfile."""
+    if token[0].isdigit() and token.replace(".", "").isdigit():
+        return [token] if 1 < len(token) <= 8 else []
+    found = []
+    names = [name for name in token.split(".") if len(name) <= 64 and not is_hash(name)]
+    for name in names:
+        parts = re.findall(r"[A-Z]+[0-9]*(?![a-z])|[A-Z]?[a-z]+[0-9]*|[0-9]+", name)
+        found += _stems([part.lower() for part in parts])
+        if len(parts) > 1:
+            found.append(stem("".join(parts).lower()))
+    if 1 < len(names) <= 4:
+        found.append(stem("".join(names).replace("-", "").replace("_", "").lower()))
+    return found
+
+
+def _stems(words: list[str]) -> list[str]:
+    return [stem(word) for word in words if 1 < len(word) <= 64 and word not in STOP_WORDS]
+
+
+def _foreign_terms(run: str) -> list[str]:
+    if not unspaced(run):
+        # Cutting a word short is a fair stemmer for languages that inflect at the end.
+        return [run[:6]] if len(run) > 2 else []
+    if len(run) == 1:
+        return [] if run in _PARTICLES else [run]
+    pairs = zip(run, run[1:], strict=False)  # noqa: RUF007 (itertools is one more import for a hook)
+    return [first + second for first, second in pairs if first not in _PARTICLES and second not in _PARTICLES]
+
+
+def is_hash(word: str) -> bool:
+    """Whether a word is a commit, a digest, a UUID or an address."""
+    digits = word.lower().removeprefix("0x").replace("-", "")
+    if len(digits) < 7 or digits.strip("0123456789abcdef"):
+        return False
+    return len(digits) > 8 or not digits.isalpha()
+
+
+def stem(word: str) -> str:
+    """A lower-case English word without its endings: migrate, migrated and migrations are all `migrat`."""
+    if len(word) < 4 or not word.isalpha():
+        return word
+    if word.endswith(("ies", "ied")) and len(word) > 4:
+        word = word[:-3] + "y"
+    elif word[-1] == "s" and word[-2] not in "su":
+        word = word[:-1]
+    for ending, replacement, shortest in _ENDINGS:
+        if word.endswith(ending) and len(word) - len(ending) >= shortest:
+            word = word[: -len(ending)] + replacement
+            break
+    if word[-1] == "e" and len(word) > 4:
+        word = word[:-1]
+    return word[:-1] if len(word) > 3 and word[-1] == word[-2] and word[-1] in "bgmnprt" else word
+
+
+# Each ending, what takes its place, and the shortest stem that it may leave.
+_ENDINGS = (
+    ("ification", "ify", 3),
+    ("ization", "iz", 3),
+    ("isation", "iz", 3),
+    ("ation", "at", 3),
+    ("tion", "t", 4),
+    ("ssion", "ss", 4),
+    ("ment", "", 5),
+    ("ure", "", 4),
+    ("eed", "eed", 1),
+    ("ing", "", 4),
+    ("ed", "", 4),
+    ("ly", "", 5),
+)
