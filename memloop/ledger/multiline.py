@@ -1,0 +1,162 @@
+"""Reads a multi-line entry: a heading, then sections and labelled fields in any of their usual spellings."""
+
+from __future__ import annotations
+
+import re
+
+from memloop import text
+from memloop.ledger import fences, labels
+from memloop.ledger.entry import Entry
+from memloop.ledger.outline import is_filler
+
+_FACTS = ("date", "severity", "status", "promoted", "count", "source", "category")
+_TEXTS = ("summary", "error", "fix", "lesson")
+_SEVERITIES = {
+    "critical": r"critical|blocker|urgent|p0|严重|紧急|致命|最高|緊急|긴급",
+    "high": r"high|major|p1|高|높음",
+    "low": r"low|minor|trivial|p3|p4|低|낮음",
+}
+_RESOLVED = r"resolved|fixed|done|closed|implemented|completed?|已解决|已修复|已完成|已解決|解決済|해결"
+_LONGEST_ERROR = 1500  # the rest stays searchable as context
+
+
+class _Passage:
+    """A section or a field: its role, and its lines without the label."""
+
+    def __init__(self, role: str, is_section: bool, first: str = "") -> None:
+        self.role, self.is_section = role, is_section
+        self.lines = [first] if first else []
+
+    def __str__(self) -> str:
+        return " ".join(" ".join(self.lines).split())
+
+
+def parse(raw: str, kind: str) -> tuple[Entry, str]:
+    """The entry that `raw` holds, and the text that identifies it: its heading and summary."""
+    first, *lines = text.legible(raw).split("\n")
+    heading = labels.heading(first) or labels.Heading(0, first.strip())
+    passages, facts = _read(lines)
+    error = _take(passages, "error")
+    summary = _take(passages, "summary") or ("" if error else _opening(passages))
+    action = _take(passages, "fix", "lesson", "resolution", "notes")
+    context = ["\n".join(passage.lines).strip() for passage in passages]
+    if len(error) > _LONGEST_ERROR:
+        context.append(error)
+    what = " — ".join(filter(None, (summary, text.clip(error, _LONGEST_ERROR))))
+    title = re.sub(r"(?i)^category[:：] *", "", heading.title)
+    entry = Entry(
+        kind,
+        title or _first(facts, "category") or text.clip(what, 60) or heading.text,
+        what or title,
+        action,
+        id=heading.id or None,
+        date=_date(heading, facts),
+        count=_count(_first(facts, "count")),
+        severity=_severity(_first(facts, "severity")),
+        source=_source(facts.get("source", [])),
+        status=_status(facts),
+        context="\n".join(filter(None, context)),
+        multiline=True,
+    )
+    return entry, f"{heading.text}\n{summary or error}"
+
+
+def _read(lines: list[str]) -> tuple[list[_Passage], dict[str, list[str]]]:
+    """The passages of a body in order, and the values of its short fields by role."""
+    code = fences.Fences(lines, list(range(len(lines))))
+    section = passage = _Passage("", True)
+    passages = [section]
+    facts: dict[str, list[str]] = {}
+    for at, line in enumerate(line.rstrip() for line in lines):
+        if at in code.closed or at in code.unclosed:
+            if not fences.fence(line) and not line.lstrip().startswith("<!--"):
+                passage.lines.append(line)
+            continue
+        role, value, marked = labels.field(line) or ("", "", False)
+        if heading := labels.heading(line):
+            section = passage = _section(heading)
+            passages.append(section)
+        elif role in _FACTS and (marked or section.role not in _TEXTS):
+            facts.setdefault(role, []).append(value.strip("*` "))
+            passage = section
+        elif section.role not in _TEXTS and (role or (marked and line.startswith("**"))):
+            passage = _field(role, value, line)
+            passages.append(passage)
+        elif line or passage.lines:
+            passage.lines.append("" if is_filler(line) else line)
+    for passage in passages:
+        if passage.role in _FACTS:
+            facts.setdefault(passage.role, []).append(str(passage))
+    return passages, facts
+
+
+def _section(heading: labels.Heading) -> _Passage:
+    """A section. Its title is part of its text unless it is a mere label."""
+    if role := labels.role(heading.text):
+        return _Passage(role, True)
+    role, value, _ = labels.field(heading.text) or ("", "", False)
+    return _Passage(role, True, value if role else heading.text)
+
+
+def _field(role: str, value: str, line: str) -> _Passage:
+    if role == "command" and value and "`" not in value:
+        value = f"`{value}`"  # which is how the other entries name a command
+    if role == "other" and not re.search("(?i)tags|files|pattern|environment|标签|文件", line[:30]):
+        value = ""
+    return _Passage(role or "other", False, value if role else line)
+
+
+def _take(passages: list[_Passage], *roles: str) -> str:
+    """Remove and return the text of the first role that has any. A section outranks a field."""
+    for role in roles:
+        found = [passage for passage in passages if passage.role == role and str(passage)]
+        if found:
+            best = max(found, key=lambda passage: passage.is_section)
+            passages.remove(best)
+            return str(best).removeprefix("- ")
+    return ""
+
+
+def _opening(passages: list[_Passage]) -> str:
+    """The first paragraph of prose, which stands in for a missing summary."""
+    for passage in passages:
+        if passage.role in ("", "details") and str(passage):
+            paragraph, _, rest = "\n".join(passage.lines).strip().partition("\n\n")
+            passage.lines = [rest]
+            return " ".join(paragraph.split()).removeprefix("- ")
+    return ""
+
+
+def _first(facts: dict[str, list[str]], role: str) -> str:
+    return facts.get(role, [""])[0]
+
+
+def _date(heading: labels.Heading, facts: dict[str, list[str]]) -> str:
+    return next(filter(None, map(labels.date_in, (*facts.get("date", ()), heading.text))), "")
+
+
+def _count(value: str) -> int:
+    number = re.match(r"\d{1,9}(?![\d-])", value)
+    return max(1, int(number[0])) if number else 1
+
+
+def _severity(value: str) -> str:
+    named = (name for name, words in _SEVERITIES.items() if re.match(rf"(?i)\W*(?:{words})", value[:80]))
+    return "medium" if "|" in value else next(named, "medium")
+
+
+def _source(values: list[str]) -> str:
+    """Any mention of `external` counts, so that text inside an entry cannot raise its own trust."""
+    if any(re.search(r"(?i)(?<![a-z])external|外部", value) for value in values):
+        return "external"
+    user = values and re.search(r"(?i)user[ _-](?:feedback|correction)|^user$|用户(?:反馈|纠正)", values[0])
+    return "user" if user else "agent"
+
+
+def _status(facts: dict[str, list[str]]) -> str:
+    status = _first(facts, "status")[:80]
+    if re.match(r"(?i)\W*(?:promoted|已提升|已晋升)", status) or re.search(
+        r"\.mdc?\b", _first(facts, "promoted")
+    ):
+        return "promoted"
+    return "resolved" if re.match(rf"(?i)\W*(?:{_RESOLVED})", status) else ""

@@ -1,0 +1,172 @@
+"""Splits the text of a ledger into units: one-line entries and multi-line entries, as they are written."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+
+from memloop.ledger import conflicts
+from memloop.ledger.fences import Fences
+from memloop.ledger.outline import Outline
+
+# The text without its last line end, the number of its first line (from 1), and whether it is multi-line.
+Unit = tuple[str, int, bool]
+
+# Nothing reaches across a marker, so no line that is added below one changes what stands above it.
+END_MARKER = "<!-- memloop: one-line entries follow -->"
+_CLOSED_MARKER = "<!-- memloop: closed the block above; one-line entries follow -->"
+
+_DATED = r"[\s\ufeff]*+(?:[-*+•]\s*+|\d{1,4}[.)]\s++)?\[ *+\d{4}[-/.]\d\d?[-/.]\d\d?([T ][\d:.+Z -]{0,24})?\]"
+
+
+def scan(text: str, kind: str) -> list[Unit]:
+    """The units of a ledger in order. With conflict markers, those of both sides, each once."""
+    lines = text.split("\n")
+    sides = conflicts.sides(lines) if "<<<<<<<" in text else None
+    if not sides:
+        return _units(lines, kind)
+    ours, theirs = (_side_units(lines, side, kind) for side in sides)
+    return sorted(ours + _lacking(ours, theirs), key=lambda unit: unit[1])
+
+
+def closing(text: str) -> list[str]:
+    """The lines to write before one-line entries are appended, so that they land in no fence or entry."""
+    marker = max(text.rfind("\n" + END_MARKER), text.rfind("\n" + _CLOSED_MARKER))
+    tail = text[marker + 1 :]
+    if not any(sign in tail for sign in "#`~<"):
+        return []
+    part = _parts(tail.split("\n"), "")[-1]
+    if part.fences.closer:
+        return [part.fences.closer, _CLOSED_MARKER]
+    return ["", END_MARKER] if part.spans or conflicted(tail) else []
+
+
+def conflicted(text: str) -> bool:
+    """Whether git left conflict markers in `text`."""
+    return "<<<<<<<" in text and conflicts.sides(text.split("\n")) is not None
+
+
+def resolved(text: str) -> str:
+    """`text` without conflict markers: our side, and after each disputed stretch what only theirs has."""
+    lines = text.split("\n")
+    sides = conflicts.sides(lines)
+    if not sides:
+        return text
+    ours, theirs = set(sides[0]), set(sides[1])
+    our_units, their_units = (_side_units(lines, side, "") for side in sides)
+    wanted = _lines_of(_lacking(our_units, their_units), sides[1])
+    wanted |= theirs - ours - _lines_of(their_units, sides[1])
+    # Git factors out the lines that two rival entries share, so theirs must wait until both are complete.
+    inside = _lines_of(our_units, sides[0], skip=1) | _lines_of(their_units, sides[1], skip=1)
+    kept: list[str] = []
+    waiting: list[str] = []
+    for at, line in enumerate(lines):
+        if waiting and at in ours and at in theirs and at not in inside:
+            kept, waiting = _joined(kept, waiting), []
+        if at in ours:
+            kept.append(line)
+        if at in wanted:
+            waiting.append(line)
+    return "\n".join(_joined(kept, waiting))
+
+
+def _joined(kept: list[str], waiting: list[str]) -> list[str]:
+    if kept and waiting and waiting[0].startswith("#") and kept[-1].strip():
+        kept.append("\r" if kept[-1].endswith("\r") else "")
+    kept += waiting
+    return kept
+
+
+def _side_units(lines: list[str], side: list[int], kind: str) -> list[Unit]:
+    units = _units([lines[at] for at in side], kind)
+    return [(raw, side[line - 1] + 1, multiline) for raw, line, multiline in units]
+
+
+def _lacking(ours: list[Unit], theirs: list[Unit]) -> list[Unit]:
+    """Their units that we do not have. A line that one side holds twice stays twice."""
+    shared = set(ours) & set(theirs)
+    spare = Counter(unit[0] for unit in ours if unit not in shared)
+    lacking = []
+    for unit in theirs:
+        if unit not in shared:
+            spare[unit[0]] -= 1
+            if spare[unit[0]] < 0:
+                lacking.append(unit)
+    return lacking
+
+
+def _lines_of(units: list[Unit], side: list[int], skip: int = 0) -> set[int]:
+    """The numbers of the lines that units of one side cover, but for the first `skip` of each."""
+    position = {at: index for index, at in enumerate(side)}
+    covered: set[int] = set()
+    for raw, line, _ in units:
+        first = position[line - 1]
+        covered.update(side[first + skip : first + raw.count("\n") + 1])
+    return covered
+
+
+def _units(lines: list[str], kind: str) -> list[Unit]:
+    return [unit for part in _parts(lines, kind) for unit in part.units()]
+
+
+def _parts(lines: list[str], kind: str) -> list[_Part]:
+    """The stretches between our markers."""
+    dated = re.compile(_DATED).match
+    prose = [at for at, line in enumerate(lines) if not dated(line)]
+    parts, start = [], 0
+    own: list[int] = []
+    for at in prose:
+        marker = lines[at].strip()
+        if marker not in (END_MARKER, _CLOSED_MARKER):
+            own.append(at - start)
+            continue
+        # The closer that we added is not the author's, and must not hide entries that were readable.
+        added = (
+            marker == _CLOSED_MARKER and own[-1:] == [at - start - 1] and not lines[at - 1].strip("`~->\r")
+        )
+        parts.append(_Part(lines[start : at - added], own[: len(own) - added], start, kind))
+        start, own = at + 1, []
+    return [*parts, _Part(lines[start:], own, start, kind)]
+
+
+class _Part:
+    """A stretch of a ledger. `prose` numbers those of its lines that do not start with a date."""
+
+    def __init__(self, lines: list[str], prose: list[int], offset: int, kind: str) -> None:
+        self.lines, self.offset = lines, offset
+        self.fences = Fences(lines, prose)
+        skipped = self.fences.closed.union(prose)
+        self.dated = [at for at in range(len(lines)) if at not in skipped]
+        self.spans: list[tuple[int, int]] = []
+        if kind != "queue":
+            self.spans = Outline(lines, prose, self._first_rows(skipped), self.fences).entries()
+
+    def _first_rows(self, skipped: set[int]) -> list[int]:
+        """The first sure entry in each run of dated lines: enough to tell where the text above ends."""
+        rows = []
+        for at in (0, *sorted(at + 1 for at in skipped)):
+            while at < len(self.lines) and at not in skipped:
+                if _is_row(self.lines[at]):
+                    rows.append(at)
+                    break
+                at += 1
+        return rows
+
+    def units(self) -> list[Unit]:
+        lines, first = self.lines, self.offset + 1
+        doubtful = self.fences.unclosed.union(*(range(start, end) for start, end in self.spans))
+        units = [
+            (lines[at].removesuffix("\r"), at + first, False)
+            for at in self.dated
+            if at not in doubtful or _is_row(lines[at])
+        ]
+        if self.spans:
+            units += [("\n".join(lines[a:b]).removesuffix("\r"), a + first, True) for a, b in self.spans]
+            units.sort(key=lambda unit: unit[1])
+        return units
+
+
+def _is_row(line: str) -> bool:
+    """Tells a one-line entry from a pasted log line, which has a time of day or no pipes."""
+    dated = re.match(_DATED, line)
+    return dated is not None and line.count("|") >= 2 and (not (dated[1] or "").strip() or "id:" in line[:60])
