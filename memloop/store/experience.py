@@ -1,0 +1,135 @@
+"""An experience: one thing that an agent met, and how it turned out."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+from memloop import text
+from memloop.errors import InvalidInput
+from memloop.store import rows
+
+_LIMITS = {"context": rows.MAX_CONTEXT, "outcome": rows.MAX_OUTCOME}
+# Ids count up from a random start, since thousands of random ones in one second would collide.
+_serials = itertools.count(int.from_bytes(os.urandom(3)))
+
+
+class ExperienceType(StrEnum):
+    SUCCESS = "success"
+    FAILURE = "failure"
+    PATTERN = "pattern"
+    INSIGHT = "insight"
+
+
+def now() -> datetime:
+    """The local time, to the second that the store keeps."""
+    return datetime.fromtimestamp(int(time.time()))
+
+
+@dataclass
+class Experience:
+    """What happened (`context`), what came of it (`outcome`), and how sure the agent is, from 0 to 1."""
+
+    experience_type: ExperienceType
+    context: str
+    outcome: str
+    confidence: float
+    timestamp: datetime = field(default_factory=now)
+    experience_id: str = ""
+    metadata: dict[str, Any] = field(default_factory=dict)
+    tags: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.experience_type = checked_type(self.experience_type)
+        _check_text(self.context, "context")
+        _check_text(self.outcome, "outcome")
+        self.confidence = _checked_confidence(self.confidence)
+        self.timestamp = _checked_time(self.timestamp)
+        if not isinstance(self.metadata, dict):
+            raise InvalidInput(f"metadata must be a JSON object, not {_shown(self.metadata)}")
+        if not isinstance(self.tags, list) or not all(isinstance(tag, str) for tag in self.tags):
+            raise InvalidInput(f"tags must be a list of texts, not {_shown(self.tags)}")
+        if not self.experience_id:
+            serial = (next(_serials) + os.getpid() * 40_503) % (1 << 24)
+            self.experience_id = f"exp_{self.timestamp:%Y%m%d_%H%M%S}_{serial:06x}"
+        if not isinstance(self.experience_id, str) or not self.experience_id.isprintable():
+            raise InvalidInput(f"experience_id must be one line of text, not {_shown(self.experience_id)}")
+
+    def to_dict(self) -> dict[str, Any]:
+        """The JSON shape. A text too long for other readers is clipped, and whole in the metadata."""
+        texts = {name: rows.fit(getattr(self, name), length) for name, length in _LIMITS.items()}
+        whole = {f"full_{name}": getattr(self, name) for name in texts if texts[name] != getattr(self, name)}
+        return {
+            "experience_id": self.experience_id,
+            "experience_type": self.experience_type.value,
+            **texts,
+            "confidence": self.confidence,
+            "timestamp": self.timestamp.astimezone().isoformat(),
+            "metadata": self.metadata | whole,
+            "tags": self.tags,
+        }
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> Experience:
+        """The experience that `to_dict` described. Only type, context, outcome and confidence are needed."""
+        if not isinstance(data, Mapping):
+            raise InvalidInput(f"an experience must be a JSON object, not {_shown(data)}")
+        fields = {name: data[name] for name in cls.__dataclass_fields__ if data.get(name) is not None}
+        for name in ("experience_type", "context", "outcome", "confidence"):
+            if name not in fields:
+                raise InvalidInput(f"{name} is missing")
+        if isinstance(fields.get("metadata"), dict):
+            metadata = fields["metadata"] = dict(fields["metadata"])
+            for name, length in _LIMITS.items():
+                whole = metadata.get(f"full_{name}")
+                if isinstance(whole, str) and rows.fit(whole, length) == fields[name]:
+                    fields[name] = metadata.pop(f"full_{name}")
+        return cls(**fields)
+
+
+def checked_type(value: object) -> ExperienceType:
+    try:
+        return ExperienceType(str(value).strip().lower())
+    except ValueError:
+        raise InvalidInput(
+            f"experience_type {_shown(value)} is unknown; use one of {', '.join(ExperienceType)}"
+        ) from None
+
+
+def _check_text(value: object, name: str) -> None:
+    if not isinstance(value, str) or not value.strip():
+        raise InvalidInput(f"{name} must be a text that is not empty, not {_shown(value)}")
+    text.check_size(value, name)
+
+
+def _checked_confidence(value: Any) -> float:
+    try:
+        if not isinstance(value, bool) and 0 <= float(value) <= 1:
+            return float(value)
+    except (TypeError, ValueError, OverflowError):
+        pass
+    raise InvalidInput(f"confidence must be a number from 0 to 1, not {_shown(value)}")
+
+
+def _checked_time(value: Any) -> datetime:
+    """Local time without a zone, as `datetime.now()` gives it, so that any two can be compared."""
+    try:
+        moment = datetime.fromisoformat(value.strip()) if isinstance(value, str) else value
+        seconds = moment.timestamp() if isinstance(moment, datetime) else moment
+        if seconds >= 0 and (local := datetime.fromtimestamp(seconds)).astimezone():
+            return local
+    except (TypeError, ValueError, OverflowError, OSError):
+        pass
+    raise InvalidInput(
+        f"timestamp {_shown(value)} is not a time since 1970; use ISO 8601 or seconds since then"
+    )
+
+
+def _shown(value: object) -> str:
+    return text.clip(repr(value), 60)

@@ -1,0 +1,179 @@
+"""An agent's memory: its experiences, the patterns among them, and their life cycle."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+from memloop import files
+from memloop.errors import InvalidInput, MemloopError
+from memloop.store import cleaning, database, patterns, retention
+from memloop.store.experience import Experience, ExperienceType, checked_type
+from memloop.store.table import Table, explained
+
+
+def home() -> str:
+    """The folder that holds a folder for each agent."""
+    return os.path.join(os.path.expanduser("~"), ".amplihack", "memory")
+
+
+def checked_name(agent_name: str) -> str:
+    """A name that is one plain folder on every system, so that it cannot lead out of `home()`."""
+    plain = isinstance(agent_name, str) and re.fullmatch(r"\w(?:[\w. -]{0,62}[\w-])?", agent_name)
+    if not plain or re.match(r"(?i)(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$)", agent_name):
+        raise InvalidInput(
+            f"{agent_name!r} cannot be an agent's name; use up to 64 letters, digits, '-', '_' and '.', "
+            "such as security-scanner"
+        )
+    return agent_name
+
+
+def locate(agent_name: str, storage_path: str | os.PathLike[str] | None = None) -> str:
+    """The path of an agent's database, whether or not it exists."""
+    checked_name(agent_name)
+    folder = os.path.join(home(), agent_name) if storage_path is None else os.path.expanduser(storage_path)
+    return os.path.abspath(os.path.join(folder, database.FILE))
+
+
+class ExperienceStore:
+    """The experiences of one agent, in `storage_path/experiences.db`. Each thread opens its own.
+
+    The `pattern_threshold`-th like experience makes a pattern; with None, none is ever made.
+    """
+
+    def __init__(
+        self,
+        agent_name: str,
+        storage_path: str | os.PathLike[str] | None = None,
+        *,
+        pattern_threshold: int | None = 3,
+    ) -> None:
+        if pattern_threshold is not None and pattern_threshold < 1:
+            raise InvalidInput(f"pattern_threshold is {pattern_threshold}; use 1 or more, or None for never")
+        self.agent_name = agent_name
+        self.pattern_threshold = pattern_threshold
+        self.path = locate(agent_name, storage_path)
+        try:
+            os.makedirs(os.path.dirname(self.path), mode=0o700, exist_ok=True)
+        except OSError as error:
+            raise files.failure("create", os.path.dirname(self.path), error) from error
+        with explained(self.path):
+            self.table = Table(database.connect(self.path, wait=30.0), self.path, agent_name)
+
+    def store_experience(self, experience: Experience) -> str:
+        """Store an experience, without its secrets and code, in place of any with its id. Returns the id."""
+        return self.store_experiences([experience])[0]
+
+    def store_experiences(self, experiences: Iterable[Experience]) -> list[str]:
+        """Store many at once: all of them, or none."""
+        cleaned = [cleaning.clean(experience) for experience in experiences]
+        with self.table.writing():
+            stored = [replace(one, experience_id=self.table.own_id(one)) for one in cleaned]
+            self.table.put(stored)
+            patterns.learn(self.table, stored, self.pattern_threshold, fresh=True)
+        return [experience.experience_id for experience in stored]
+
+    def retrieve_experiences(
+        self,
+        experience_type: ExperienceType | None = None,
+        min_confidence: float = 0.0,
+        limit: int | None = None,
+    ) -> list[Experience]:
+        """Experiences, newest first."""
+        condition = "confidence >= :least" + (" AND experience_type = :type" if experience_type else "")
+        wanted = experience_type and checked_type(experience_type).value
+        return self.table.select(condition, limit, least=min_confidence, type=wanted)
+
+    def retrieve_relevant(
+        self, current_context: str, top_k: int = 10, min_similarity: float = 0.7
+    ) -> list[Experience]:
+        """The experiences that are most like `current_context`, best first."""
+        from memloop.store import search
+
+        with explained(self.path):
+            found = search.relevant(self.table.db, self.agent_name, current_context, top_k, min_similarity)
+        return [experience for experience_id, _ in found if (experience := self.table.get(experience_id))]
+
+    def give_feedback(self, experience_id: str, *, useful: bool) -> None:
+        """Raise or lower the pattern that an experience is, belongs to, or will belong to."""
+        with self.table.writing():
+            experience = self._get(experience_id)
+            # A row that another tool wrote is of no kind yet.
+            patterns.learn(self.table, [experience], None, fresh=False)
+            patterns.judge(self.table, patterns.kind_of(experience), useful)
+
+    def get_statistics(self) -> dict[str, Any]:
+        """`total_experiences`, `by_type`, `compressed_experiences` and `storage_size_kb`."""
+        found = self.table.query(
+            "SELECT experience_type, count(*), sum(compressed IS 1) FROM experiences "
+            "WHERE agent_name = :agent GROUP BY experience_type"
+        )
+        counts = {name: count for name, count, _ in found}
+        return {
+            "total_experiences": sum(counts.values()),
+            "by_type": {member: counts.get(member, 0) for member in ExperienceType},
+            "compressed_experiences": sum(compressed for _, _, compressed in found),
+            "storage_size_kb": self.table.size() // 1024,
+        }
+
+    def prune(
+        self,
+        *,
+        max_age_days: float | None = 90,
+        max_experiences: int | None = 10_000,
+        max_size_mb: float | None = 100,
+        compress_after_days: float | None = 30,
+        delete_strategy: str = "oldest_first",
+        min_confidence_to_apply: float = 0.7,
+    ) -> retention.Pruned:
+        """Compress and drop experiences until the store is within these limits. None lifts a limit.
+
+        Patterns with `min_confidence_to_apply` are in use and stay, as do feedback and mirrored entries.
+        """
+        policy = retention.Policy(
+            max_age_days,
+            max_experiences,
+            max_size_mb,
+            compress_after_days,
+            delete_strategy,
+            min_confidence_to_apply,
+        )
+        return retention.enforce(self.table, policy)
+
+    def delete_experience(self, experience_id: str) -> None:
+        """Delete one experience, and wipe its text from the file."""
+        with self.table.writing():
+            patterns.forget(self.table, [self._get(experience_id).experience_id])
+        self.table.scrub()
+
+    def clear(
+        self, older_than_days: float | None = None, experience_type: ExperienceType | None = None
+    ) -> int:
+        """Delete and wipe experiences, and return how many. With no filter, runs and caches go too."""
+        with self.table.writing():
+            deleted = patterns.forget(self.table, self.table.ids(older_than_days, experience_type))
+            if older_than_days is None and experience_type is None:
+                self.table.query("DELETE FROM runs WHERE agent_name = :agent")
+                self.table.query("DELETE FROM agent_state WHERE agent_name = :agent")
+        self.table.scrub()
+        return deleted
+
+    def close(self) -> None:
+        self.table.db.close()
+
+    def __enter__(self) -> ExperienceStore:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _get(self, experience_id: str) -> Experience:
+        if experience := self.table.get(experience_id):
+            return experience
+        raise MemloopError(
+            f"{self.agent_name} has no experience {experience_id!r}; "
+            f"`memloop memory query {self.agent_name}` lists the ids"
+        )

@@ -1,0 +1,205 @@
+"""Like experiences are of one kind. Enough of a kind make a pattern, which feedback raises or lowers.
+
+All of it is in the experiences, feedback included, so that it survives an export. The table `kinds` only
+says which belong together.
+"""
+
+from __future__ import annotations
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from memloop.match import sameness
+from memloop.store import cleaning, rows
+from memloop.store.experience import Experience, ExperienceType
+from memloop.store.table import Table
+
+FIRST_CONFIDENCE = 0.8
+TOP_CONFIDENCE = 0.95
+_STEP = 0.9
+_LINKED_EVIDENCE = 20
+FEEDBACK = "SELECT experience_id FROM kinds WHERE role IN ('useful', 'wrong')"
+_MEMBERS = "SELECT experience_id FROM kinds WHERE agent_name = :agent AND kind = :kind AND role = :role"
+
+
+@dataclass(frozen=True)
+class Standing:
+    """What is known of a kind. Until it is a pattern, `confidence` is a new pattern's after this feedback."""
+
+    occurrences: int = 0
+    useful: int = 0
+    wrong: int = 0
+    confidence: float = FIRST_CONFIDENCE
+    pattern_id: str = ""
+
+
+def kind_of(experience: Experience) -> str:
+    """`metadata["pattern"]`, or else the text without its paths, line numbers, times and the like."""
+    named = experience.metadata.get("pattern")
+    if named and isinstance(named, str):
+        return named
+    likeness = sameness.fingerprint("", experience.context, experience.outcome)
+    return (
+        f"{experience.experience_type}:{hashlib.sha256(likeness.encode('utf-8', 'replace')).hexdigest()[:16]}"
+    )
+
+
+def confidence(start: float, growth: int, useful: int, wrong: int) -> float:
+    """An occurrence or a "useful" closes a tenth of the gap to the top; a surplus "wrong" takes a tenth."""
+    top = max(TOP_CONFIDENCE, start)
+    grown = top - (top - start) * _STEP ** min(growth + useful, 1000)
+    return round(grown * _STEP ** max(wrong - useful, 0), 4)
+
+
+def learn(table: Table, experiences: Iterable[Experience], threshold: int | None, *, fresh: bool) -> None:
+    """Sort stored experiences into kinds, and bring those kinds' patterns up to date.
+
+    Experiences that are not `fresh` come from another store, whose patterns have counted them already.
+    """
+    added: dict[str, int] = defaultdict(int)
+    for experience in experiences:
+        if rows.MIRRORED not in experience.tags:
+            kind, role = kind_of(experience), _role(experience)
+            added[kind] += _link(table, experience, kind, role) and role == "evidence" and fresh
+    for kind, occurrences in added.items():
+        _update(table, kind, occurrences, threshold)
+
+
+def judge(table: Table, kind: str, useful: bool, subject: str = "") -> None:
+    """Record feedback on a kind. A verdict on a `subject`, such as a finding, replaces the one before."""
+    verdict = "useful" if useful else "wrong"
+    metadata = {"pattern": kind, "feedback": verdict, "subject": subject}
+    texts = f"Feedback on {subject or 'a pattern'}", f"Judged {verdict}"
+    feedback = cleaning.clean(
+        Experience(ExperienceType.INSIGHT, *texts, 1.0, metadata=metadata, tags=["feedback"])
+    )
+    with table.writing():
+        table.put([feedback])
+        learn(table, [feedback], None, fresh=True)
+
+
+def verdicts(table: Table) -> dict[str, bool]:
+    """For each subject that was judged, whether it was useful."""
+    found = table.query("SELECT subject, role FROM kinds WHERE agent_name = :agent AND subject <> ''")
+    return {subject: role == "useful" for subject, role in found}
+
+
+def standings(table: Table) -> dict[str, Standing]:
+    """Every kind that is a pattern or has had feedback."""
+    known = {}
+    for kind, useful, wrong in table.query(
+        "SELECT kind, sum(role = 'useful'), sum(role = 'wrong') FROM kinds "
+        "WHERE agent_name = :agent AND role IN ('useful', 'wrong') GROUP BY kind"
+    ):
+        known[kind] = Standing(0, useful, wrong, confidence(FIRST_CONFIDENCE, 0, useful, wrong))
+    for pattern in table.select("experience_type = 'pattern'"):
+        kind = kind_of(pattern)
+        judged = known.get(kind, Standing())
+        occurrences = _whole(pattern.metadata.get("occurrences"))
+        known[kind] = Standing(
+            occurrences, judged.useful, judged.wrong, pattern.confidence, pattern.experience_id
+        )
+    return known
+
+
+def forget(table: Table, ids: Iterable[str]) -> int:
+    """Delete experiences, and with them their links from a pattern and their weight as feedback."""
+    doomed = set(ids)
+    if not doomed:
+        return 0
+    members = table.query("SELECT experience_id, kind FROM kinds WHERE agent_name = :agent")
+    deleted = table.remove(doomed)
+    for kind in {kind for experience_id, kind in members if experience_id in doomed}:
+        _update(table, kind, 0, None)
+    return deleted
+
+
+def _role(experience: Experience) -> str:
+    if experience.experience_type is ExperienceType.PATTERN:
+        return "pattern"
+    verdict = experience.metadata.get("feedback")
+    return str(verdict) if "feedback" in experience.tags and verdict in ("useful", "wrong") else "evidence"
+
+
+def _link(table: Table, experience: Experience, kind: str, role: str) -> bool:
+    """File an experience under its kind. Returns whether it was not there yet."""
+    subject = str(experience.metadata.get("subject", "")) if role in ("useful", "wrong") else ""
+    values = {"id": experience.experience_id, "kind": kind, "role": role, "subject": subject}
+    known = table.query("SELECT 1 FROM kinds WHERE experience_id = :id AND kind = :kind", **values)
+    table.query("REPLACE INTO kinds VALUES (:id, :agent, :kind, :role, :subject)", **values)
+    if subject:
+        same = "experience_id IN (SELECT experience_id FROM kinds WHERE subject = :subject)"
+        table.remove(older.experience_id for older in table.select(same, subject=subject)[1:])
+    return not known
+
+
+def _members(table: Table, kind: str, role: str, limit: int | None = None) -> list[Experience]:
+    return table.select(f"experience_id IN ({_MEMBERS})", limit, kind=kind, role=role)
+
+
+def _update(table: Table, kind: str, added: int, threshold: int | None) -> None:
+    counts = defaultdict(
+        int,
+        table.query(
+            "SELECT role, count(*) FROM kinds WHERE agent_name = :agent AND kind = :kind GROUP BY role",
+            kind=kind,
+        ),
+    )
+    if counts["pattern"]:
+        pattern = _the_pattern(table, kind)
+    elif threshold and counts["evidence"] >= threshold:
+        pattern = _new_pattern(kind, _members(table, kind, "evidence", 1)[0], threshold)
+    else:
+        return
+    facts = pattern.metadata
+    start, first_count = _origin(pattern)
+    occurrences = max(_whole(facts.get("occurrences")) + added, counts["evidence"], first_count)
+    if not (occurrences or counts["useful"] or counts["wrong"] or "first_confidence" in facts):
+        return  # A caller's own pattern, about which nothing more is known.
+    evidence = table.query(
+        f"{_MEMBERS} ORDER BY rowid DESC LIMIT {_LINKED_EVIDENCE}", kind=kind, role="evidence"
+    )
+    facts.update(pattern=kind, occurrences=occurrences, evidence=[found for (found,) in evidence])
+    facts.update(first_confidence=start, first_occurrences=first_count)
+    pattern.confidence = confidence(start, occurrences - first_count, counts["useful"], counts["wrong"])
+    table.put([pattern])
+    _link(table, pattern, kind, "pattern")
+
+
+def _the_pattern(table: Table, kind: str) -> Experience:
+    """A kind's pattern. Where two stores each recognised it, the better attested one stays."""
+    found = _members(table, kind, "pattern")
+    best = max(found, key=lambda one: (_whole(one.metadata.get("occurrences")), one.experience_id))
+    table.remove(other.experience_id for other in found if other is not best and _is_recognised(other))
+    return best
+
+
+def _is_recognised(pattern: Experience) -> bool:
+    return bool(_whole(pattern.metadata.get("first_occurrences")))
+
+
+def _new_pattern(kind: str, example: Experience, threshold: int) -> Experience:
+    return Experience(
+        ExperienceType.PATTERN,
+        kind if kind == example.metadata.get("pattern") else example.context,
+        example.outcome,
+        FIRST_CONFIDENCE,
+        metadata={"first_occurrences": threshold},
+        tags=example.tags,
+    )
+
+
+def _origin(pattern: Experience) -> tuple[float, int]:
+    """The confidence and the occurrences that a pattern began with."""
+    start = pattern.metadata.get("first_confidence")
+    if not isinstance(start, float) or not 0 <= start <= 1:
+        start = pattern.confidence
+    return start, _whole(pattern.metadata.get("first_occurrences", pattern.metadata.get("occurrences")))
+
+
+def _whole(value: Any) -> int:
+    """A count from metadata, which anyone may have written."""
+    return max(value, 0) if isinstance(value, int) else 0

@@ -1,0 +1,139 @@
+"""Keeping a store small: drop by age and number, compress old detail, then drop by size."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import dataclass
+
+from memloop.errors import InvalidInput
+from memloop.store import compression, patterns, rows
+from memloop.store.table import Table
+
+STRATEGIES = {
+    "oldest_first": "timestamp, rowid",
+    "lowest_confidence_first": "confidence, timestamp, rowid",
+}
+_DAY = 86400
+_MB = 1024 * 1024
+_NOT_MIRRORED = f"""NOT instr(coalesce(tags, ''), '"{rows.MIRRORED}"')"""
+
+
+@dataclass(frozen=True)
+class Policy:
+    """The arguments of `ExperienceStore.prune`."""
+
+    max_age_days: float | None
+    max_experiences: int | None
+    max_size_mb: float | None
+    compress_after_days: float | None
+    delete_strategy: str
+    min_confidence_to_apply: float
+
+    def __post_init__(self) -> None:
+        if self.delete_strategy not in STRATEGIES:
+            raise InvalidInput(
+                f"delete_strategy {self.delete_strategy!r} is unknown; use {' or '.join(STRATEGIES)}"
+            )
+        for name, limit in vars(self).items():
+            if isinstance(limit, int | float) and not limit >= 0:
+                raise InvalidInput(f"{name} is {limit!r}; use 0 or more")
+
+
+@dataclass(frozen=True)
+class Pruned:
+    """What retention did. `over_limit` says that what it may not drop is itself past a limit."""
+
+    compressed: int
+    deleted: int
+    over_limit: bool
+
+
+def enforce(table: Table, policy: Policy) -> Pruned:
+    with table.writing():
+        deleted = _drop_old(table, policy) + _drop_surplus(table, policy)
+        compressed = _compress(table, policy)
+    if deleted or compressed or _too_large(table, policy):
+        table.scrub()
+    deleted += _shrink(table, policy)
+    return Pruned(compressed, deleted, _too_large(table, policy) or _surplus(table, policy) > 0)
+
+
+def _droppable(table: Table, policy: Policy, before: float = float("inf")) -> list[tuple[str, int]]:
+    """Id and text length of the rows that may go, in the order in which they should.
+
+    Feedback stays, since without it a finding that was judged wrong would come back.
+    """
+    return table.query(
+        f"""SELECT experience_id, length(context) + length(outcome) + coalesce(length(metadata), 0)
+        FROM experiences WHERE +agent_name = :agent AND timestamp < :before
+        AND NOT (experience_type = 'pattern' AND confidence >= :in_use)
+        AND {_NOT_MIRRORED} AND experience_id NOT IN ({patterns.FEEDBACK})
+        ORDER BY {STRATEGIES[policy.delete_strategy]}""",
+        before=before,
+        in_use=policy.min_confidence_to_apply,
+    )
+
+
+def _drop_old(table: Table, policy: Policy) -> int:
+    """Drop old experiences, and what the agent has cached of targets that it has not run on since."""
+    if policy.max_age_days is None:
+        return 0
+    before = time.time() - policy.max_age_days * _DAY
+    table.query(
+        """DELETE FROM agent_state WHERE agent_name = :agent AND target IN
+        (SELECT target FROM runs WHERE agent_name = :agent GROUP BY target HAVING max(finished) < :before)""",
+        before=before,
+    )
+    return patterns.forget(table, dict(_droppable(table, policy, before)))
+
+
+def _surplus(table: Table, policy: Policy) -> int:
+    return 0 if policy.max_experiences is None else table.count() - policy.max_experiences
+
+
+def _drop_surplus(table: Table, policy: Policy) -> int:
+    surplus = _surplus(table, policy)
+    return patterns.forget(table, dict(_droppable(table, policy)[:surplus])) if surplus > 0 else 0
+
+
+def _compress(table: Table, policy: Policy) -> int:
+    """Pack the metadata of old rows, where that makes it shorter."""
+    if policy.compress_after_days is None:
+        return 0
+    old = table.query(
+        f"""SELECT rowid, metadata FROM experiences WHERE +agent_name = :agent AND timestamp < :before
+        AND experience_type <> 'pattern' AND typeof(metadata) = 'text' AND {_NOT_MIRRORED}""",
+        before=time.time() - policy.compress_after_days * _DAY,
+    )
+    shorter = [(packed, rowid) for rowid, metadata in old if (packed := compression.pack(metadata))]
+    table.db.executemany("UPDATE experiences SET metadata = ?, compressed = 1 WHERE rowid = ?", shorter)
+    return len(shorter)
+
+
+def _too_large(table: Table, policy: Policy) -> bool:
+    return policy.max_size_mb is not None and table.size() > policy.max_size_mb * _MB
+
+
+def _shrink(table: Table, policy: Policy) -> int:
+    """Drop rows until the file fits. Only a compacted file tells its size, so this goes in rounds."""
+    deleted = 0
+    while _too_large(table, policy):
+        # Going a tenth further spares the next run a round.
+        share = 1 - 0.9 * (policy.max_size_mb or 0) * _MB / table.size()
+        with table.writing():
+            dropped = patterns.forget(table, _first_share(_droppable(table, policy), share))
+        if not dropped:
+            break
+        deleted += dropped
+        table.scrub()
+    return deleted
+
+
+def _first_share(droppable: list[tuple[str, int]], share: float) -> list[str]:
+    """The ids from the front that hold this share of all the text."""
+    wanted, chosen = share * sum(length for _, length in droppable), []
+    for experience_id, length in droppable:
+        chosen.append(experience_id)
+        if (wanted := wanted - length) <= 0:
+            break
+    return chosen

@@ -1,0 +1,165 @@
+"""One agent's rows of a database, read and written as experiences."""
+
+from __future__ import annotations
+
+import json
+import sqlite3
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from memloop import text
+from memloop.errors import Busy, InvalidInput, MemloopError
+from memloop.store import compression, database, rows
+from memloop.store.experience import Experience, ExperienceType, checked_type
+
+_LATEST_TIME = 253_370_764_800  # The year 9999, past which Python has no dates.
+_TYPES = {member.value for member in ExperienceType}
+
+
+class Table:
+    """The connection and the agent's name that patterns, retention and metrics work on."""
+
+    def __init__(self, db: sqlite3.Connection, path: str, agent_name: str) -> None:
+        self.db, self.path, self.agent_name = db, path, agent_name
+        db.text_factory = lambda data: text.legible(data.decode("utf-8", "surrogateescape"))
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """One transaction, however many are opened inside it."""
+        with explained(self.path), database.transaction(self.db):
+            yield
+
+    def query(self, sql: str, **values: object) -> list[Any]:
+        """The rows of a statement, in which `:agent` is the agent's name."""
+        with explained(self.path):
+            return self.db.execute(sql, {"agent": self.agent_name, **values}).fetchall()
+
+    def select(self, condition: str = "1", limit: int | None = None, **values: object) -> list[Experience]:
+        """The experiences that meet an SQL condition, newest first."""
+        found = self.query(
+            f"SELECT {rows.COLUMNS} FROM experiences WHERE +agent_name = :agent AND ({condition}) "
+            "ORDER BY timestamp DESC, rowid DESC LIMIT :limit",
+            limit=-1 if limit is None else limit,
+            **values,
+        )
+        return [_experience(*row) for row in found]
+
+    def get(self, experience_id: str) -> Experience | None:
+        return next(iter(self.select("experience_id = :id", id=text.legible(experience_id))), None)
+
+    def ids(self, older_than_days: float | None, experience_type: ExperienceType | None) -> list[str]:
+        """The ids of the experiences that pass these filters. None is no filter."""
+        if older_than_days is not None and not older_than_days >= 0:
+            raise InvalidInput(f"an age of {older_than_days} days makes no sense; use 0 or more")
+        found = self.query(
+            "SELECT experience_id FROM experiences WHERE agent_name = :agent "
+            "AND (:before IS NULL OR timestamp < :before) AND (:type IS NULL OR experience_type = :type)",
+            before=None if older_than_days is None else time.time() - older_than_days * 86400,
+            type=None if experience_type is None else checked_type(experience_type).value,
+        )
+        return [experience_id for (experience_id,) in found]
+
+    def count(self) -> int:
+        return int(self.query("SELECT count(*) FROM experiences WHERE agent_name = :agent")[0][0])
+
+    def size(self) -> int:
+        """Bytes in use, of the whole file."""
+        pages, free, each = (
+            self.query(f"PRAGMA {name}")[0][0] for name in ("page_count", "freelist_count", "page_size")
+        )
+        return int((pages - free) * each)
+
+    def own_id(self, experience: Experience) -> str:
+        """Its id, unless another agent in the same file has that one: then one derived from it."""
+        taken = "SELECT 1 FROM experiences WHERE experience_id = :id AND +agent_name <> :agent"
+        if not self.query(taken, id=experience.experience_id):
+            return experience.experience_id
+        return rows.derived_id(experience.experience_id[4:12], experience.experience_id + self.agent_name)
+
+    def put(self, experiences: Sequence[Experience]) -> None:
+        """Write experiences as they are, each in place of any with its id."""
+        with self.writing():
+            rows.put(self.db, [self._row(experience) for experience in experiences])
+
+    def _row(self, experience: Experience) -> rows.Row:
+        shape = experience.to_dict()
+        return (
+            experience.experience_id,
+            self.agent_name,
+            shape["experience_type"],
+            shape["context"],
+            shape["outcome"],
+            experience.confidence,
+            int(experience.timestamp.timestamp()),
+            rows.to_json(shape["metadata"]),
+            rows.to_json(experience.tags),
+        )
+
+    def remove(self, ids: Iterable[str]) -> int:
+        """Delete rows. Their text is only gone from the file after `scrub`."""
+        with self.writing():
+            return rows.remove(self.db, self.agent_name, ids)
+
+    def scrub(self) -> None:
+        with explained(self.path):
+            database.scrub(self.db)
+
+
+@contextmanager
+def explained(path: str) -> Iterator[None]:
+    """Turn SQLite's failures into errors that name the file and the way out."""
+    try:
+        yield
+    except sqlite3.ProgrammingError:
+        raise
+    except sqlite3.DatabaseError as error:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
+            raise Busy(f"another process is writing to {path}; try again when it has finished") from error
+        if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR):
+            raise MemloopError(
+                f"{path} is damaged or is no experience store ({error}), and was left as it is; "
+                "restore a backup, salvage it with sqlite3's .recover, or move it away to start afresh"
+            ) from error
+        raise MemloopError(
+            f"cannot use {path}: {error}; check that its folder is writable and the disk has room"
+        ) from error
+
+
+def _experience(
+    experience_id: Any,
+    agent_name: str,
+    experience_type: Any,
+    context: Any,
+    outcome: Any,
+    confidence: Any,
+    timestamp: Any,
+    metadata: Any,
+    tags: Any,
+) -> Experience:
+    """A row, whoever wrote it. A value out of range is brought into it: one row must not hide the rest."""
+    return Experience.from_dict(
+        {
+            "experience_id": text.inert(str(experience_id)),
+            "experience_type": experience_type if experience_type in _TYPES else "insight",
+            "context": rows.fit(str(context), text.MAX_TEXT),
+            "outcome": rows.fit(str(outcome), text.MAX_TEXT),
+            "confidence": _bounded(confidence, 1),
+            "timestamp": _bounded(timestamp, _LATEST_TIME),
+            "metadata": compression.unpack(metadata),
+            "tags": _tags(tags),
+        }
+    )
+
+
+def _bounded(value: object, most: float) -> float:
+    return min(max(value, 0), most) if isinstance(value, int | float) else 0
+
+
+def _tags(column: Any) -> list[str]:
+    with suppress(ValueError, TypeError, RecursionError):
+        if isinstance(tags := json.loads(column), list):
+            return [str(tag) for tag in tags]
+    return []
