@@ -53,15 +53,16 @@ CHANGE_DIRECTORY = names("cd pushd set-location")
 # Programs whose first operand is the script that says what they do.
 INTERPRETERS = names("python node ruby perl php tsx ts-node rscript sh bash zsh pwsh powershell source")
 WITH_SUBCOMMANDS = INTERPRETERS | names(
-    "git gh glab hg svn npm pnpm yarn bun deno pip uv poetry pipenv pipx pdm hatch conda mamba cargo rustup go "
-    "make just task rake ninja mvn mvnw gradle gradlew sbt dotnet swift flutter dart pod mix bundle gem rails "
-    "composer docker docker-compose podman kubectl helm terraform pulumi aws gcloud az apt apt-get dnf yum apk "
-    "brew choco winget systemctl launchctl openssl alembic prisma django-admin flask next vite playwright "
-    "pre-commit ruff bazel adb nvm pyenv wrangler vercel supabase memloop"
+    "git gh glab hg svn npm pnpm yarn bun deno pip uv poetry pipenv pipx pdm hatch conda mamba cargo rustup "
+    "go make just task rake ninja mvn mvnw gradle gradlew sbt dotnet swift flutter dart pod mix bundle gem "
+    "rails composer docker docker-compose podman kubectl helm terraform pulumi aws gcloud az apt apt-get dnf "
+    "yum apk brew choco winget systemctl launchctl openssl alembic prisma django-admin flask next vite "
+    "playwright pre-commit ruff bazel adb nvm pyenv wrangler vercel supabase memloop"
 )
 # Subcommands that are only the first half of a name.
 GROUPS = names(
-    "run compose stash remote submodule worktree mod tool pr issue repo release pip manage.py artisan workspace"
+    "run compose stash remote submodule worktree mod tool pr issue repo release pip manage.py artisan "
+    "workspace"
 )
 # Options that may stand before a subcommand, and take a value.
 OPTIONS_WITH_VALUE = names(
@@ -71,17 +72,18 @@ OPTIONS_WITH_VALUE = names(
 )
 # Tools for any file or address: by itself, the name of one says nothing about what is being done.
 EVERYDAY = names(
-    "cat ls cd cp mv rm mkdir rmdir touch ln chmod chown head tail wc sort uniq cut tr tee echo printf find grep "
-    "rg sed awk jq diff cmp stat file du df ps kill which test date sleep curl wget ssh scp rsync tar zip unzip "
-    "gzip patch export get-content get-childitem select-string remove-item copy-item move-item new-item"
+    "cat ls cd cp mv rm mkdir rmdir touch ln chmod chown head tail wc sort uniq cut tr tee echo printf find "
+    "grep rg sed awk jq diff cmp stat file du df ps kill which test date sleep curl wget ssh scp rsync tar "
+    "zip unzip gzip patch export get-content get-childitem select-string remove-item copy-item move-item "
+    "new-item"
 )
 KNOWN = (
     WITH_SUBCOMMANDS
     | EVERYDAY
     | names(
         "pytest unittest tox nox mypy pyright black flake8 pylint venv tsc eslint prettier jest vitest mocha "
-        "webpack rspec phpunit gcc g++ cc clang cmake ctest meson rustc java javac xcodebuild psql mysql sqlite3 "
-        "redis-cli ffmpeg uvicorn gunicorn corepack shellcheck"
+        "webpack rspec phpunit gcc g++ cc clang cmake ctest meson rustc java javac xcodebuild psql mysql "
+        "sqlite3 redis-cli ffmpeg uvicorn gunicorn corepack shellcheck"
     )
 )
 

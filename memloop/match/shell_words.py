@@ -1,6 +1,6 @@
 """Cuts a command line into simple commands and their words, in one pass and without running anything.
 
-It reads POSIX shell, and as much of PowerShell as looks alike. It never fails: an open quote ends with the line.
+It reads POSIX shell, and as much of PowerShell as looks alike. An open quote just ends with the line.
 """
 
 from __future__ import annotations
@@ -21,6 +21,7 @@ class Simple:
         self.stdin = ""  # a here-document or here-string
         self.then = ""  # the operator after it
         self.nested = False  # inside `$(…)`
+        self.writes = False  # whether its output goes to a file
 
 
 def split(line: str) -> list[Simple]:
@@ -111,6 +112,8 @@ class _Reader:
             self.documents.append((word, level.simple))
         elif not level.redirection:
             level.simple.words.append(word)
+        elif level.redirection.endswith(">") and word not in ("/dev/null", "$null"):
+            level.simple.writes = True
         level.word, level.redirection = [], ""
 
     def _end_command(self, level: _Level, operator: str) -> None:

@@ -1,0 +1,53 @@
+"""Codex CLI: the payload has no exit code, so that is read from the end of the transcript."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from memloop.hosts.adapters.base import Adapter, field, set_exit_code, text
+from memloop.hosts.events import Event
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from memloop.hosts.adapters.base import Payload
+
+_TAIL_SIZES = (64_000, 8_000_000)  # the row is nearly always the last, but it holds the whole output
+
+
+class Codex(Adapter):
+    host = "codex"
+    events = (
+        ("SessionStart", ""),
+        ("UserPromptSubmit", ""),
+        ("PreToolUse", "Bash"),
+        ("PostToolUse", "Bash|apply_patch"),
+    )
+
+    def result(self, event: Event, payload: Payload) -> None:
+        event.output = text(payload, "tool_response")
+        transcript, call = text(payload, "transcript_path"), text(payload, "tool_use_id")
+        if event.shell and call and os.path.isfile(transcript):
+            set_exit_code(event, _exit_code(transcript, call))
+
+
+def _exit_code(transcript: str, call: str) -> object:
+    quoted = json.dumps(call).encode()
+    for size in _TAIL_SIZES:
+        with open(transcript, "rb") as file:
+            file.seek(max(0, file.seek(0, os.SEEK_END) - size))
+            rows = file.read(size).split(b"\n")
+        for row in reversed(rows):
+            if quoted in row and b'"CommandExecution"' in row and text(item := _item(row), "id") == call:
+                return field(item, "exit_code")
+    return None
+
+
+def _item(row: bytes) -> object:
+    try:
+        return field(json.loads(row), "payload", "item")
+    except ValueError:
+        return None
+
+
+ADAPTER = Codex()

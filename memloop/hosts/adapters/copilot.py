@@ -1,0 +1,59 @@
+"""GitHub Copilot: its own camel-case payloads, or snake-case ones when it runs Claude Code's hooks."""
+
+from __future__ import annotations
+
+import json
+
+from memloop.hosts.adapters.base import Adapter, set_exit_code, text
+from memloop.hosts.events import FAILED, PASSED, Event, Reply
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from memloop.hosts.adapters.base import Payload
+
+
+class Copilot(Adapter):
+    host = "copilot"
+    events = (
+        ("sessionStart", ""),
+        ("userPromptSubmitted", ""),
+        ("preToolUse", "bash|powershell"),
+        ("postToolUse", ""),
+        ("postToolUseFailure", ""),
+        ("preCompact", ""),
+    )
+
+    def conversation(self, payload: Payload) -> str:
+        return text(payload, "sessionId") or text(payload, "session_id")
+
+    def call(self, payload: Payload) -> tuple[str, object]:
+        if "toolName" not in payload:
+            return super().call(payload)
+        arguments = payload.get("toolArgs")
+        if isinstance(arguments, str) and arguments.startswith("{"):
+            arguments = json.loads(arguments)
+        return text(payload, "toolName"), arguments
+
+    def result(self, event: Event, payload: Payload) -> None:
+        result = payload.get("toolResult") or payload.get("tool_result")
+        kind = text(result, "resultType") or text(result, "result_type")
+        event.output = text(result, "textResultForLlm") or text(result, "text_result_for_llm")
+        if event.name.lower().endswith("failure") or kind == "failure":
+            event.output, event.outcome = text(payload, "error") or event.output, FAILED
+        elif not event.shell and kind == "success":
+            event.outcome = PASSED
+        elif event.output.rstrip().endswith(">"):
+            output, _, ending = event.output.rpartition("<")
+            if "with exit code " in ending:
+                event.output = output
+                set_exit_code(event, ending.rstrip().removesuffix(">").rpartition(" ")[2])
+
+    def answer(self, event: Event, reply: Reply) -> Payload:
+        nested = super().answer(event, reply)
+        flat = {**nested.get("hookSpecificOutput", {})}
+        flat.pop("hookEventName", None)
+        # Claude Code's event names start with a capital, and for those only both forms together always work.
+        return nested | flat if event.name[0].isupper() else flat
+
+
+ADAPTER = Copilot()

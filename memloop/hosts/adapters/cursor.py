@@ -1,0 +1,64 @@
+"""Cursor, from its documentation, which leaves open which of two events a non-zero exit fires."""
+
+from __future__ import annotations
+
+import json
+
+from memloop.hosts.adapters.base import Adapter, field, set_exit_code, text
+from memloop.hosts.events import FAILED, INTERRUPTED, PASSED, PROMPT, Event, Reply
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from memloop.hosts.adapters.base import Payload
+
+
+class Cursor(Adapter):
+    host = "cursor"
+    events = (
+        ("sessionStart", ""),
+        ("beforeSubmitPrompt", ""),
+        ("preToolUse", "Shell"),
+        ("postToolUse", ""),
+        ("postToolUseFailure", ""),
+        ("preCompact", ""),
+    )
+    context_before = False
+
+    def conversation(self, payload: Payload) -> str:
+        return text(payload, "conversation_id") or text(payload, "session_id")
+
+    def folders(self, payload: Payload) -> tuple[str, ...]:
+        roots = payload.get("workspace_roots")
+        return text(payload, "cwd"), *map(text, roots[:8] if isinstance(roots, list) else [])
+
+    def call(self, payload: Payload) -> tuple[str, object]:
+        return super().call(payload) if "tool_name" in payload else ("Shell", payload)
+
+    def result(self, event: Event, payload: Payload) -> None:
+        if payload.get("is_interrupt") or payload.get("failure_type") == "permission_denied":
+            event.outcome = INTERRUPTED
+        elif event.name.lower().endswith("failure"):
+            event.output, event.outcome = text(payload, "error_message"), FAILED
+        elif not event.shell:
+            event.outcome = PASSED
+        else:
+            result = _decoded(payload.get("tool_output"))
+            event.output = "\n".join(text(result, name) for name in ("output", "stdout", "stderr"))
+            set_exit_code(event, field(result, "exitCode"))
+
+    def answer(self, event: Event, reply: Reply) -> Payload:
+        if reply.deny:
+            return {"permission": "deny", "agent_message": reply.deny}
+        if not reply.context:
+            return {}
+        return {"additional_context": reply.context} | ({"continue": True} if event.moment == PROMPT else {})
+
+
+def _decoded(result: object) -> object:
+    try:
+        return json.loads(result) if isinstance(result, str) else result
+    except ValueError:
+        return {"output": result}
+
+
+ADAPTER = Cursor()

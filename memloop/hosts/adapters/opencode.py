@@ -1,0 +1,52 @@
+"""OpenCode: our plugin passes on the two arguments of each handler, and acts on the answer."""
+
+from __future__ import annotations
+
+from memloop.hosts.adapters.base import Adapter, field, set_exit_code, text
+from memloop.hosts.events import PASSED, PROMPT, Event, Reply
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from memloop.hosts.adapters.base import Payload
+
+
+class OpenCode(Adapter):
+    host = "opencode"
+    events = (
+        ("chat.message", ""),
+        ("tool.execute.before", ""),
+        ("tool.execute.after", ""),
+        ("session.compacted", ""),
+    )
+
+    def read(self, name: str, payload: Payload) -> Event | None:
+        event = super().read(name, payload)
+        if event:
+            event.opens = event.moment == PROMPT
+        return event
+
+    def conversation(self, payload: Payload) -> str:
+        return text(payload, "input", "sessionID")
+
+    def prompt(self, payload: Payload) -> str:
+        parts = field(payload, "output", "parts")
+        typed = [part for part in parts if not field(part, "synthetic")] if isinstance(parts, list) else []
+        return "\n".join(text(part, "text") for part in typed)
+
+    def call(self, payload: Payload) -> tuple[str, object]:
+        arguments = field(payload, "input", "args") or field(payload, "output", "args")
+        return text(payload, "input", "tool"), arguments
+
+    def result(self, event: Event, payload: Payload) -> None:
+        event.output = text(payload, "output", "output")
+        if event.shell:
+            set_exit_code(event, field(payload, "output", "metadata", "exit"))
+        else:
+            event.outcome = PASSED
+
+    def answer(self, event: Event, reply: Reply) -> Payload:
+        parts = {"context": reply.context, "deny": reply.deny, "notice": reply.notice}
+        return {name: words for name, words in parts.items() if words}
+
+
+ADAPTER = OpenCode()

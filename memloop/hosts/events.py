@@ -1,0 +1,38 @@
+"""What a hook is told and what it answers, in words that belong to no host."""
+
+from __future__ import annotations
+
+START, COMPACT, PROMPT, BEFORE, AFTER = "start", "compact", "prompt", "before", "after"
+PASSED, FAILED, UNKNOWN, INTERRUPTED = "passed", "failed", "unknown", "interrupted"
+
+
+class Event:
+    """One moment of a conversation."""
+
+    conversation = ""
+    folders: tuple[str, ...] = ()  # where to look for `.learnings/`, best first
+    takes_context = True  # whether context given now would reach the model
+    prompt = ""
+    opens = False  # a prompt of a host that has no event for the start of a conversation
+
+    tool = ""
+    shell = False
+    command = ""  # of another tool than the shell: its name and arguments, spelt as a command line
+    output = ""
+    outcome = UNKNOWN
+    exit_code: int | None = None
+
+    def __init__(self, host: str, name: str, moment: str) -> None:
+        self.host = host
+        self.name = name  # the host's own
+        self.moment = moment
+
+
+class Reply:
+    """At most one of `context` and `deny` is set. An empty reply is silence."""
+
+    def __init__(self, did: str = "", *, context: str = "", deny: str = "", notice: str = "") -> None:
+        self.did = did  # a few words for `doctor`
+        self.context = context  # for the model
+        self.deny = deny  # why the command must not run
+        self.notice = notice  # for the person

@@ -1,0 +1,113 @@
+"""Drafts: a failure and the command that then worked, kept locally until someone logs or dismisses it."""
+
+from __future__ import annotations
+
+import json
+
+from memloop import clock, files, text
+from memloop.match import errors, shell
+from memloop.redact import redact
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from typing import Any
+
+    from memloop.workspace import Workspace
+
+FILE = "drafts.json"
+MAX_DRAFTS = 500
+MAX_CONVERSATIONS = 50
+MAX_COMMAND = 400
+_TEXTS = ("command", "error", "fix", "signature", "source", "date")
+
+
+class Draft:
+    """Its texts are redacted, short and on one line. `signature` says which failures are the same."""
+
+    def __init__(self, fields: dict[str, Any]) -> None:
+        texts = [text.clip(text.inert(str(fields[name])), 2 * MAX_COMMAND) for name in _TEXTS]
+        self.command, self.error, self.fix, self.signature, self.source, self.date = texts
+        self.conversations = [str(name) for name in fields["conversations"]][-MAX_CONVERSATIONS:]
+        self.dismissed = bool(fields.get("dismissed"))
+
+    @classmethod
+    def of(cls, command: str, output: str, fix: str, conversation: str, source: str = "agent") -> Draft:
+        """The draft for a command that failed with `output`, and the command `fix` that then passed."""
+        error = summary(output)
+        texts = brief(command), error, brief(fix), signature(command, error), source, clock.today()
+        return cls({**dict(zip(_TEXTS, texts, strict=True)), "conversations": [conversation]})
+
+    @property
+    def action(self) -> str:
+        """The fix, as an entry would put it."""
+        return f"run `{self.fix}`"
+
+
+def brief(command: str) -> str:
+    """A command as it may be stored."""
+    lines = redact(command[: 10 * MAX_COMMAND]).replace("\\\n", " ").strip().splitlines()
+    return text.clip(text.inert("; ".join(filter(str.strip, lines))), MAX_COMMAND)
+
+
+def summary(output: str) -> str:
+    """What went wrong, as it may be stored."""
+    lines = errors.failure_lines(output) or output.strip().splitlines()[-1:]
+    return text.clip(" ".join(text.inert(redact("\n".join(lines[:3])[:4000])).split()), 300)
+
+
+def signature(command: str, error: str) -> str:
+    """What two failures share when they are the same: the program, and the gist of the error's `summary`."""
+    main = shell.main_commands(shell.parse(command))
+    return f"{main[-1].program if main else ''}: {errors.signature(error)}"
+
+
+def load(workspace: Workspace) -> list[Draft]:
+    """The drafts that nobody has dismissed, those seen in most conversations first."""
+    kept = [draft for draft in _read(workspace).values() if not draft.dismissed]
+    return sorted(kept, key=lambda draft: -len(draft.conversations))
+
+
+def find(workspace: Workspace, signature: str) -> Draft | None:
+    """The draft for a failure, dismissed or not."""
+    return _read(workspace, signature).get(signature)
+
+
+def record(workspace: Workspace, drafts: Iterable[Draft], wait: float = 30.0) -> list[Draft]:
+    """Keep drafts, joining each with the one for the same failure. Returns those that are new.
+
+    A conversation counts once for a draft, however often it is recorded.
+    """
+    with files.Lock(workspace.local("drafts.lock"), wait):
+        known = _read(workspace)
+        before = set(known)
+        for draft in drafts:
+            first = known.setdefault(draft.signature, draft)
+            names = dict.fromkeys(first.conversations + draft.conversations)
+            first.conversations = list(names)[-MAX_CONVERSATIONS:]
+        kept = _write(workspace, known.values())
+    return [draft for draft in kept if draft.signature not in before]
+
+
+def dismiss(workspace: Workspace, draft: Draft) -> None:
+    """Never show or offer this draft again: it was logged, or is no lesson."""
+    with files.Lock(workspace.local("drafts.lock")):
+        known = _read(workspace)
+        known.setdefault(draft.signature, draft).dismissed = True
+        _write(workspace, known.values())
+
+
+def _read(workspace: Workspace, only: str = "") -> dict[str, Draft]:
+    try:
+        rows = json.loads(files.read(workspace.path(f".local/{FILE}"), 10_000_000) or b"[]")
+        return {row["signature"]: Draft(row) for row in rows if not only or row["signature"] == only}
+    except (ValueError, TypeError, KeyError, RecursionError):
+        return {}
+
+
+def _write(workspace: Workspace, drafts: Iterable[Draft]) -> list[Draft]:
+    """Write the drafts that matter most: those that were dismissed or recurred, then the latest."""
+    ranked = sorted(drafts, key=lambda draft: (draft.dismissed or len(draft.conversations) > 1, draft.date))
+    kept = ranked[-MAX_DRAFTS:]
+    files.write(workspace.local(FILE), json.dumps([vars(draft) for draft in kept]).encode(), private=True)
+    return kept
