@@ -158,7 +158,7 @@ def _mends(old: Command, new: Command, error: str, edited: bool) -> bool:
 
 
 def _renames(old: Command, new: Command, error: str) -> bool:
-    """Whether a subcommand that does not exist gave way to one with a like name, or to one that was offered."""
+    """Whether a subcommand that does not exist gave way to one with a like name, or to one on offer."""
     unknown = (
         "missing script",
         "no rule to make",

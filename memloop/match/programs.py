@@ -86,6 +86,28 @@ KNOWN = (
         "sqlite3 redis-cli ffmpeg uvicorn gunicorn corepack shellcheck"
     )
 )
+ENGLISH = names(
+    "make go just task next source test file find sort cut head tail date touch kill which patch export diff "
+    "sleep echo black mix pod bundle node"
+)
+UNMISTAKABLE = KNOWN - ENGLISH
+ASIDES = names("echo printf true false : exit sleep set pwd")
+FILTERS = names("head tail grep rg sed awk cut sort uniq wc tee cat less tr select-object select-string")
+# Programs that do the same job, so that one may be the fix for another.
+RIVALS = (
+    "npm pnpm yarn bun",
+    "pip uv poetry pipx pipenv pdm conda mamba",
+    "docker docker-compose podman",
+    "apt apt-get dnf yum apk brew",
+    "mvn mvnw",
+    "gradle gradlew",
+    "pytest unittest tox nox",
+    "node tsx ts-node bun deno",
+    "grep rg",
+    "curl wget",
+    "gcc g++ cc clang",
+    "powershell pwsh",
+)
 
 SAME_PROGRAM = {"py": "python", "py.test": "pytest", "gmake": "make", "nodejs": "node", ".": "source"}
 SAME_SUBCOMMAND = {

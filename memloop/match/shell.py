@@ -10,8 +10,9 @@ from memloop.match.shell_words import split
 _MAX_DEPTH = 4
 _MAX_PROSE = 4000
 _LEAD_INS = programs.names(
-    "run running ran rerun re-run use using try via prefer call execute with then not of"
+    "run running ran rerun re-run use using try via prefer call with then not of never"
 )
+_VERBS = programs.names("add pass set drop remove omit append include specify supply give put keep avoid")
 # Where a command ends that prose quotes without backticks.
 _PROSE = programs.names(
     "a an the this that it its is are was were be has have does did and or but not no so then first instead "
@@ -37,6 +38,7 @@ class Command:
         self.stdin = ""
         self.then = ""  # the operator after it
         self.nested = False  # inside `$(…)`
+        self.writes = False  # whether its output goes to a file
         self._sort(words[1:])
 
     def _sort(self, words: list[str]) -> None:
@@ -85,7 +87,8 @@ def parse(line: str, depth: int = 0) -> list[Command]:
         if command.program in programs.CHANGE_DIRECTORY:
             directory = "".join(command.arguments[-1:])
             continue
-        command.stdin, command.then, command.nested = simple.stdin, simple.then, simple.nested
+        command.stdin, command.then = simple.stdin, simple.then
+        command.nested, command.writes = simple.nested, simple.writes
         script = _script(command) if depth < _MAX_DEPTH else ""
         for inner in parse(script, depth + 1) if script else [command]:
             inner.directory = inner.directory or directory
@@ -94,6 +97,18 @@ def parse(line: str, depth: int = 0) -> list[Command]:
                 inner.launchers = [*command.launchers, f"{command.name} -c", *inner.launchers]
             found.append(inner)
     return found
+
+
+def main_commands(commands: list[Command]) -> list[Command]:
+    """The commands that a line is about: without its filters, its `echo`s and what is inside `$(…)`."""
+    outer = [command for command in commands if not command.nested]
+    main = [
+        command
+        for before, command in zip([None, *outer], outer, strict=False)
+        if command.program not in programs.ASIDES
+        and not (before and before.then in ("|", "|&") and command.program in programs.FILTERS)
+    ]
+    return main or outer
 
 
 def _unwrap(words: list[str], exported: dict[str, str]) -> Command | None:
@@ -129,6 +144,8 @@ def _export(assignments: dict[str, str], exported: dict[str, str]) -> None:
 def _launcher(words: list[str], at: int) -> tuple[str, int]:
     """The launcher that starts at `words[at]`, if any, and where the command that it launches starts."""
     name = _name(words[at])
+    if name in ("sh", "bash", "zsh") and "".join(words[at + 1 : at + 2]).endswith(".sh"):
+        return name, at + 1
     if _program(name) == "python":
         for end, word in enumerate(words[at + 1 : at + 6], at + 1):
             if word == "-m":
@@ -211,8 +228,8 @@ def _unquoted(text: str, offset: int, whole: bool = True) -> list[tuple[int, int
     found, at = [], 0
     while at < len(words):
         before = words[at - 1][0].lower() if at else ""
-        may_start = before in _LEAD_INS or before.endswith((":", ";", ",", ".")) or not before.isascii()
-        end = _command_end(words, at) if may_start or at == 0 else at
+        opens = at == 0 or before in _LEAD_INS or before[-1] in ":;,." or not before.isascii()
+        end = _command_end(words, at) if opens or words[at][0] in programs.UNMISTAKABLE else at
         if end > at:
             line = text[words[at].start() : words[end - 1].end()].rstrip(",;:")
             line = line[:-1] if line.endswith(".") and line[-2:-1].isalnum() else line
@@ -241,8 +258,8 @@ def _is_command(line: str, lenient: bool) -> bool:
     if not commands:
         return False
     first = commands[0]
-    if first.program in programs.KNOWN or first.launchers:
-        return True
-    # "Pass --force" is a sentence, and `Get-Item -Force` a command.
-    plain = first.words[0][:1].isupper() and first.words[0].isalpha()
-    return not plain and first.name[:1].isalnum() and (lenient or first.evident)
+    if first.words[0].istitle() and first.words[0].isalpha():
+        return False  # "Pass --force" and "Make it so" are sentences; `Get-Item -Force` is a command
+    if first.program in programs.ENGLISH and len(first.words) == 1 and not lenient:
+        return False
+    return first.name[:1].isalnum() and first.name not in _VERBS and (lenient or first.evident)
