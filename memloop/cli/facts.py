@@ -1,0 +1,156 @@
+"""`memloop fact`: add, look up and retract exact facts."""
+
+from __future__ import annotations
+
+import os
+import shlex
+from typing import Any
+
+import click
+
+from memloop import text, workspace
+from memloop.cli import common
+from memloop.errors import MemloopError
+from memloop.ledger.entry import SOURCES
+from memloop.loop import facts
+from memloop.loop.facts_format import Fact, fold
+from memloop.redact import MARK
+
+_source_option = click.option(
+    "--source",
+    type=click.Choice(SOURCES, case_sensitive=False),
+    default="agent",
+    help="Who says so (default: agent). What is external is never shown unasked.",
+)
+
+
+@click.group("fact")
+def fact_command() -> None:
+    """Keep exact facts: a subject, a relation and an object.
+
+    \b
+    Example:
+      memloop fact add staging-db runs_on port-5433
+      memloop fact get staging-db
+    """
+
+
+@fact_command.command()
+@click.argument("subject")
+@click.argument("relation")
+@click.argument("object")
+@click.option("--replace", is_flag=True, help="End the relation's earlier values.")
+@click.option("--valid-from", metavar="DATE", help="Since when it holds (default: today).")
+@_source_option
+@click.option("--repo", is_flag=True, help="Keep it in the repo even if it is about the user.")
+@common.folder_options
+@common.json_option
+def add(subject: str, relation: str, object: str, repo: bool, as_json: bool, **options: Any) -> None:
+    """Add a fact. One whose subject is User goes to your own folder.
+
+    \b
+    Example:
+      memloop fact add User lives_in Seattle --replace
+    """
+    here = _workspace()
+    store = facts.FactStore(here.path(facts.FILE)) if repo and here else facts.for_subject(here, subject)
+    before = store.get_facts(subject, relation)
+    fact = store.save_fact(subject, relation, object, **options)
+    if as_json:
+        return common.print_json(fact)
+    after = store.get_facts(subject, relation)
+    own = " in your own folder" if store.path == facts.stores(None)[0].path else ""
+    common.say(f"Saved{own}: {text.inert(str(fact))}")
+    if MARK in str(fact) and MARK not in subject + relation + object:
+        common.say("A secret was left out. Save where it is kept instead.")
+    if ended := [old for old in before if old not in after and old.object != fact.object]:
+        common.say(f"Ended: {_objects(ended)}")
+    if others := [old for old in after if fold(old.object) != fold(fact.object)]:
+        hint = "" if options["replace"] else " (--replace ends earlier values)"
+        common.say(f"Still standing: {_objects(others)}{hint}")
+    return None
+
+
+@fact_command.command()
+@click.argument("subject", required=False)
+@click.argument("relation", required=False)
+@click.option("--object", metavar="NAME", help="Ask in reverse: what points at this?")
+@click.option("--as-of", metavar="DATE", help="What held at the end of that day.")
+@click.option("--history", is_flag=True, help="Include facts that have ended or not yet begun.")
+@click.option("--depth", type=click.IntRange(1), default=1, metavar="N", help="Follow links N steps.")
+@common.folder_options
+@common.json_option
+def get(subject: str | None, relation: str | None, as_json: bool, **options: Any) -> None:
+    """Look facts up, in the repo and in your own folder. Names match whatever their case.
+
+    \b
+    Example:
+      memloop fact get User lives_in --as-of 2025-06-01
+      memloop fact get --object port-5433 --depth 2
+    """
+    stores = facts.stores(_workspace())
+    found = facts.look_up(stores, subject or None, relation or None, **options)
+    for store in stores:
+        _warn_of_damage(store)
+    if as_json:
+        common.print_json(found)
+    else:
+        common.say("\n".join(_described(fact, options["history"]) for fact in found) or "No facts found.")
+
+
+@fact_command.command()
+@click.argument("subject")
+@click.argument("relation")
+@click.argument("object", required=False)
+@_source_option
+@common.folder_options
+@common.json_option
+def retract(subject: str, relation: str, object: str | None, source: str, as_json: bool) -> None:
+    """End one value of a relation, or all of them. The history keeps it.
+
+    \b
+    Example:
+      memloop fact retract staging-db runs_on port-5433
+    """
+    stores = facts.stores(_workspace())
+    ended = [
+        fact for store in stores for fact in store.retract_fact(subject, relation, object, source=source)
+    ]
+    if not ended:
+        which = "external fact" if source == "external" else "fact"
+        asked = " ".join(filter(None, (subject, relation, object)))
+        raise MemloopError(
+            f"no current {which} matches {asked!r}; see `memloop fact get {shlex.quote(subject)}`"
+        )
+    if as_json:
+        common.print_json(ended)
+    else:
+        common.say("\n".join(f"Retracted: {text.inert(str(fact))}" for fact in ended))
+
+
+def _workspace() -> workspace.Workspace | None:
+    if common.wants_global():
+        return workspace.Workspace(workspace.user_folder())
+    return workspace.find(common.named_directory() or os.getcwd())
+
+
+def _objects(found: list[Fact]) -> str:
+    return text.clip(text.inert(", ".join(fact.object for fact in found)), 200)
+
+
+def _described(fact: Fact, dated: bool) -> str:
+    notes = [
+        f"from {fact.valid_from}" if dated and fact.valid_from else "",
+        f"to {fact.valid_to}" if fact.valid_to else "",
+        "[external]" if fact.source == "external" else "",
+    ]
+    return text.inert(f"{fact}  {' '.join(filter(None, notes))}").rstrip()
+
+
+def _warn_of_damage(store: facts.FactStore) -> None:
+    if lines := store.damaged():
+        more = f" and {text.plural(len(lines) - 1, 'more line')}" if lines[1:] else ""
+        common.warn(
+            f"Skipped {store.path}:{lines[0]}{more}; a fact is one line of JSON with a subject, a relation, "
+            "an object and a valid_from as YYYY-MM-DD"
+        )

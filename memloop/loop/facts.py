@@ -1,0 +1,236 @@
+"""Exact knowledge as subject, relation and object: the store, and look-ups across a repo's and the user's."""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+from datetime import datetime
+
+from memloop import clock, files, text
+from memloop.errors import InvalidInput, MemloopError
+from memloop.ledger.entry import SOURCES
+from memloop.loop.facts_format import USER, Fact, Record, fold, fold_relation, moment, timeline
+from memloop.loop.facts_index import Index, code
+from memloop.workspace import Workspace, user_folder
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from datetime import date
+
+FILE = "facts.jsonl"
+LONGEST = 1000  # characters in a subject, relation or object
+
+
+class FactStore:
+    """Facts in an append-only JSON Lines file, which need not exist yet."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = os.path.abspath(os.path.expanduser(path))
+        self._index = Index(self.path)
+
+    def save_fact(
+        self,
+        subject: str,
+        relation: str,
+        object: str,
+        *,
+        valid_from: str | date | None = None,
+        replace: bool = False,
+        source: str = "agent",
+    ) -> Fact:
+        """Add a value to a relation; with `replace`, end its earlier ones. Saying it twice adds nothing."""
+        names = _cleaned(subject, relation, object)
+        known = self._related(names["subject"], names["relation"])
+        start = _checked_moment(valid_from, "valid_from") or clock.today()
+        record = _record(names, "replace" if replace else "add", start, source, known)
+        if timeline([*known, record]) != timeline(known):
+            self._append([record])
+        return record.fact()
+
+    def retract_fact(
+        self, subject: str, relation: str, object: str | None = None, *, source: str = "agent"
+    ) -> list[Fact]:
+        """End one value of a relation, or all of them. Returns the facts that were ended."""
+        known = self._related(subject, relation)
+        ended = [
+            fact
+            for fact in timeline(known)
+            if (not fact.valid_to or fact.valid_to[:10] > max(clock.today(), fact.valid_from[:10]))
+            and (object is None or fold(object) == fold(fact.object))
+            and (source != "external" or fact.source == "external")
+        ]
+        for fact in ended:
+            # A fact that has not begun must be ended at its own start, or it would still begin.
+            fact["valid_to"] = (
+                fact.valid_from if clock.seconds(fact.valid_from) > time.time() else clock.today()
+            )
+        if ended:
+            self._append([_record(fact, "retract", fact.valid_to, source, known) for fact in ended])
+        return ended
+
+    def get_facts(
+        self,
+        subject: str | None = None,
+        relation: str | None = None,
+        *,
+        object: str | None = None,
+        as_of: str | date | None = None,
+        history: bool = False,
+        depth: int = 1,
+    ) -> list[Fact]:
+        """The facts that hold now or `as_of` a date; with `history`, ended ones too. See `look_up`."""
+        return look_up([self], subject, relation, object=object, as_of=as_of, history=history, depth=depth)
+
+    def damaged(self) -> list[int]:
+        """The numbers of the lines that cannot be read. They are skipped, and stay in the file."""
+        return self._index.damaged()
+
+    def _related(self, subject: str, relation: str) -> list[Record]:
+        wanted = fold(subject), fold_relation(relation)
+        records = self._index.records(subject=[code(subject)], relation=[code(relation)])
+        return [record for record in records if (record.subject, record.relation) == wanted]
+
+    def _matching(self, names: dict[str, set[str]], as_of: str, history: bool) -> list[Fact]:
+        """The facts whose subject, relation and object are among the folded `names` given for each."""
+        records = self._index.records(**{role: {*map(code, folded)} for role, folded in names.items()})
+        facts = timeline(record for record in records if (history and not as_of) or record.applies(as_of))
+        return [
+            fact
+            for fact in facts
+            if (history or not fact.valid_to) and all(_folded(fact, role) in names[role] for role in names)
+        ]
+
+    def _append(self, records: list[Record]) -> None:
+        folder = os.path.dirname(self.path)
+        personal = self.path.startswith(os.path.realpath(user_folder()) + os.sep)
+        try:
+            os.makedirs(folder, mode=0o700 if personal else 0o777, exist_ok=True)
+        except OSError as error:
+            raise files.failure("create", folder, error) from error
+        lines = [_line(record) for record in records]
+        self._index.catch_up(appended=len(files.append_lines(self.path, lines, private=personal)))
+
+
+def look_up(
+    stores: Sequence[FactStore],
+    subject: str | None = None,
+    relation: str | None = None,
+    *,
+    object: str | None = None,
+    as_of: str | date | None = None,
+    history: bool = False,
+    depth: int = 1,
+) -> list[Fact]:
+    """The facts of `stores` that have the names given, in any letter case.
+
+    Each step of `depth` adds the facts about the objects found so far or, when only an object was asked
+    for, the facts that point at the subjects found so far.
+    """
+    if depth < 1:
+        raise InvalidInput(f"depth must be 1 or more, not {depth}")
+    when = _checked_moment(as_of, "as_of")
+    asked = {"subject": subject, "relation": relation, "object": object}
+    names = {role: {_folded({role: name}, role)} for role, name in asked.items() if name is not None}
+    near, far = ("object", "subject") if subject is None and object is not None else ("subject", "object")
+    found: dict[tuple[str, ...], Fact] = {}
+    visited: set[str] = set()
+    for _ in range(depth):
+        facts = [fact for store in stores for fact in store._matching(names, when, history)]
+        for fact in facts:
+            found.setdefault(tuple(fact.values()), fact)
+        names = {near: {fold(fact[far]) for fact in facts} - visited}
+        if not names[near]:
+            break
+        visited |= names[near]
+    return list(found.values())
+
+
+def stores(workspace: Workspace | None) -> list[FactStore]:
+    """The stores that a look-up reads: the repo's, if there is one, and the user's own."""
+    own = for_subject(None, USER[0])
+    return [own] if workspace is None or workspace.personal else [FactStore(workspace.path(FILE)), own]
+
+
+def visible(
+    workspace: Workspace | None, subject: str | None = None, relation: str | None = None
+) -> list[Fact]:
+    """What the repo and the user's own folder now hold about a subject."""
+    return look_up(stores(workspace), subject, relation)
+
+
+def for_subject(workspace: Workspace | None, subject: str) -> FactStore:
+    """Where a new fact goes: to the user's own folder if it is about them, and else to the repo."""
+    if fold(subject) in USER:
+        workspace = Workspace(user_folder())
+    if workspace is None:
+        raise MemloopError(
+            f"there is no .learnings/ here to hold a fact about {subject!r}; run `memloop init`, "
+            "or keep it in your own folder with --global"
+        )
+    return FactStore(workspace.path(FILE))
+
+
+def mentioned(workspace: Workspace | None, prompt: str) -> list[Fact]:
+    """A few current facts about things that a prompt names. None is external, and nothing is waited for."""
+    paths = [store.path for store in stores(workspace) if os.path.exists(store.path)]
+    if not paths:
+        return []
+    from memloop.loop.facts_mentions import about
+
+    return about(paths, prompt)
+
+
+def _folded(fact: dict[str, str], role: str) -> str:
+    return fold_relation(fact[role]) if role == "relation" else fold(fact[role])
+
+
+def _cleaned(subject: str, relation: str, object: str) -> dict[str, str]:
+    """The three names, checked and redacted."""
+    from memloop.redact import MARK, redact, secrets_in
+
+    names = {"subject": subject, "relation": relation, "object": object}
+    for role, given in names.items():
+        name = text.legible("" if given is None else str(given)).strip()
+        if not name:
+            raise InvalidInput(f"a fact's {role} cannot be empty; give a subject, a relation and an object")
+        if len(name) > LONGEST:
+            raise InvalidInput(
+                f"the {role} has {len(name):,} characters and the limit is {LONGEST:,}; "
+                "keep long text with `memloop log learning`"
+            )
+        names[role] = redact(name)
+    # In `db has_password hunter2`, only the relation shows what the object is.
+    if len(names["object"].split()) == 1 and secrets_in(f"{names['relation']}={names['object']}"):
+        names["object"] = MARK
+    return names
+
+
+def _checked_moment(value: str | date | None, name: str) -> str:
+    try:
+        return "" if value is None else moment(value.strip() if isinstance(value, str) else value.isoformat())
+    except (ValueError, AttributeError):
+        raise InvalidInput(f"{name} {value!r} is not a date; write it as YYYY-MM-DD") from None
+
+
+def _record(names: dict[str, str], op: str, valid_from: str, source: str, known: list[Record]) -> Record:
+    """A new record. It is stamped later than all it follows, even if a teammate's clock runs ahead."""
+    if source not in SOURCES:
+        raise InvalidInput(f"source {source!r} is not one of {', '.join(SOURCES)}")
+    latest = max((clock.seconds(record.recorded) for record in known), default=0.0)
+    now = time.time()
+    stamp = datetime.fromtimestamp(latest + 0.002 if now - 0.002 < latest < now + 3600 else now).astimezone()
+    fields = {role: names[role] for role in ("subject", "relation", "object")}
+    fields |= {
+        "valid_from": valid_from,
+        "source": source,
+        "recorded": stamp.isoformat(timespec="milliseconds"),
+    }
+    return Record(fields if op == "add" else fields | {"op": op})
+
+
+def _line(record: Record) -> str:
+    """Readable to grep, unless that would put a control character in the file."""
+    line = json.dumps(record.fields, ensure_ascii=False)
+    return line if line.isprintable() else json.dumps(record.fields)

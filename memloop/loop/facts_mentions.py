@@ -1,0 +1,74 @@
+"""Which facts a prompt is about. A hook shows these unasked, so a doubtful mention counts as none."""
+
+from __future__ import annotations
+
+from zlib import crc32
+
+from memloop.loop.facts_format import USER, Fact, fold, timeline
+from memloop.loop.facts_index import Index, pieces
+
+MOST = 5
+_ENDS = 1000  # characters read at each end of a prompt: pasted logs lie between
+_LONGEST_NAME = 8  # words
+_PAIRS = 50  # of subject and relation, read for each kind of mention
+_FIRST_PERSON = {"i", "me", "my", "mine", "user", "我"}
+
+
+def about(paths: list[str], prompt: str) -> list[Fact]:
+    """The current facts in those files whose subject, or else whose object, the prompt names."""
+    prompt = prompt if len(prompt) <= 2 * _ENDS else f"{prompt[:_ENDS]} {prompt[-_ENDS:]}"
+    words = pieces(prompt)
+    phrases = {
+        " ".join(words[start : start + length])
+        for start in range(len(words))
+        for length in range(1, _LONGEST_NAME + 1)
+    }
+    codes = {crc32(phrase.encode()) for phrase in phrases.union(USER)}
+    ranked = {}
+    for index in (Index(path, patient=False) for path in paths):
+        records = index.records(_PAIRS, subject=codes)
+        if not index.small:
+            records += index.records(_PAIRS, object=codes)
+        for fact in timeline(record for record in records if record.applies("")):
+            if (
+                not fact.valid_to
+                and fact.source != "external"
+                and (rank := _rank(fact, prompt, phrases, words))
+            ):
+                ranked[fold(str(fact))] = rank, fact
+    newest_first = reversed(ranked.values())
+    return [fact for _, fact in sorted(newest_first, key=lambda pair: -pair[0])[:MOST]]
+
+
+def _rank(fact: Fact, prompt: str, phrases: set[str], words: list[str]) -> int:
+    """How surely the prompt is about a fact; 0 if it is not."""
+    subject, object = " ".join(pieces(fact.subject)), " ".join(pieces(fact.object))
+    if fold(fact.subject) in USER:
+        # "Fix the user table" is not about the user; "what am I allergic to" is.
+        named = "User" in prompt.replace("'", " ").split() or (
+            not _FIRST_PERSON.isdisjoint(words) and _names_relation(fact, words)
+        )
+    else:
+        named = len(subject) > 1 and subject in phrases
+    pointed_at = object in phrases and _is_a_name(fact.object)
+    if not (named or pointed_at):
+        return 0
+    return 2 * named + pointed_at + _names_relation(fact, words)
+
+
+def _names_relation(fact: Fact, words: list[str]) -> bool:
+    if not fact.relation.isascii():
+        return fact.relation in "".join(words)
+    stems = tuple(word.removesuffix("s")[:5] for word in pieces(fact.relation) if len(word) > 3)
+    return any(word.startswith(stems) for word in words)
+
+
+def _is_a_name(value: str) -> bool:
+    """Whether a value picks out one thing, as `port-5433` and `Penicillin` do and `main` or `true` do not."""
+    if not value.isascii():
+        return len(value) > 1
+    return (
+        len(value) > 3
+        and (not value.isalpha() or not value.islower())
+        and value.lower() not in ("true", "false")
+    )
