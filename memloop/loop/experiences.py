@@ -41,8 +41,7 @@ def confidence(entry: Entry) -> float:
 
 
 def _id(entry: Entry, role: str) -> str:
-    day = entry.date.replace("-", "")
-    return rows.derived_id(day if len(day) == 8 and day.isdecimal() else "19700101", entry.key + role)
+    return rows.derived_id(entry.date.replace("-", ""), entry.key + role)
 
 
 def _type(entry: Entry) -> str:

@@ -6,6 +6,7 @@ import hashlib
 import json
 import re
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 from memloop import redact, text
@@ -26,7 +27,7 @@ def clean(experience: Experience) -> Experience:
         context=_text(experience.context, keep_code),
         outcome=_text(experience.outcome, keep_code),
         metadata=_value(_as_json(experience.metadata), "", keep_code, depth=0),
-        tags=[redact.redact(tag) for tag in experience.tags],
+        tags=[_label(tag) for tag in experience.tags],
     )
 
 
@@ -46,7 +47,7 @@ def _value(value: Any, key: str, keep_code: bool, depth: int) -> Any:
     if depth > _MAX_DEPTH:
         raise InvalidInput(f"metadata is nested more than {_MAX_DEPTH} deep; flatten it")
     if isinstance(value, dict):
-        return {redact.redact(name): _value(item, name, keep_code, depth + 1) for name, item in value.items()}
+        return {_label(name): _value(item, name, keep_code, depth + 1) for name, item in value.items()}
     if isinstance(value, list):
         return [_value(item, key, keep_code, depth + 1) for item in value]
     if not isinstance(value, str):
@@ -56,9 +57,21 @@ def _value(value: Any, key: str, keep_code: bool, depth: int) -> Any:
         return _reference(value)
     cleaned = _text(value, keep_code)
     # "hunter2" is known for a secret only by the key above it.
-    if redact.MARK not in cleaned and len(value) < 500 and redact.secrets_in(f'{key}: "{cleaned}"'):
+    if _may_name_secret(key) and redact.secrets_in(f"{key}: {rows.to_json(cleaned)}"):
         return redact.MARK
     return cleaned
+
+
+@lru_cache(maxsize=256)
+def _may_name_secret(key: str) -> bool:
+    """Asked once for each key, since redaction is most of the cost of storing."""
+    return bool(redact.secrets_in(f'{key}: "{"aB3" * 10}"'))
+
+
+@lru_cache(maxsize=256)
+def _label(name: str) -> str:
+    """A key or a tag. The same few come with every experience."""
+    return redact.redact(name)
 
 
 def _text(value: str, keep_code: bool) -> str:

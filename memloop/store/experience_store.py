@@ -20,6 +20,12 @@ def home() -> str:
     return os.path.join(os.path.expanduser("~"), ".amplihack", "memory")
 
 
+def agents() -> list[str]:
+    """The names that have a store under `home()`."""
+    names = os.listdir(home()) if os.path.isdir(home()) else []
+    return sorted(name for name in names if os.path.exists(os.path.join(home(), name, database.FILE)))
+
+
 def checked_name(agent_name: str) -> str:
     """A name that is one plain folder on every system, so that it cannot lead out of `home()`."""
     plain = isinstance(agent_name, str) and re.fullmatch(r"\w(?:[\w. -]{0,62}[\w-])?", agent_name)
@@ -143,11 +149,13 @@ class ExperienceStore:
         )
         return retention.enforce(self.table, policy)
 
-    def delete_experience(self, experience_id: str) -> None:
-        """Delete one experience, and wipe its text from the file."""
+    def delete_experience(self, experience_id: str) -> Experience:
+        """Delete one experience, wipe its text from the file, and return it."""
         with self.table.writing():
-            patterns.forget(self.table, [self._get(experience_id).experience_id])
+            experience = self._get(experience_id)
+            patterns.forget(self.table, [experience_id])
         self.table.scrub()
+        return experience
 
     def clear(
         self, older_than_days: float | None = None, experience_type: ExperienceType | None = None

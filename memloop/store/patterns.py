@@ -7,14 +7,14 @@ says which belong together.
 from __future__ import annotations
 
 import hashlib
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 from memloop.match import sameness
 from memloop.store import cleaning, rows
-from memloop.store.experience import Experience, ExperienceType
+from memloop.store.experience import Experience, ExperienceType, now
 from memloop.store.table import Table
 
 FIRST_CONFIDENCE = 0.8
@@ -47,6 +47,11 @@ def kind_of(experience: Experience) -> str:
     )
 
 
+def occurrences(pattern: Experience) -> int:
+    """How often a pattern was seen, evidence that retention has dropped included."""
+    return _whole(pattern.metadata.get("occurrences"))
+
+
 def confidence(start: float, growth: int, useful: int, wrong: int) -> float:
     """An occurrence or a "useful" closes a tenth of the gap to the top; a surplus "wrong" takes a tenth."""
     top = max(TOP_CONFIDENCE, start)
@@ -59,13 +64,14 @@ def learn(table: Table, experiences: Iterable[Experience], threshold: int | None
 
     Experiences that are not `fresh` come from another store, whose patterns have counted them already.
     """
-    added: dict[str, int] = defaultdict(int)
+    added: Counter[str] = Counter()
     for experience in experiences:
         if rows.MIRRORED not in experience.tags:
             kind, role = kind_of(experience), _role(experience)
-            added[kind] += _link(table, experience, kind, role) and role == "evidence" and fresh
-    for kind, occurrences in added.items():
-        _update(table, kind, occurrences, threshold)
+            new = _link(table, experience, kind, role)
+            added[kind] += 1 if new and fresh and role == "evidence" else 0
+    for kind, count in added.items():
+        _update(table, kind, count, threshold)
 
 
 def judge(table: Table, kind: str, useful: bool, subject: str = "") -> None:
@@ -98,9 +104,8 @@ def standings(table: Table) -> dict[str, Standing]:
     for pattern in table.select("experience_type = 'pattern'"):
         kind = kind_of(pattern)
         judged = known.get(kind, Standing())
-        occurrences = _whole(pattern.metadata.get("occurrences"))
         known[kind] = Standing(
-            occurrences, judged.useful, judged.wrong, pattern.confidence, pattern.experience_id
+            occurrences(pattern), judged.useful, judged.wrong, pattern.confidence, pattern.experience_id
         )
     return known
 
@@ -141,44 +146,47 @@ def _members(table: Table, kind: str, role: str, limit: int | None = None) -> li
 
 
 def _update(table: Table, kind: str, added: int, threshold: int | None) -> None:
-    counts = defaultdict(
-        int,
-        table.query(
-            "SELECT role, count(*) FROM kinds WHERE agent_name = :agent AND kind = :kind GROUP BY role",
-            kind=kind,
-        ),
-    )
+    """Make a kind's pattern if it is due, and give it the counts that the kind now has."""
+    roles = "SELECT role, count(*) FROM kinds WHERE agent_name = :agent AND kind = :kind GROUP BY role"
+    counts = Counter(dict(table.query(roles, kind=kind)))
     if counts["pattern"]:
         pattern = _the_pattern(table, kind)
+        if counts.total() == counts["pattern"] and "first_confidence" not in pattern.metadata:
+            return  # A caller's own pattern, of which we know nothing more.
+        seen = occurrences(pattern) + added
     elif threshold and counts["evidence"] >= threshold:
-        pattern = _new_pattern(kind, _members(table, kind, "evidence", 1)[0], threshold)
+        pattern, seen = _new_pattern(kind, _members(table, kind, "evidence", 1)[0], threshold), 0
     else:
         return
-    facts = pattern.metadata
-    start, first_count = _origin(pattern)
-    occurrences = max(_whole(facts.get("occurrences")) + added, counts["evidence"], first_count)
-    if not (occurrences or counts["useful"] or counts["wrong"] or "first_confidence" in facts):
-        return  # A caller's own pattern, about which nothing more is known.
-    evidence = table.query(
+    if added:
+        pattern.timestamp = now()
+    _recount(pattern, max(seen, counts["evidence"]), counts["useful"], counts["wrong"])
+    latest = table.query(
         f"{_MEMBERS} ORDER BY rowid DESC LIMIT {_LINKED_EVIDENCE}", kind=kind, role="evidence"
     )
-    facts.update(pattern=kind, occurrences=occurrences, evidence=[found for (found,) in evidence])
-    facts.update(first_confidence=start, first_occurrences=first_count)
-    pattern.confidence = confidence(start, occurrences - first_count, counts["useful"], counts["wrong"])
+    pattern.metadata.update(pattern=kind, evidence=[experience_id for (experience_id,) in latest])
     table.put([pattern])
     _link(table, pattern, kind, "pattern")
+
+
+def _recount(pattern: Experience, seen: int, useful: int, wrong: int) -> None:
+    """Confidence is always worked out afresh from what the pattern began with, so feedback can be undone."""
+    facts = pattern.metadata
+    start = facts.get("first_confidence")
+    if not isinstance(start, float) or not 0 <= start <= 1:
+        start = pattern.confidence
+    first_seen = _whole(facts.get("first_occurrences", occurrences(pattern)))
+    seen = max(seen, first_seen)
+    facts.update(occurrences=seen, first_occurrences=first_seen, first_confidence=start)
+    pattern.confidence = confidence(start, seen - first_seen, useful, wrong)
 
 
 def _the_pattern(table: Table, kind: str) -> Experience:
     """A kind's pattern. Where two stores each recognised it, the better attested one stays."""
     found = _members(table, kind, "pattern")
-    best = max(found, key=lambda one: (_whole(one.metadata.get("occurrences")), one.experience_id))
-    table.remove(other.experience_id for other in found if other is not best and _is_recognised(other))
+    best = max(found, key=lambda one: (occurrences(one), one.experience_id))
+    table.remove(one.experience_id for one in found if one is not best and "evidence" in one.metadata)
     return best
-
-
-def _is_recognised(pattern: Experience) -> bool:
-    return bool(_whole(pattern.metadata.get("first_occurrences")))
 
 
 def _new_pattern(kind: str, example: Experience, threshold: int) -> Experience:
@@ -192,14 +200,6 @@ def _new_pattern(kind: str, example: Experience, threshold: int) -> Experience:
     )
 
 
-def _origin(pattern: Experience) -> tuple[float, int]:
-    """The confidence and the occurrences that a pattern began with."""
-    start = pattern.metadata.get("first_confidence")
-    if not isinstance(start, float) or not 0 <= start <= 1:
-        start = pattern.confidence
-    return start, _whole(pattern.metadata.get("first_occurrences", pattern.metadata.get("occurrences")))
-
-
 def _whole(value: Any) -> int:
     """A count from metadata, which anyone may have written."""
-    return max(value, 0) if isinstance(value, int) else 0
+    return min(max(value, 0), 10**9) if isinstance(value, int) else 0

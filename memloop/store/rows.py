@@ -29,6 +29,8 @@ _ID_SPACE = 1_449_551_462_369  # The last prime below a day's seconds times six 
 
 def derived_id(day: str, seed: str) -> str:
     """The same id for the same YYYYMMDD and seed. Its time of day is hash too: six digits would collide."""
+    if len(day) != 8 or not day.isdecimal():
+        day = "19700101"
     number = int.from_bytes(seed.encode("utf-8", "replace") + b"\0" * 8) % _ID_SPACE
     seconds, digits = divmod(number, 1 << 24)
     return f"exp_{day}_{seconds // 3600:02}{seconds // 60 % 60:02}{seconds % 60:02}_{digits:06x}"

@@ -49,7 +49,9 @@ class Table:
     def get(self, experience_id: str) -> Experience | None:
         return next(iter(self.select("experience_id = :id", id=text.legible(experience_id))), None)
 
-    def ids(self, older_than_days: float | None, experience_type: ExperienceType | None) -> list[str]:
+    def ids(
+        self, older_than_days: float | None = None, experience_type: ExperienceType | None = None
+    ) -> list[str]:
         """The ids of the experiences that pass these filters. None is no filter."""
         if older_than_days is not None and not older_than_days >= 0:
             raise InvalidInput(f"an age of {older_than_days} days makes no sense; use 0 or more")
@@ -76,7 +78,7 @@ class Table:
         taken = "SELECT 1 FROM experiences WHERE experience_id = :id AND +agent_name <> :agent"
         if not self.query(taken, id=experience.experience_id):
             return experience.experience_id
-        return rows.derived_id(experience.experience_id[4:12], experience.experience_id + self.agent_name)
+        return rows.derived_id(f"{experience.timestamp:%Y%m%d}", experience.experience_id + self.agent_name)
 
     def put(self, experiences: Sequence[Experience]) -> None:
         """Write experiences as they are, each in place of any with its id."""

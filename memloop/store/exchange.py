@@ -1,0 +1,124 @@
+"""Experiences that come from elsewhere: reading JSON or another database, and merging them in."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import shutil
+import sqlite3
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from dataclasses import replace
+from typing import Any
+
+from memloop import files
+from memloop.errors import InvalidInput, MemloopError
+from memloop.store import cleaning, database, patterns, rows
+from memloop.store.experience import Experience
+from memloop.store.experience_store import ExperienceStore
+from memloop.store.table import Table, explained
+
+MAX_JSON = 200_000_000
+_SPACE = re.compile(r"[\s\ufeff\x1a]*")
+
+
+def records(source: str, name: str) -> list[Any]:
+    """The items of a JSON list, of `{"experiences": [...]}`, or of JSON Lines."""
+    if not source.strip():
+        raise MemloopError(f"{name} is empty; give it the JSON that an export printed")
+    found = []
+    for value in _values(source, name):
+        value = _plain_keys(value)
+        items = value.get("experiences", value) if isinstance(value, dict) else value
+        found += items if isinstance(items, list) else [items]
+    return [_plain_keys(record) for record in found]
+
+
+def _values(source: str, name: str) -> Iterator[Any]:
+    decoder, at = json.JSONDecoder(strict=False), _skip_space(source, 0)
+    while at < len(source):
+        try:
+            value, end = decoder.raw_decode(source, at)
+        except (ValueError, RecursionError) as error:
+            raise MemloopError(f"{name} is not valid JSON: {error}; correct it, or export again") from None
+        yield value
+        at = _skip_space(source, end)
+
+
+def _skip_space(source: str, at: int) -> int:
+    space = _SPACE.match(source, at)
+    return space.end() if space else at
+
+
+def _plain_keys(record: Any) -> Any:
+    """`experienceType`, `Experience Type` and `EXPERIENCE-TYPE` all become `experience_type`."""
+    if not isinstance(record, dict):
+        return record
+    return {
+        re.sub(r"(?<=[a-z])(?=[A-Z])|[ -]", "_", key.strip()).lower(): value for key, value in record.items()
+    }
+
+
+def parse(source: str, name: str) -> list[Experience]:
+    """The experiences of an exported JSON text. One bad record refuses them all."""
+    return [parse_one(record, number, name) for number, record in enumerate(records(source, name), 1)]
+
+
+def parse_one(record: Any, number: int, name: str) -> Experience:
+    try:
+        experience = Experience.from_dict(record)
+    except InvalidInput as error:
+        raise MemloopError(f"{name}, experience {number}: {error}; nothing was imported") from None
+    if not record.get("experience_id"):
+        # Its content names it, so that a second import adds nothing.
+        day = f"{experience.timestamp:%Y%m%d}" if record.get("timestamp") else ""
+        experience.experience_id = rows.derived_id(day, json.dumps(record, sort_keys=True))
+    return experience
+
+
+def is_database(path: str) -> bool:
+    try:
+        with open(path, "rb") as file:
+            return file.read(16) == b"SQLite format 3\0"
+    except OSError as error:
+        raise files.failure("read", path, error) from error
+
+
+def read_database(path: str) -> list[Experience]:
+    """Every agent's experiences, read from a copy: even a reader leaves files beside a WAL database."""
+    with tempfile.TemporaryDirectory() as folder, explained(path):
+        copy = os.path.join(folder, database.FILE)
+        for suffix in ("", "-wal", "-journal"):
+            if os.path.isfile(path + suffix) and not (suffix and os.path.islink(path + suffix)):
+                shutil.copyfile(path + suffix, copy + suffix)
+        with closing(sqlite3.connect(copy)) as db:
+            database.version(db, path)
+            # A view could compute for ever.
+            stored = "SELECT 1 FROM sqlite_master WHERE name = 'experiences' AND sql LIKE 'CREATE TABLE%'"
+            if not db.execute(stored).fetchall():
+                raise MemloopError(f"{path} has no table of experiences; name an {database.FILE}")
+            agents = db.execute("SELECT DISTINCT agent_name FROM experiences").fetchall()
+            return [one for (agent,) in agents for one in reversed(Table(db, path, agent).select())]
+
+
+def merge(store: ExperienceStore, experiences: Iterable[Experience]) -> int:
+    """Add what a store lacks, and return how many that was. Doing it again changes nothing."""
+    table, cleaned = store.table, [cleaning.clean(experience) for experience in experiences]
+    with table.writing():
+        before = set(table.ids())
+        owned = [replace(one, experience_id=table.own_id(one)) for one in cleaned]
+        wanted = [one for one in owned if _is_news(one, table.get(one.experience_id))]
+        table.put(wanted)
+        patterns.learn(table, wanted, store.pattern_threshold, fresh=False)
+        return len({one.experience_id for one in wanted}.intersection(table.ids()) - before)
+
+
+def _is_news(theirs: Experience, ours: Experience | None) -> bool:
+    """Ours stands, unless it mirrors an entry that has changed, or theirs is its pattern seen more often."""
+    if ours is None:
+        return True
+    if rows.MIRRORED in ours.tags:
+        return ours != theirs
+    return patterns.occurrences(theirs) > patterns.occurrences(ours)
