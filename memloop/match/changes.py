@@ -97,7 +97,8 @@ class Change:
         old_operands, new_operands = set(operands(old)), set(operands(new))
         self.added_operands = [word for word in operands(new) if word not in old_operands]
         self.removed_operands = [word for word in operands(old) if word not in new_operands]
-        self.relaunched = launch(old) != launch(new)
+        self.launch = launch(new)
+        self.relaunched = self.launch != launch(old)
         self.directory = new.directory if new.directory != old.directory else ""
 
     @property

@@ -18,7 +18,8 @@ _PROSE = programs.names(
     "a an the this that it its is are was were be has have does did and or but not no so then first instead "
     "before after when while if unless because since to in into on at of for from with without as by via "
     "which rather only again here there once always never sure fails failed failing fail needs need requires "
-    "must should can cannot will works hangs breaks errors crashes returns exits"
+    "must should can cannot will works hangs breaks errors crashes returns exits throws gives says takes "
+    "uses runs reports shows keeps against until except over under every times"
 )
 
 
