@@ -1,0 +1,257 @@
+"""Setting hosts up and taking memloop out again. Every edit is worked out before the first is written."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from memloop import files, text
+from memloop.errors import MemloopError
+from memloop.hosts.adapters import adapter
+from memloop.hosts.install_hosts import NAMES, OPENCODE_SERVERS, Host, hosts
+from memloop.hosts.install_pieces import Blanks, Hooks, Piece
+from memloop.hosts.jsonc import BLANK
+from memloop.workspace import Workspace
+
+MAX_SETTINGS = 2_000_000
+FOUND_EMPTY = "found-empty.json"
+_ITSELF = "itself"  # in `Blanks`: the file or folder as a whole
+_BOM = b"\xef\xbb\xbf"
+
+
+@dataclass
+class Edit:
+    """What happens to one file."""
+
+    name: str
+    path: str
+    before: bytes | None  # None: there is no such file
+    after: bytes | None
+    labels: list[str] = field(default_factory=list)
+
+    @property
+    def verb(self) -> str:
+        return "created" if self.before is None else "deleted" if self.after is None else "updated"
+
+    @property
+    def source(self) -> str:
+        return (self.after or b"").removeprefix(_BOM).decode("utf-8", "surrogateescape")
+
+    def replace(self, source: str) -> None:
+        self.after = (_BOM if (self.before or b"").startswith(_BOM) else b"") + text.encode(source)
+
+
+class Plan:
+    """Edits to a workspace's host files. Making one writes nothing, and raises if a file is refused."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self.kept: list[Piece] = []  # someone else's version of a piece, left as it is
+        self._edits: dict[str, Edit] = {}
+        self._empty = _read_found_empty(workspace)
+
+    @property
+    def edits(self) -> list[Edit]:
+        return [edit for edit in self._edits.values() if edit.after != edit.before]
+
+    def add(self, piece: Piece) -> None:
+        edit = self._edit(piece.name)
+        blanks = self._blanks(edit.path)
+        with _refusing(piece.name):
+            edited = piece.add(edit.source, blanks)
+            if not piece.present(edited) and piece not in self.kept:
+                self.kept.append(piece)
+        if edited == edit.source:
+            return
+        _check_writable(edit)
+        if edit.after is not None and not edit.source.strip(BLANK):
+            blanks[_ITSELF] = edit.source
+        if not os.listdir(folder := _existing(os.path.dirname(edit.path))):
+            self._blanks(folder)[_ITSELF] = ""
+        edit.replace(edited)
+        edit.labels.append(piece.label)
+
+    def remove(self, piece: Piece) -> None:
+        try:
+            edit = self._edit(piece.name)
+        except MemloopError:
+            return  # `add` refuses such a file too, so it holds nothing of ours.
+        if "memloop" not in edit.source:
+            return
+        blanks = self._blanks(edit.path)
+        with _refusing(piece.name):
+            edited = piece.remove(edit.source, blanks)
+            if piece.present(edited) and piece not in self.kept:
+                self.kept.append(piece)
+        if edited == edit.source:
+            return
+        _check_writable(edit)
+        edit.replace(edited or blanks.get(_ITSELF, ""))
+        if not edited and _ITSELF not in blanks:
+            edit.after = None
+        edit.labels.append(piece.label)
+
+    def apply(self) -> None:
+        """Write every edit. If one fails, those before it are undone."""
+        done: list[Edit] = []
+        try:
+            for edit in self.edits:
+                self._write(edit.path, edit.after)
+                done.append(edit)
+        except MemloopError:
+            for edit in done:
+                self._write(edit.path, edit.before)
+            raise
+        self._remember_empty()
+
+    def forget(self) -> None:
+        """Drop the note of what was found empty, which only `remove` needs."""
+        self._empty.clear()
+        self._remember_empty()
+
+    def _edit(self, name: str) -> Edit:
+        # By real path: `.claude/skills` is often a link to `.agents/skills`.
+        path = self.workspace.inside(name)
+        if path not in self._edits:
+            content = files.read(path, MAX_SETTINGS) if os.path.exists(path) else None
+            self._edits[path] = Edit(name, path, content, content)
+        return self._edits[path]
+
+    def _blanks(self, path: str) -> Blanks:
+        return self._empty.setdefault(os.path.relpath(path, self.workspace.root), {})
+
+    def _write(self, path: str, content: bytes | None) -> None:
+        if content is not None:
+            files.write(path, content)
+            return
+        files.remove(path)
+        with contextlib.suppress(OSError):  # The first folder that holds something else ends the climb.
+            while (path := os.path.dirname(path)) != self.workspace.root and not self._blanks(path):
+                os.rmdir(path)
+
+    def _remember_empty(self) -> None:
+        found = {name: blanks for name, blanks in self._empty.items() if blanks}
+        if found == _read_found_empty(self.workspace):
+            return
+        if found:
+            files.write(self.workspace.local(FOUND_EMPTY), json.dumps(found).encode(), private=True)
+        else:
+            files.remove(self.workspace.local(FOUND_EMPTY))
+
+
+def _read_found_empty(workspace: Workspace) -> dict[str, Blanks]:
+    """What `init` found empty, by file. A clone can bring this note along, so only white space is believed."""
+    try:
+        found = json.loads(files.read_text(workspace.path(f".local/{FOUND_EMPTY}"), MAX_SETTINGS))
+        return {
+            name: {place: blank for place, blank in blanks.items() if not blank.strip(BLANK)}
+            for name, blanks in found.items()
+        }
+    except (MemloopError, ValueError, AttributeError, RecursionError):
+        return {}
+
+
+@contextlib.contextmanager
+def _refusing(name: str) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise MemloopError(
+            f"cannot edit {name}: {error}; correct it and try again. Nothing was changed"
+        ) from None
+
+
+def _existing(path: str) -> str:
+    """`path`, or its nearest parent that exists."""
+    return path if os.path.lexists(path) else _existing(os.path.dirname(path))
+
+
+def _check_writable(edit: Edit) -> None:
+    folder = _existing(os.path.dirname(edit.path))
+    if not os.path.isdir(folder):
+        raise MemloopError(f"cannot write {edit.name}: {folder} is not a folder; move it away")
+    if not all(os.access(path, os.W_OK) for path in (folder, _existing(edit.path))):
+        raise files.failure("write", edit.path, PermissionError(13, "Permission denied"))
+
+
+def plan_install(workspace: Workspace, names: Iterable[str], *, mcp: bool = False) -> Plan:
+    """The edits that give each named host its hooks and the skill, and with `mcp` the server."""
+    plan, known = Plan(workspace), hosts(workspace)
+    for name in names:
+        for piece in known[name].pieces(mcp=mcp):
+            plan.add(piece)
+    return plan
+
+
+def plan_uninstall(workspace: Workspace) -> Plan:
+    """The edits that take out whatever `plan_install` can have put in."""
+    plan = Plan(workspace)
+    pieces = [piece for host in hosts(workspace).values() for piece in host.pieces(mcp=True)]
+    for piece in [*pieces, *OPENCODE_SERVERS]:
+        plan.remove(piece)
+    return plan
+
+
+def detected(workspace: Workspace) -> list[str]:
+    """The hosts that are on PATH, or have a folder in the workspace."""
+    return [
+        name
+        for name in NAMES
+        if shutil.which(name) or os.path.isdir(os.path.join(workspace.root, f".{name}"))
+    ]
+
+
+@dataclass
+class Installation:
+    """How one host is set up. Each problem comes with its remedy."""
+
+    host: str
+    events: list[str] = field(default_factory=list)
+    mcp: bool = False
+    problems: list[tuple[str, str]] = field(default_factory=list)
+
+
+def installed(workspace: Workspace) -> list[Installation]:
+    """The hosts whose hooks run memloop in this workspace."""
+    return [found for name, host in hosts(workspace).items() if (found := _inspect(workspace, name, host))]
+
+
+def _inspect(workspace: Workspace, name: str, host: Host) -> Installation | None:
+    if not host.hooks or not _holds(workspace, host.hooks):
+        return None
+    found = Installation(name, mcp=bool(host.server and _holds(workspace, host.server)))
+    again = f"run `memloop init --host {name}`"
+    for piece in host.pieces(mcp=found.mcp):
+        source = _source(workspace, piece)
+        try:
+            if piece is host.hooks:
+                found.events = (
+                    piece.events(source) if isinstance(piece, Hooks) else [*dict(adapter(name).events)]
+                )
+            if piece.add(source, {}) != source:
+                state = "incomplete or out of date" if source else "missing"
+                found.problems.append((f"{piece.name} ({piece.label}) is {state}", again))
+        except ValueError as error:
+            problem = f"{piece.name} ({piece.label}) cannot be read: {error}"
+            found.problems.append((problem, f"correct it, then {again}"))
+    return found
+
+
+def _holds(workspace: Workspace, piece: Piece) -> bool:
+    """Whether the piece is in its file. A broken file that names memloop is taken to hold it."""
+    source = _source(workspace, piece)
+    try:
+        return piece.present(source)
+    except ValueError:
+        return "memloop" in source
+
+
+def _source(workspace: Workspace, piece: Piece) -> str:
+    try:
+        return files.read_text(workspace.inside(piece.name), MAX_SETTINGS)
+    except MemloopError:
+        return ""

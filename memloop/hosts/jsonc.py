@@ -1,0 +1,166 @@
+"""Editing someone else's JSON in place: comments, spacing, key order and line ends keep their bytes."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+MAX_DEPTH = 100
+BLANK = " \t\r\n"
+_CLOSERS = {"{": "}", "[": "]"}
+_GAP = re.compile(r"(?:[ \t\r\n]++|//[^\n]*+|/\*.*?\*/)*+", re.DOTALL)
+_SCALAR = re.compile(r'"(?:[^"\\]++|\\.)*+"|[\w.+-]++')
+
+
+@dataclass
+class Node:
+    """A value and where it stands in the text."""
+
+    start: int
+    lead: int  # where its key starts; in a list, where it starts itself
+    end: int = 0
+    key: str | None = None
+    value: Any = None
+    comma: int | None = None  # where the comma after it stands
+    children: list[Node] = field(default_factory=list)
+
+    def get(self, key: str) -> Node | None:
+        """The member of that name. Of two, the last one counts, as for every reader of JSON."""
+        return next((child for child in reversed(self.children) if child.key == key), None)
+
+
+class Document:
+    """A JSON text that may hold comments and trailing commas. An edit makes earlier nodes stale."""
+
+    def __init__(self, source: str) -> None:
+        self._newline = "\r\n" if "\r\n" in source else "\n"
+        self._load(source)
+
+    def find(self, *keys: str) -> Node | None:
+        """The value that `keys` lead to from the top."""
+        node: Node | None = self.root
+        for key in keys:
+            node = node.get(key) if node else None
+        return node
+
+    def inside(self, container: Node) -> str:
+        """The text between the brackets of an object or list."""
+        return self.source[container.start + 1 : container.end - 1]
+
+    def fill(self, container: Node, inside: str) -> None:
+        """Replace the text between the brackets."""
+        self._load(self.source[: container.start + 1] + inside + self.source[container.end - 1 :])
+
+    def append(self, container: Node, key: str | None, value: object) -> None:
+        """Add a last member (or, without a key, a last item) laid out like its neighbours."""
+        source, inside = self.source, self.inside(container)
+        at = container.start + 1 + len(inside.rstrip(BLANK))
+        # Blanks that end a line comment belong to it, and would be lost with what follows them.
+        if "\n" in source[at : container.end]:
+            at += len(source[at : container.end].partition("\n")[0].rstrip("\r"))
+        added = self._layout(container, key, value)
+        last = container.children[-1] if container.children else None
+        if last is None:
+            if "\n" in added and "\n" not in source[at : container.end]:
+                added += self._newline + self._margin(container.start)
+        elif last.comma is None:
+            source, at = f"{source[: last.end]},{source[last.end :]}", at + 1
+        else:
+            added += ","
+        self._load(source[:at] + added + source[at:])
+
+    def remove(self, container: Node, child: Node) -> None:
+        """Take out a member or item with its comma: the exact reverse of `append`."""
+        before, after = self.source[: child.lead], self.source[child.end :]
+        if child.comma is not None:
+            after = self.source[child.end : child.comma] + self.source[child.comma + 1 :]
+        comma = max((other.comma or 0 for other in container.children if other.lead < child.lead), default=0)
+        kept = before.rstrip(BLANK)
+        if "\n" in before[len(kept) :] and after.startswith(("\n", "\r\n")):
+            before = before[: before.rindex("\n")].removesuffix("\r")
+        elif "//" not in kept[max(comma, container.start) :].rpartition("\n")[2]:
+            before = kept  # After a line comment the line break stays, or it would swallow what follows.
+        if comma and child.comma is None:
+            before = before[:comma] + before[comma + 1 :]
+        self._load(before + after)
+
+    def _layout(self, container: Node, key: str | None, value: object) -> str:
+        label = "" if key is None else f"{json.dumps(key)}: "
+        inside = self.inside(container)
+        if inside.strip(BLANK) and "\n" not in inside:
+            return f" {label}{json.dumps(value)}"
+        if not container.children and container is not self.root and "\n" not in self.inside(self.root):
+            return label + json.dumps(value)
+        step = self._step()
+        margin = self._margin(container.start) + step
+        if container.children and "\n" in self.source[container.start : container.children[0].lead]:
+            margin = self._margin(container.children[0].lead)
+        return f"\n{label}{json.dumps(value, indent=step)}".replace("\n", self._newline + margin)
+
+    def _step(self) -> str:
+        """One level of this file's indentation."""
+        return (self._margin(self.root.children[0].lead) if self.root.children else "") or "  "
+
+    def _margin(self, at: int) -> str:
+        line = self.source[self.source.rfind("\n", 0, at) + 1 : at]
+        return line[: len(line) - len(line.lstrip(" \t"))]
+
+    def _load(self, source: str) -> None:
+        self.source = source
+        self.root = self._value(self._skip(0), 0)
+        if (end := self._skip(self.root.end)) < len(source):
+            raise self._fault("unexpected text", end)
+
+    def _value(self, at: int, depth: int) -> Node:
+        node = Node(start=at, lead=at)
+        closer = _CLOSERS.get(self.source[at : at + 1])
+        if closer is None:
+            node.value, node.end = self._scalar(at)
+            return node
+        if depth > MAX_DEPTH:
+            raise self._fault("nested too deeply", at)
+        node.children = list(self._children(node, closer, depth + 1))
+        if closer == "}":
+            node.value = {child.key: child.value for child in node.children}
+        else:
+            node.value = [child.value for child in node.children]
+        return node
+
+    def _children(self, parent: Node, closer: str, depth: int) -> Iterator[Node]:
+        at = self._skip(parent.start + 1)
+        while not self.source.startswith(closer, at):
+            child = self._member(at, depth) if closer == "}" else self._value(at, depth)
+            at = self._skip(child.end)
+            if self.source.startswith(",", at):
+                child.comma, at = at, self._skip(at + 1)
+            elif not self.source.startswith(closer, at):
+                raise self._fault(f"expected , or {closer}", at)
+            yield child
+        parent.end = at + 1
+
+    def _member(self, at: int, depth: int) -> Node:
+        key, end = self._scalar(at)
+        colon = self._skip(end)
+        if not isinstance(key, str) or not self.source.startswith(":", colon):
+            raise self._fault("expected a quoted name and a colon", at)
+        node = self._value(self._skip(colon + 1), depth)
+        node.key, node.lead = key, at
+        return node
+
+    def _scalar(self, at: int) -> tuple[object, int]:
+        token = _SCALAR.match(self.source, at)
+        try:
+            return json.loads(token[0] if token else ""), token.end() if token else at
+        except ValueError:
+            raise self._fault("expected a value", at) from None
+
+    def _skip(self, at: int) -> int:
+        gap = _GAP.match(self.source, at)
+        return gap.end() if gap else at
+
+    def _fault(self, problem: str, at: int) -> ValueError:
+        line = self.source.count("\n", 0, at) + 1
+        return ValueError(f"{problem} in line {line}")
