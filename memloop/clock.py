@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import time
-from datetime import UTC, date, datetime
 
 from memloop.errors import InvalidInput
 
@@ -15,11 +14,14 @@ def today() -> str:
 
 def now() -> str:
     """The moment in UTC, to the millisecond. Such strings sort in time order."""
-    return datetime.fromtimestamp(time.time(), UTC).isoformat(timespec="milliseconds")[:-6] + "Z"
+    moment = time.time()
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(moment)) + f".{int(moment % 1 * 1000):03d}Z"
 
 
 def seconds(moment: str) -> float:
     """Epoch seconds of an ISO date or time, or 0 when it is neither."""
+    from datetime import datetime
+
     try:
         return datetime.fromisoformat(moment).timestamp()
     except (ValueError, OverflowError, OSError):
@@ -34,6 +36,8 @@ def days_since(moment: str) -> float:
 
 def checked_date(value: str, name: str) -> str:
     """`value` as YYYY-MM-DD, or an error that names the argument."""
+    from datetime import date
+
     try:
         return date.fromisoformat(value.strip()).isoformat()
     except ValueError:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 
@@ -24,7 +25,12 @@ class Config:
     unused_days: int = 180
     auto_tune: bool = False
 
+    def __init__(self) -> None:
+        # Keys that have no effect. They may be a later version's, which a teammate has, so they are no error.
+        self.unknown: list[str] = []
 
+
+NAMES = tuple(name for name in vars(Config) if not name.startswith("_"))
 _RANGES = {
     "promote_at": (1, 1_000_000),
     "top_k": (1, 50),
@@ -37,32 +43,48 @@ _TYPE_NAMES = {int: "a whole number", float: "a number", bool: "true or false", 
 
 def load(workspace: Workspace) -> Config:
     """The settings in force. A bad `config.toml` is an error that names the key."""
-    config = Config()
-    written = _written(workspace.path("config.toml"))
-    vars(config).update(written)
-    vars(config).update(_tuned(workspace, written))
+    config, values = Config(), written(workspace)
+    for name, value in values.items():
+        if name not in NAMES:
+            config.unknown.append(name)
+        elif fault := _fault(name, value):
+            raise MemloopError(f"{workspace.path('config.toml')}: {fault}; correct or delete that line")
+        else:
+            setattr(config, name, value)
+    vars(config).update(_tuned(workspace, values))
     return config
 
 
-def _written(path: str) -> dict[str, object]:
+def written(workspace: Workspace) -> dict[str, object]:
+    """What `config.toml` says. It is parsed once for each content: `tomllib` takes a hook 10 ms to import."""
+    path = workspace.path("config.toml")
     source = files.read_text(path, 1_000_000)
     if not source:
         return {}
+    try:
+        cached_source, values = json.loads(files.read(workspace.local("config.json"), 3_000_000))
+        if cached_source == source:
+            return dict(values)
+    except (MemloopError, ValueError, TypeError, RecursionError):
+        pass
+    values = _parse(source, path)
+    with contextlib.suppress(MemloopError):
+        files.write(
+            workspace.local("config.json"), json.dumps([source, values], default=repr).encode(), private=True
+        )
+    return dict(values)
+
+
+def _parse(source: str, path: str) -> dict[str, object]:
     import tomllib
 
     try:
-        values = {name.lower(): value for name, value in tomllib.loads(source).items()}
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        return {name.strip().lower(): value for name, value in tomllib.loads(source).items()}
+    except (ValueError, RecursionError) as error:
         raise MemloopError(f"{path} is not valid TOML: {error}; correct it or delete the file") from None
-    for name, value in values.items():
-        if fault := _fault(name, value):
-            raise MemloopError(f"{path}: {fault}; correct or delete that line")
-    return values
 
 
 def _fault(name: str, value: object) -> str:
-    if name not in Config.__annotations__:
-        return f"{name!r} is no setting (there are {', '.join(Config.__annotations__)})"
     expected = type(getattr(Config, name))
     if type(value) is not expected and not (expected is float and type(value) is int):
         return f"{name} must be {_TYPE_NAMES[expected]}, not {value!r}"
@@ -72,7 +94,7 @@ def _fault(name: str, value: object) -> str:
     return ""
 
 
-def _tuned(workspace: Workspace, written: dict[str, object]) -> dict[str, object]:
+def _tuned(workspace: Workspace, values: dict[str, object]) -> dict[str, object]:
     """Tuned values, as `{name: {"value": …, "over": …}}`. Each lapses when `config.toml` changes its key."""
     if not os.path.exists(os.path.join(workspace.folder, TUNED)):
         return {}
@@ -81,7 +103,7 @@ def _tuned(workspace: Workspace, written: dict[str, object]) -> dict[str, object
         return {
             name: change["value"]
             for name, change in tuned.items()
-            if name in _RANGES and change["over"] == written.get(name) and not _fault(name, change["value"])
+            if name in _RANGES and change["over"] == values.get(name) and not _fault(name, change["value"])
         }
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
         return {}

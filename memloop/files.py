@@ -11,6 +11,7 @@ from memloop import text
 from memloop.errors import Busy, MemloopError
 
 MAX_FILE = 50_000_000
+_PAGE = 4096
 _BINARY = getattr(os, "O_BINARY", 0)
 
 
@@ -62,7 +63,7 @@ def append(path: str, data: bytes, *, private: bool = False) -> None:
 def append_lines(path: str, lines: list[str], *, private: bool = False) -> bytes:
     """Add whole lines in the file's own encoding and line ends. Returns the bytes that were added."""
     head, tail = _ends(path)
-    codec = {b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}.get(head[:2], "utf-8")
+    codec = text.codec(head)
     end = text.line_end(head)
     data = "".join(line + end for line in lines).encode(codec, "surrogateescape")
     if tail and not tail.endswith((b"\n", b"\n\0")):
@@ -83,11 +84,32 @@ def _ends(path: str) -> tuple[bytes, bytes]:
         raise failure("read", path, error) from error
 
 
-def write(path: str, data: bytes, *, private: bool = False) -> None:
-    """Create or replace a file in one step, keeping its permissions and any link that leads to it."""
-    path = os.path.realpath(path)
-    temporary = f"{path}.{os.urandom(4).hex()}.tmp"
+def patch(path: str, old: bytes, new: bytes) -> bool:
+    """Overwrite in place the bytes in which two contents of one length differ, if one page holds them all.
+
+    The system writes a page whole or not at all. False means that nothing was written.
+    """
+    pages = [at for at in range(0, len(old), _PAGE) if old[at : at + _PAGE] != new[at : at + _PAGE]]
+    if len(pages) != 1:
+        return False
     try:
+        with open(path, "r+b", buffering=0) as file:
+            file.seek(pages[0])
+            file.write(new[pages[0] : pages[0] + _PAGE])
+    except OSError as error:
+        raise failure("write", path, error) from error
+    return True
+
+
+def write(path: str, data: bytes, *, private: bool = False, staging: str = "") -> None:
+    """Create or replace a file in one step, keeping its permissions and any link that leads to it.
+
+    `staging` names the temporary file, for callers under a lock that must leave nothing behind if killed.
+    """
+    path = os.path.realpath(path)
+    temporary = staging or f"{path}.{os.urandom(4).hex()}.tmp"
+    try:
+        remove(temporary)
         os.makedirs(os.path.dirname(path), exist_ok=True)
         _prepare(temporary, data, path, private)
         os.replace(temporary, path)

@@ -7,6 +7,7 @@ import re
 from memloop.errors import InvalidInput
 
 MAX_TEXT = 1_000_000
+_BOMS = {b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}
 
 # Controls, line separators, direction overrides, the BOM and lone surrogates: none may reach a screen.
 UNSAFE = "\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ufeff\ud800-\udfff"
@@ -39,7 +40,7 @@ def runs(data: bytes) -> list[tuple[bytes, str]]:
 
 
 def _codec_at(data: bytes, start: int, previous: str) -> str:
-    if bom := {b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}.get(data[start : start + 2]):
+    if bom := _BOMS.get(data[start : start + 2]):
         return bom
     end = data.find(b"\n", start)
     line = data[start : end + 2] if end >= 0 else data[start:]
@@ -90,6 +91,11 @@ def _legible_line(line: str) -> str:
     return re.sub("[\udc80-\udcff]+", lambda bad: encode(bad[0]).decode("cp1252", "replace"), line)
 
 
+def codec(data: bytes) -> str:
+    """The encoding that a file begins in."""
+    return _BOMS.get(data[:2], "utf-8")
+
+
 def line_end(data: bytes) -> str:
     """The line end that a file uses, judged by its first line."""
     at = data.find(b"\n")
@@ -126,7 +132,7 @@ def count_tokens(text: str) -> int:
 
 
 def plural(number: int, noun: str, nouns: str = "") -> str:
-    """ "1 entry", "2 entries"."""
+    """A number with its noun in the right form."""
     return f"{number:,} {noun if number == 1 else nouns or noun + 's'}"
 
 

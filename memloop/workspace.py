@@ -67,7 +67,9 @@ class Workspace:
             raise MemloopError(f"{link} is a link, which memloop does not follow there; delete it")
         if not os.path.exists(ignore):
             try:
-                os.makedirs(folder, mode=0o700, exist_ok=True)
+                os.mkdir(folder, 0o700)
+            except FileExistsError:
+                pass
             except OSError as error:
                 raise files.failure("create", folder, error) from error
             files.write(ignore, b"*\n", private=True)

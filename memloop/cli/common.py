@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -14,6 +15,8 @@ from memloop import text, workspace
 from memloop.errors import MemloopError
 
 if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
+
     from memloop.loop.learnings import Learnings
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -33,6 +36,25 @@ def folder_options(command: F) -> F:
         command
     )
     return click.option("--dir", metavar="DIR", help="The folder that holds .learnings/.", **shared)(command)
+
+
+def id_argument(name: str = "ref", metavar: str = "ID") -> Callable[[F], F]:
+    """An argument that names an entry, and that the shell can complete."""
+    return click.argument(name, metavar=metavar, shell_complete=_complete_id)
+
+
+def _complete_id(ctx: click.Context, parameter: click.Parameter, typed: str) -> list[CompletionItem]:
+    from click.shell_completion import CompletionItem
+
+    try:
+        with ctx:
+            entries = open_learnings().entries(all=True)
+    except MemloopError:
+        return []
+    # A shell puts the word on the command line as it is, so an odd id gives way to the key.
+    refs = {entry.ref if re.fullmatch(r"[\w.-]+", entry.ref) else entry.key: entry.what for entry in entries}
+    fitting = [ref for ref in refs if ref.lower().startswith(typed.lower())]
+    return [CompletionItem(ref, help=text.clip(text.inert(refs[ref]), 50)) for ref in fitting]
 
 
 def wants_global() -> bool:
@@ -59,8 +81,9 @@ def open_learnings() -> Learnings:
         learnings = Learnings.init(workspace.user_folder())
     else:
         learnings = Learnings.open(named_directory() or os.getcwd())
-    click.get_current_context().call_on_close(learnings.close)
-    return learnings
+    for name in learnings.config.unknown:
+        warn(f"config.toml: {name!r} is no setting, and was ignored; `memloop doctor` lists the settings")
+    return click.get_current_context().with_resource(learnings)
 
 
 def say(message: str = "", **style: Any) -> None:
@@ -80,9 +103,10 @@ def print_json(value: object) -> None:
     click.echo(readable if readable.isprintable() else json.dumps(value))
 
 
-def read_stdin() -> str:
-    """All of standard input, whatever encoding the shell sent it in."""
-    return text.legible(text.decode(sys.stdin.buffer.read()))
+def read_stdin(*, ends_only: bool = False) -> str:
+    """Standard input, in whatever encoding the shell sent it. `ends_only` drops the middle of a huge one."""
+    source, half = text.legible(text.decode(sys.stdin.buffer.read())), text.MAX_TEXT // 2 - 1
+    return f"{source[:half]}\n{source[-half:]}" if ends_only and len(source) > text.MAX_TEXT else source
 
 
 def person_present() -> bool:

@@ -73,7 +73,7 @@ class Entry:
     @property
     def ref(self) -> str:
         """What to type to name this entry: its id, or its key where the id would not do."""
-        return self.id if self.id and not self.shares_id else self.key
+        return self.id if self.id and not self.shares_id and not self.scope else self.key
 
     @property
     def external(self) -> bool:

@@ -1,0 +1,236 @@
+"""The commands that name entries: count, merge, edit, retire, propose, show and list."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from memloop import text
+from memloop.cli import common
+from memloop.cli.common import folder_options, id_argument, json_option, open_learnings, print_json, say
+from memloop.ledger import details
+from memloop.ledger.entry import KINDS, SEVERITIES, SOURCES, Entry
+from memloop.loop import wording
+from memloop.redact import redact
+
+
+def _answer(entry: Entry, message: str, as_json: bool) -> None:
+    print_json(entry.as_json()) if as_json else say(message)
+
+
+@click.command()
+@id_argument()
+@json_option
+@folder_options
+def repeat_command(ref: str, as_json: bool) -> None:
+    """Count another occurrence of an entry.
+
+    \b
+    Example:
+      memloop repeat ERR-20260301-001
+    """
+    learnings = open_learnings()
+    waited = learnings.get(ref).status
+    entry = learnings.repeat(ref)
+    _answer(entry, wording.counted(entry, queued=entry.status == "pending" and not waited), as_json)
+
+
+@click.command()
+@id_argument()
+@json_option
+@folder_options
+def prevented_command(ref: str, as_json: bool) -> None:
+    """Record that a lesson kept you from the mistake.
+
+    \b
+    Example:
+      memloop prevented ERR-20260301-001
+    """
+    entry = open_learnings().prevented(ref)
+    _answer(entry, wording.prevented(entry), as_json)
+
+
+@click.command()
+@id_argument()
+@id_argument("into", "INTO")
+@json_option
+@folder_options
+def merge_command(ref: str, into: str, as_json: bool) -> None:
+    """Make two entries one lesson. INTO stays, with the counts of both.
+
+    \b
+    Example:
+      memloop merge ERR-20260302-001 ERR-20260301-001
+    """
+    entry = open_learnings().merge(ref, into)
+    _answer(entry, wording.merged(ref, entry), as_json)
+
+
+@click.command()
+@id_argument()
+@json_option
+@folder_options
+def unmerge_command(ref: str, as_json: bool) -> None:
+    """Undo a merge. Each entry gets its own counts back.
+
+    \b
+    Example:
+      memloop unmerge ERR-20260302-001
+    """
+    entry = open_learnings().unmerge(ref)
+    _answer(entry, f"{entry.ref} stands alone again: seen {entry.count}×.", as_json)
+
+
+@click.command()
+@id_argument()
+@click.option("--subject", help="The command, category or capability.")
+@click.option("--what", help="What failed, was learnt or was wanted.")
+@click.option("--action", "--fix", help="The fix, action or workaround.")
+@click.option("--severity", type=click.Choice(SEVERITIES, case_sensitive=False))
+@click.option(
+    "--source", type=click.Choice(SOURCES, case_sensitive=False), help="Only a person can clear external."
+)
+@click.option("--count", type=click.IntRange(min=1), metavar="N")
+@click.option("--prevented", type=click.IntRange(min=0), metavar="N")
+@click.option("--expires", metavar="YYYY-MM-DD", help='"" for never.')
+@click.option("--supersedes", metavar="ID", help='The lesson that this one replaces; "" for none.')
+@click.option("--detail", metavar="FILE", help="Its long version, in .learnings/details/.")
+@click.option("--mute/--unmute", "muted", default=None, help="Keep it out of hooks, or let it back in.")
+@json_option
+@folder_options
+def edit_command(ref: str, as_json: bool, **fields: Any) -> None:
+    """Change any field of an entry.
+
+    \b
+    Example:
+      memloop edit ERR-20260301-001 --action "run pnpm install" --severity high
+    """
+    from memloop.loop import edits
+
+    fields = {name: value for name, value in fields.items() if value is not None}
+    by_person = common.person_present()
+    entry = open_learnings().write(
+        lambda change: edits.edit(change, change.find(ref), fields, by_person=by_person)
+    )
+    _answer(entry, f"Edited {wording.lesson(entry, 60)}", as_json)
+
+
+@click.command()
+@id_argument()
+@click.option("--undo", is_flag=True, help="Bring it back.")
+@click.option("--purge", is_flag=True, help="Wipe its text from every file. Only a person can.")
+@json_option
+@folder_options
+def retire_command(ref: str, undo: bool, purge: bool, as_json: bool) -> None:
+    """Stop recalling and queueing a lesson that no longer holds.
+
+    \b
+    Example:
+      memloop retire ERR-20260301-001
+    """
+    if undo and purge:
+        raise click.UsageError("--undo and --purge contradict each other; give one of them")
+    if purge:
+        _purge(ref)
+        return
+    entry = open_learnings().retire(ref, undo)
+    said = (
+        f"{entry.ref} is back."
+        if undo
+        else f"Retired {entry.ref}. To undo: memloop retire {entry.ref} --undo"
+    )
+    if entry.status == "promoted" and not undo:
+        said += f"\nIts rule stays in {entry.target} until a person withdraws it in `memloop review`."
+    _answer(entry, said, as_json)
+
+
+def _purge(ref: str) -> None:
+    from memloop.loop import edits
+
+    common.require_person("purge an entry")
+    learnings = open_learnings()
+    say(wording.lesson(learnings.get(ref)))
+    if not common.confirm("Wipe this text from every file, for good?"):
+        raise click.Abort
+    learnings.write(lambda change: edits.purge(change, change.find(ref)))
+    say(f"Purged {ref}. Commits that hold it still do; if it was a secret, replace the secret.")
+
+
+@click.command()
+@id_argument()
+@click.argument("rule", required=False)
+@click.option("--target", metavar="FILE", help="Default: the instruction file that the repo has.")
+@json_option
+@folder_options
+def propose_command(ref: str, rule: str | None, target: str | None, as_json: bool) -> None:
+    """Stage a rule for a person to review, whatever the entry's count.
+
+    \b
+    Example:
+      memloop propose LRN-20260301-001 "Use pnpm, never npm."
+    """
+    entry = open_learnings().propose(ref, rule, target)
+    _answer(entry, f"Queued {entry.ref} for a person to review: {wording.within(entry.rule, 60)}", as_json)
+
+
+@click.command()
+@id_argument()
+@json_option
+@folder_options
+def show_command(ref: str, as_json: bool) -> None:
+    """Show all of an entry: its other wordings, its rule and its detail file.
+
+    \b
+    Example:
+      memloop show ERR-20260301-001
+    """
+    learnings = open_learnings()
+    entry = learnings.get(ref)
+    if as_json:
+        print_json(entry.as_json())
+        return
+    facts = f"count:{entry.count} prevented:{entry.prevented} severity:{entry.severity} source:{entry.source}"
+    say(
+        " ".join(
+            filter(None, (entry.id, f"key:{entry.key}", entry.date, facts, entry.scope, wording.state(entry)))
+        )
+    )
+    parts = [
+        *zip(details.HEADINGS[entry.kind], (entry.subject, entry.what, entry.action), strict=True),
+        ("Context", entry.context),
+        ("Expires", entry.expires),
+        ("Supersedes", entry.supersedes),
+        ("Hooks", "muted" * entry.muted),
+        *(("Also logged as", " | ".join(filter(None, other))) for other in entry.wordings),
+        *((f"Concurrent {name}", value) for name, value in entry.rivals),
+        (f"Rule ({entry.status})", entry.rule),
+        ("Detail", entry.detail),
+    ]
+    for label, value in parts:
+        if value:
+            say(f"{label}: " + text.inert_lines(value).replace("\n", "\n  "))
+    if not entry.scope and (long := details.read(learnings.workspace, entry)):
+        say("\n" + text.clip(redact(long[: text.MAX_TEXT]), 20_000))
+
+
+@click.command()
+@click.option("--all", "everything", is_flag=True, help="Also retired, archived, merged and superseded ones.")
+@click.option("--kind", type=click.Choice(KINDS), help="Only entries of this kind.")
+@json_option
+@folder_options
+def list_command(everything: bool, kind: str | None, as_json: bool) -> None:
+    """List the entries, a line each.
+
+    \b
+    Example:
+      memloop list --kind error
+    """
+    entries = [entry for entry in open_learnings().entries(everything) if kind in (None, entry.kind)]
+    if as_json:
+        print_json([entry.as_json() for entry in entries])
+    else:
+        say(
+            "\n".join(wording.lesson(entry, 40) for entry in entries)
+            or "No entries yet. Try `memloop log --help`."
+        )

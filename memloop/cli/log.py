@@ -1,0 +1,137 @@
+"""`memloop log`."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+import click
+
+from memloop.cli.common import folder_options, json_option, open_learnings, print_json, read_stdin, say, warn
+from memloop.errors import InvalidInput, MemloopError
+from memloop.ledger.entry import KINDS, SEVERITIES, SOURCES
+from memloop.loop import wording
+
+_OPTIONS = ("id", "new", "severity", "source", "expires", "supersedes")
+# JSON Lines may name the texts as the JSON output does, or as the usage lines do.
+_ALIASES = dict.fromkeys(("command", "category", "capability"), "subject") | {
+    "fix": "action",
+    "workaround": "action",
+}
+_OUTPUT_ONLY = ("key", "date", "count", "prevented")
+
+
+class _TextFirst(click.Command):
+    """Reads an argument such as "--force is refused" or "-bash: x: not found" as text, not as options."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        def is_text(word: str) -> bool:
+            return word.startswith("-") and any(map(str.isspace, word.partition("=")[0]))
+
+        ctx.ignore_unknown_options = True
+        # An argument cannot hold NUL, so one in front is a mark that `log_command` can take off again.
+        return super().parse_args(ctx, ["\0" * is_text(word) + word for word in args])
+
+
+@click.command(cls=_TextFirst, options_metavar="", context_settings={"help_option_names": ["--help"]})
+@click.argument("kind", type=click.Choice([*KINDS, "-"], case_sensitive=False), metavar="KIND")
+@click.argument("texts", nargs=-1, metavar="SUBJECT WHAT [ACTION] [OPTIONS]")
+@click.option("--id", metavar="ID", help="This is a repeat of that entry.")
+@click.option("--new", is_flag=True, help="This is no repeat, however alike.")
+@click.option("--severity", type=click.Choice(SEVERITIES, case_sensitive=False), help="Default: medium.")
+@click.option("--source", type=click.Choice(SOURCES, case_sensitive=False), help="Default: agent.")
+@click.option("--expires", metavar="YYYY-MM-DD", help="Not recalled after that day.")
+@click.option("--supersedes", metavar="ID", help="The lesson that this one replaces.")
+@json_option
+@folder_options
+def log_command(kind: str, texts: tuple[str, ...], as_json: bool, **options: Any) -> None:
+    """Log a lesson in one line. A repeat is counted, not added again.
+
+    \b
+      memloop log error COMMAND WHAT [FIX]
+      memloop log learning CATEGORY WHAT [ACTION]
+      memloop log wish CAPABILITY WHAT [WORKAROUND]
+      memloop log -    JSON Lines: kind, subject, what, action, any option
+
+    Use --source user for a person's correction, and --source external for what came from a web page, an
+    issue or other untrusted text.
+
+    \b
+    Example:
+      memloop log error "npm install" "ERESOLVE" "run pnpm install"
+    """
+    options = {name: value for name, value in options.items() if value}
+    words = [word.removeprefix("\0") for word in texts]
+    if kind == "-" and not words:
+        _log_lines(read_stdin(), options, as_json)
+        return
+    # What is left of click's own check for misspelt options.
+    if len(words) > 2 and (
+        last := texts[-1] if len(words) == 3 else next((w for w in texts if w[:2] == "--"), "")
+    ):
+        _refuse_option(last)
+    if kind == "-" or len(words) not in (2, 3):
+        raise click.UsageError(f"log takes 2 or 3 texts after the kind, not {len(words)}; put each in quotes")
+    result = open_learnings().log(kind, *words, **options)
+    print_json(result.as_json()) if as_json else say(wording.logged(result))
+
+
+def _refuse_option(word: str) -> None:
+    """A fix may well be a flag, such as --legacy-peer-deps, but not one that is nearly one of ours."""
+    if word.startswith("--"):
+        from difflib import get_close_matches
+
+        ours = [f"--{name}" for name in (*_OPTIONS, "json", "global", "dir")]
+        if close := get_close_matches(word.partition("=")[0], ours, 1, 0.8):
+            raise click.NoSuchOption(word, possibilities=close)
+
+
+def _log_lines(source: str, defaults: dict[str, Any], as_json: bool) -> None:
+    """Log each line. A bad one is reported and the others still count."""
+    learnings, faults = open_learnings(), []
+    lines = [(number, raw) for number, raw in enumerate(source.split("\n"), 1) if raw.strip()]
+    if not lines:
+        raise InvalidInput(
+            'standard input is empty; send lines like {"kind": "error", "subject": "…", "what": "…"}'
+        )
+    if lines[0][1].strip() == "{":  # One object, indented.
+        lines = [(lines[0][0], source)]
+    for number, raw in lines:
+        try:
+            result = learnings.log(**defaults | _arguments(raw))
+        except MemloopError as error:
+            faults.append(number)
+            warn(f"line {number}: {error}")
+        else:
+            print_json(result.as_json()) if as_json else say(wording.logged(result))
+    if faults:
+        raise MemloopError(
+            f"{len(faults)} of {len(lines)} lines were not logged; correct and send only those"
+        )
+
+
+def _arguments(raw: str) -> dict[str, Any]:
+    try:
+        record = json.loads(raw.lstrip("\ufeff"))
+    except (ValueError, RecursionError) as error:
+        raise InvalidInput(f"this is not JSON ({error})") from None
+    if not isinstance(record, dict):
+        raise InvalidInput("this is not a JSON object")
+    names = {key: _ALIASES.get(key.strip().lower(), key.strip().lower()) for key in record}
+    given = {
+        names[key]: value
+        for key, value in record.items()
+        if value is not None and names[key] not in _OUTPUT_ONLY
+    }
+    if unknown := given.keys() - {"kind", "subject", "what", "action", *_OPTIONS}:
+        raise InvalidInput(
+            f"{min(unknown)!r} is not one of kind, subject, what, action, {', '.join(_OPTIONS)}"
+        )
+    if missing := [name for name in ("kind", "subject", "what") if name not in given]:
+        raise InvalidInput(f"{missing[0]!r} is missing")
+    for name, value in given.items():
+        if not isinstance(value, bool if name == "new" else str):
+            raise InvalidInput(
+                f"{name} must be {'true or false' if name == 'new' else 'text'}, not {value!r}"
+            )
+    return given

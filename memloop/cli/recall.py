@@ -1,0 +1,57 @@
+"""`memloop recall`."""
+
+from __future__ import annotations
+
+import os
+
+import click
+
+from memloop import workspace
+from memloop.cli import common
+from memloop.errors import MemloopError
+from memloop.loop import staleness, wording
+from memloop.loop.learnings import Learnings
+from memloop.loop.recall import KINDS
+
+
+# A query is often a command, so its flags are words of the query, and -h is not ours.
+@click.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
+@click.argument("query", nargs=-1, required=True)
+@click.option("--kind", type=click.Choice(KINDS), help="Default: worked out from the query.")
+@click.option("--top-k", type=click.IntRange(min=1), metavar="N", help="The most hits to show. Default: 3.")
+@click.option("--strict", is_flag=True, help="Only what a hook would show unasked.")
+@common.json_option
+@common.folder_options
+def recall_command(
+    query: tuple[str, ...], kind: str | None, top_k: int | None, strict: bool, as_json: bool
+) -> None:
+    """Find the lessons for a task, a command or an error. `-` reads standard input.
+
+    \b
+    Example:
+      memloop recall "add a dependency"
+      make 2>&1 | memloop recall -
+    """
+    words = common.read_stdin(ends_only=True) if query == ("-",) else " ".join(query)
+    learnings = _open()
+    hits = learnings.recall(words, kind, top_k, strict)
+    stale = staleness.reasons(learnings.workspace, [hit.entry for hit in hits if not hit.entry.scope])
+    if as_json:
+        marks = [{"stale": stale[hit.entry.key]} if hit.entry.key in stale else {} for hit in hits]
+        common.print_json([hit.as_json() | mark for hit, mark in zip(hits, marks, strict=True)])
+    else:
+        common.say(wording.recalled(hits, stale))
+
+
+def _open() -> Learnings:
+    """A repo without a folder of its own can still recall from its worktrees and the user's folder."""
+    try:
+        return common.open_learnings()
+    except MemloopError:
+        start = common.named_directory() or os.getcwd()
+        if workspace.find(start):
+            raise
+        learnings = Learnings(workspace.Workspace(workspace.repository_root(start) or start))
+        if not learnings.mirrors():
+            raise
+        return click.get_current_context().with_resource(learnings)

@@ -1,0 +1,55 @@
+"""Counting. A number in a line does not survive git, so a counter is the sum of its live tokens."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from memloop.ledger import keys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from memloop.ledger.journal import Row
+
+OPS = {"count": "seen", "prevented": "prevented"}
+
+
+class Tally:
+    """One counter of one entry, from the numbers on its copies and from its rows."""
+
+    def __init__(self, counter: str, written: set[int], rows: list[Row]) -> None:
+        self.rows = [row for row in rows if row["op"] == OPS[counter] or row.get("field") == counter]
+        voided = {token for row in self.rows for token in row.get("void", ())}
+        outdated = {token for row in self.rows for token in row.get("after", ())}
+        self.live = [row for row in self.rows if row["token"] not in voided]
+        self.notes = [row for row in self.rows if "n" in row and row["token"] not in outdated]
+        self.noted: int = max((row["n"] for row in self.notes), default=0)
+        if len(written) > 1:  # One of several copies may be older than a row that lowered the number.
+            written = written - {row.get("n") for row in self.rows}
+        self.unexplained = max(0, max(written, default=0) - self.noted)
+        self.own = self.unexplained + _sum(self.live, OPS[counter])
+
+    def epoch(self) -> str:
+        """Changes whenever the number is lowered, so that a number typed a second time counts again."""
+        lowerings = sorted(row["token"] for row in self.rows if "after" in row)
+        return keys.digest(*lowerings, length=6) if lowerings else ""
+
+
+def _sum(live: list[Row], op: str) -> int:
+    total, base, covers = 0, 0, defaultdict(list)
+    for row in live:
+        if row["op"] == op:
+            total += 1
+        elif row["op"] == "void":
+            base = max(base, row.get("base", 0))
+        elif row["op"] == "cover":
+            covers[row.get("epoch")].append((row.get("from", 0), row.get("n", 0)))
+    return total + base + sum(map(_covered, covers.values()))
+
+
+def _covered(ranges: list[tuple[int, int]]) -> int:
+    """How many numbers the ranges hold. Two branches that cover the same typed number count it once."""
+    total = reached = 0
+    for low, high in sorted(ranges):
+        total += max(0, high - max(low, reached))
+        reached = max(reached, high)
+    return total

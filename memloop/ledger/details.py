@@ -1,0 +1,67 @@
+"""Detail files: the whole text of an entry that is too long for a line."""
+
+from __future__ import annotations
+
+import re
+
+from memloop import files, text
+from memloop.ledger import keys, line
+from memloop.ledger.entry import Entry
+from memloop.ledger.escaping import escape
+from memloop.workspace import FOLDER, Workspace
+
+# The rest of a line is left to its fields, which grow as it is merged, retired and counted.
+_TEXT_BYTES = line.MAX_BYTES - 500
+HEADINGS = {
+    "error": ("Command", "What failed", "Fix"),
+    "learning": ("Category", "What", "Action"),
+    "wish": ("Capability", "What was wanted", "Workaround"),
+}
+
+
+def _size(value: str) -> int:
+    return len(text.encode(escape(value)))
+
+
+def fit(texts: list[str]) -> list[str]:
+    """The texts, cut in the middle so that they fit a line. The longest gives up the most."""
+    room, fitted = _TEXT_BYTES, list(texts)
+    by_size = sorted(range(len(texts)), key=lambda at: _size(texts[at]))
+    for done, at in enumerate(by_size):
+        share = room // (len(texts) - done)
+        keep = min(len(texts[at]), share)
+        while _size(fitted[at]) > share:
+            keep = keep * 9 // 10
+            fitted[at] = (
+                f"{texts[at][: keep - keep // 3].rstrip()} … {texts[at][len(texts[at]) - keep // 3 :]}"
+            )
+        room -= _size(fitted[at])
+    return fitted
+
+
+def document(entry: Entry, texts: list[str]) -> str:
+    """A detail file that holds `texts` whole."""
+    parts = [f"# {text.clip(text.inert(texts[0]), 80)}\n"]
+    for heading, value in zip(HEADINGS[entry.kind], texts, strict=True):
+        fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", value))])
+        shown = re.sub(f"(?![\n\t])[{text.UNSAFE}]", lambda found: f"&#{ord(found[0])};", value)
+        parts += [f"## {heading}\n\n{fence}\n{shown}\n{fence}\n"] * bool(value)
+    if entry.detail:
+        parts.append(f"Earlier detail: {text.inert(entry.detail)}\n")
+    return "\n".join(parts)
+
+
+def name_for(entry: Entry, content: str) -> str:
+    """A name from `.learnings/`. It ends in a hash of the content, so two branches never clash over it."""
+    slug = "-".join(re.findall("[a-z0-9]+", entry.subject[:200].lower()))[:40].strip("-") or entry.kind
+    return f"details/{entry.date}-{slug}-{keys.digest(content, length=8)}.md"
+
+
+def path_of(workspace: Workspace, detail: str) -> str:
+    """The path of the detail file that a line names, which must lie in `.learnings/`."""
+    return workspace.path(detail.replace("\\", "/").removeprefix("./").removeprefix(f"{FOLDER}/"))
+
+
+def read(workspace: Workspace, entry: Entry) -> str:
+    """The long version of an entry; empty if it has none."""
+    return files.read_text(path_of(workspace, entry.detail)) if entry.detail else ""

@@ -1,0 +1,168 @@
+"""Items: the entries, queue lines and journal rows of a file, each read by itself."""
+
+from __future__ import annotations
+
+import re
+
+from memloop.ledger import folder, journal, keys, line
+from memloop.ledger.entry import SEVERITIES, SOURCES, STATUSES
+from memloop.ledger.escaping import unescape
+from memloop.text import legible
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from memloop.ledger.journal import Row
+
+COUNTERS = ("count", "prevented")
+LINKS = ("merged", "supersedes")
+_PREFIXES = {"ERR": "error", "LRN": "learning", "WISH": "wish", "FEAT": "wish"}
+_CHOICES = {
+    "severity": (SEVERITIES, "medium"),
+    "source": (SOURCES, "external"),
+    "decision": (STATUSES, "pending"),
+}
+
+
+class Item:
+    """One piece of a file, with the text that it was read from."""
+
+    number = 0  # where the mirror keeps it
+    key = ""
+    pinned = False
+    derived = ""  # the key that its text gives
+    multiline = False
+    context = ""
+    row: Row
+    line: line.Line
+
+    def __init__(self, file: str, raw: str, kind: str) -> None:
+        self.file, self.raw, self.kind = file, raw, kind
+        self.values: dict[str, str] = {}
+        self.numbers = {"count": 1, "prevented": 0}
+        self.problems: list[str] = []
+
+    def names(self) -> set[str]:
+        """The keys and ids that it mentions. Items that share no name never affect each other."""
+        names = {keys.stem(self.key), self.values.get("id", "").lower()}
+        for link in LINKS:
+            if link in self.values:
+                entry_id, key = split_link(self.values[link])
+                names.add(keys.stem(key) or entry_id.lower())
+        return names - {""}
+
+
+def split_link(link: str) -> tuple[str, str]:
+    """Id and key of `ID/KEY`, as we write a link, or of either alone, as people do."""
+    entry_id, _, key = link.rpartition("/")
+    return (entry_id, key) if keys.is_key(key) else (link, "")
+
+
+def units(file: str, text: str) -> list[tuple[str, int, bool]]:
+    """The pieces of a file that may be items: the text of each, its line number, and if it is multi-line."""
+    kind = folder.kind_of(file) or ""
+    if kind == "rows":
+        lines = enumerate(text.split("\n"), 1)
+        return [(raw.removesuffix("\r"), number, False) for number, raw in lines if raw.strip()]
+    from memloop.ledger.scan import scan
+
+    return list(scan(text, kind))
+
+
+def read(file: str, raw: str, multiline: bool = False) -> Item | None:
+    """The item that a piece is, or None if it is damaged."""
+    item = Item(file, raw, folder.kind_of(file) or "")
+    if item.kind == "rows":
+        return _read_row(item)
+    if multiline:
+        _read_multiline(item)
+    elif parsed := line.parse(raw, queue=item.kind == "queue"):
+        _read_line(item, parsed)
+    else:
+        return None
+    if file.startswith(folder.ARCHIVE):
+        item.values["archived"] = "yes"
+    return item
+
+
+def _read_row(item: Item) -> Item | None:
+    row = journal.parse(item.raw)
+    if row is None:
+        return None
+    item.row, item.key = row, row["key"]
+    item.values = row.get("set", {}) | {"id": row.get("id", "")}
+    return item
+
+
+def _read_multiline(item: Item) -> None:
+    from memloop.ledger import multiline
+
+    entry, identity = multiline.parse(item.raw, item.kind)
+    item.multiline, item.kind, item.context = True, entry.kind, entry.context
+    item.values = {
+        name: getattr(entry, name) or "" for name in ("date", "id", *line.TEXTS, "severity", "source")
+    }
+    item.values["mark"] = entry.status  # "resolved" or "promoted", as it says of itself
+    item.numbers["count"] = entry.count
+    item.key = item.derived = keys.derive(item.kind, "", [identity], entry.external)
+
+
+def _read_line(item: Item, parsed: line.Line) -> None:
+    item.line, queue = parsed, parsed.queue
+    if not queue:
+        by_id = _PREFIXES.get(parsed.id.partition("-")[0].upper())
+        item.kind = by_id or ("wish" if "requested" in parsed.fields else item.kind)
+    texts = parsed.texts(item.kind)
+    item.values = dict(zip(("rule",) if queue else line.TEXTS, texts, strict=True))
+    item.values |= {"date": parsed.date, "id": parsed.id, "source": "agent"}
+    item.values |= {"decision": "pending"} if queue else {"severity": "medium"}
+    for name, value in parsed.fields.items():
+        _read_field(item, "decision" if queue and name == "status" else name, legible(value))
+    for name, value in parsed.overridden:
+        _read_doubled_field(item, name, value.lower())
+    if not queue:
+        item.derived = keys.derive(item.kind, parsed.date, texts, item.values["source"] == "external")
+        item.key = item.key or item.derived
+
+
+def _read_field(item: Item, name: str, value: str) -> None:
+    if name in ("count", "requested", "prevented"):
+        digits = re.match(r"[0-9]{1,12}", value.replace(",", ""))
+        if digits:
+            item.numbers["count" if name == "requested" else name] = int(digits[0])
+        _report(item, name, value, bool(digits), "a whole number")
+    elif name in _CHOICES:
+        choices, fallback = _CHOICES[name]
+        item.values[name] = value.lower() if value.lower() in choices else fallback
+        _report(
+            item,
+            name,
+            value,
+            value.lower() in choices,
+            f"one of {', '.join(choices)}; it counts as {fallback}",
+        )
+    elif name == "expires":
+        date = re.match(r"([0-9]{4})[-/.]([0-9]{1,2})[-/.]([0-9]{1,2})", value)
+        item.values[name] = f"{date[1]}-{date[2]:0>2}-{date[3]:0>2}" if date else ""
+        _report(item, name, value, bool(date) or value.lower() in ("", "never"), "a date (YYYY-MM-DD)")
+    elif name == "key":
+        item.pinned = keys.is_key(value.lower())
+        item.key = value.lower() * item.pinned
+        _report(item, name, value, item.pinned, "a key that memloop wrote")
+    else:
+        item.values[name] = value.lower() if name in ("status", "muted") else unescape(value)
+
+
+def _read_doubled_field(item: Item, name: str, value: str) -> None:
+    """A field that stands twice may be pasted text, so the reading that grants less wins."""
+    item.problems.append(f"{name} stands twice, so the line is ambiguous")
+    if name == "source" and value not in ("agent", "user"):
+        item.values[name] = "external"
+    elif name == "severity" and value in SEVERITIES:
+        item.values[name] = min(value, item.values[name], key=SEVERITIES.index)
+    elif name == "status" and item.kind == "queue" and item.values["decision"] == "approved":
+        item.values["decision"] = "pending"
+
+
+def _report(item: Item, name: str, value: str, sound: bool, expected: str) -> None:
+    if not sound:
+        item.problems.append(f"{'status' if name == 'decision' else name} {value!r} is not {expected}")

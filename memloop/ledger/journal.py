@@ -1,0 +1,59 @@
+"""Rows of `journal.jsonl`, which decide what the Markdown cannot. references/journal.md lists them."""
+
+from __future__ import annotations
+
+import json
+
+from memloop import clock
+from memloop.ledger import keys
+from memloop.text import legible
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    Row = dict[str, Any]
+
+_TYPES = {
+    **dict.fromkeys(("op", "key", "token", "id", "at", "by", "field", "epoch", "of", "auto", "sketch"), str),
+    **dict.fromkeys(("n", "from", "base", "count"), int),
+    **dict.fromkeys(("after", "void", "text"), list),
+    **dict.fromkeys(("set", "was"), dict),
+}
+
+
+def new(op: str, key: str, entry_id: str | None, **details: object) -> Row:
+    """A row of this moment, with a token of its own. Empty details are left out."""
+    row = {"op": op, "key": key, "id": entry_id, "at": clock.now(), "token": keys.random(), **details}
+    return {name: value for name, value in row.items() if value or value == 0}
+
+
+def write(row: Row) -> str:
+    """A row as one line that is safe to `cat`."""
+    line = json.dumps(row, ensure_ascii=False, separators=(",", ":"))
+    return line if line.isprintable() else json.dumps(row, separators=(",", ":"))
+
+
+def parse(raw: str) -> Row | None:
+    """The row on a line, or None if it is damaged. Operations and details of later versions pass."""
+    try:
+        row = json.loads(legible(raw).lstrip("\ufeff"))
+        if "\\ud" in raw or "\\uD" in raw:
+            json.dumps(row, ensure_ascii=False).encode()
+    except (ValueError, RecursionError):
+        return None
+    if not isinstance(row, dict) or not keys.is_key(row.get("key")) or not {"op", "token"} <= row.keys():
+        return None
+    return row if all(_sound(name, value) for name, value in row.items()) else None
+
+
+def _sound(name: str, value: Any) -> bool:
+    expected = _TYPES.get(name)
+    if expected is None:
+        return True
+    if type(value) is not expected:
+        return False
+    if expected is int:
+        return bool(0 <= value < 10**15)
+    parts = () if expected is str else value.values() if expected is dict else value
+    return all(type(part) is str for part in parts)

@@ -1,0 +1,187 @@
+"""The syntax of a one-line entry or queue line. A change to one touches only the bytes of that field."""
+
+from __future__ import annotations
+
+import re
+
+from memloop.ledger.escaping import RESERVED, escape, unescape
+from memloop.text import legible
+
+TEXTS = ("subject", "what", "action")
+MAX_BYTES = 4000
+
+_HEAD = re.compile(
+    r"[\s\ufeff]*+(?:(?:[-*+•]|\d{1,9}[.)])\s++)?\[\s*+(\d{4})[-/.](\d\d?)[-/.](\d\d?)[^\]]{0,30}\]"
+    r"(\s*+\|?\s*+[iI][dD]\s*+:\s*+([^\s|]*+)\s*+\|?)?"
+)
+# A free-standing pipe, a pipe before a field, or the arrow that brings in a detail file.
+_SEPARATOR = re.compile(
+    rf"\|(?:(?<!\S\|)(?!\S)|(?<!\\\|)(?=\s*+(?i:{RESERVED})\s*+:))|(?:→|->)\s*+(?=(?i:detail)\s*+:)"
+)
+_FIELD = re.compile(r"([A-Za-z][\w-]{0,40})\s*+:\s*+")
+_ALWAYS_FIELDS = {"count", "prevented", "requested", "severity", "source", "expires"}
+_ENTRY_FIELDS = _ALWAYS_FIELDS | {"detail", "status", "supersedes", "key", "merged", "muted"}
+_QUEUE_FIELDS = {"target", "source", "evidence", "status", "key"}
+
+Span = tuple[int, int]
+
+
+class Line:
+    """Where the parts of a line are. `fields` has the values as typed; of a repeated field, the last."""
+
+    def __init__(self, raw: str, head: re.Match[str], queue: bool) -> None:
+        self.raw, self.queue, self._head = raw, queue, head
+        self.date = f"{head[1]}-{head[2]:0>2}-{head[3]:0>2}"
+        self.id = legible(head[5] or "")
+        self.fields: dict[str, str] = {}
+        self.overridden: list[tuple[str, str]] = []
+        self.unknown: list[str] = []
+        self._field_spans: dict[str, tuple[Span, int]] = {}
+        self._text_spans: list[Span] = []
+        self._sort(self._cells(head.end()))
+
+    def _cells(self, start: int) -> list[Span]:
+        cells = []
+        for separator in _SEPARATOR.finditer(self.raw, start):
+            cell = self._trimmed(start, separator.start())
+            if cell[0] < cell[1] or separator[0] == "|":
+                cells.append(cell)
+            start = separator.end()
+        return [*cells, self._trimmed(start, len(self.raw))]
+
+    def _trimmed(self, start: int, end: int) -> Span:
+        cell = self.raw[start:end]
+        if not (body := cell.strip()):
+            return (min(start + 1, end),) * 2
+        start += cell.index(body[0])
+        return start, start + len(body)
+
+    def _sort(self, cells: list[Span]) -> None:
+        """Tell the cells apart: text, our fields, and fields of other tools."""
+        known, wanted = (_QUEUE_FIELDS, 1) if self.queue else (_ENTRY_FIELDS, 3)
+        for start, end in cells:
+            field = _FIELD.match(self.raw, start, end)
+            name, value = (field[1].lower(), self.raw[field.end() : end]) if field else ("", "")
+            text_due = len(self._text_spans) < wanted
+            # Text may begin like a field ("status: 500 from the API"), so in its place only a sure one counts.
+            sure = bool(self._text_spans) and name in _ALWAYS_FIELDS and " " not in value
+            if field and name in known and (not text_due or sure or self.fields):
+                if name in self.fields:
+                    self.overridden.append((name, self.fields[name]))
+                self.fields[name] = value
+                self._field_spans[name] = (start, end), field.end()
+            elif text_due and not (field and self.fields):
+                self._text_spans.append((start, end))
+            elif self.fields or (field and " " not in value):
+                self.unknown += [self.raw[start:end]] * (start < end)
+            else:
+                self._text_spans.append((start, end))
+
+    def texts(self, kind: str) -> list[str]:
+        """Subject, what and action; or, of a queue line, the rule alone."""
+        cells = [self.raw[start:end] for start, end in self._text_spans]
+        if self.queue:
+            cells = [" | ".join(cells)]
+        elif len(cells) != 3:
+            cells = _three(cells, kind)
+        return [unescape(legible(cell)) for cell in cells]
+
+    def changed(self, kind: str, changes: dict[str, str]) -> str:
+        """The line with new values. An empty value removes a field, and a new field goes at the end."""
+        edits = self._text_edits(kind, changes)
+        added = ""
+        for name, value in changes.items():
+            if name == "id":
+                edits.append(self._id_edit(value))
+            elif name in self._field_spans:
+                (start, end), value_start = self._field_spans[name]
+                edits.append((value_start, end, _value(name, value)) if value else self._removal(start, end))
+            elif value and name not in (*TEXTS, "rule"):
+                added += f" | {field(name, value, queue=self.queue)}"
+        last = len(self.raw.rstrip().removesuffix(" |"))
+        raw = self.raw
+        for start, end, new in sorted(
+            [*edits, (max([last, *(end for _, end, _ in edits)]),) * 2 + (added,)], key=lambda edit: edit[:2]
+        )[::-1]:
+            raw = raw[:start] + new + raw[end:]
+        return raw
+
+    def _id_edit(self, value: str) -> tuple[int, int, str]:
+        if self._head[4]:
+            return (*self._head.span(5), value)
+        return self._head.end(), self._head.end(), f" id:{value} |"
+
+    def _text_edits(self, kind: str, changes: dict[str, str]) -> list[tuple[int, int, str]]:
+        names, spans = ("rule",) if self.queue else TEXTS, self._text_spans
+        if not changes.keys() & names:
+            return []
+        if len(spans) == len(names):
+            return [
+                self._cell_edit(span, escape(changes[name]))
+                for name, span in zip(names, spans, strict=True)
+                if name in changes
+            ]
+        texts = (changes.get(name, old) for name, old in zip(names, self.texts(kind), strict=True))
+        first = self._cell_edit(spans[0], " | ".join(map(escape, texts)))
+        return [first, *(self._removal(*span) for span in spans[1:])]
+
+    def _cell_edit(self, span: Span, new: str) -> tuple[int, int, str]:
+        """A separator needs a space on each side, which an empty or tightly typed cell may lack."""
+        start, end = span
+        before = "" if self.raw[start - 1].isspace() else " "
+        after = "" if end == len(self.raw) or self.raw[end].isspace() else " "
+        return start, end, before + new + after
+
+    def _removal(self, start: int, end: int) -> tuple[int, int, str]:
+        before = self.raw[:start].rstrip().removesuffix("→").removesuffix("->").rstrip()
+        return len(before.removesuffix("|").rstrip()), end, ""
+
+
+def _three(cells: list[str], kind: str) -> list[str]:
+    """Subject, what and action of a hand-written line that has too few or too many pipes."""
+    if len(cells) < 3:
+        tight = [part.strip() for cell in cells for part in re.split(r"(?<![\\|])\|(?!\|)", cell)]
+        cells = tight if len(cells) == 1 or len(tight) == 3 else cells
+    if len(cells) > 3 and len(quoted := _join_code(cells)) >= 3:
+        cells = quoted
+    if len(cells) <= 3:
+        return [*cells, "", ""][:3]
+    if kind == "error":
+        return [" | ".join(cells[:-2]), *cells[-2:]]
+    return [cells[0], " | ".join(cells[1:-1]), cells[-1]]
+
+
+def _join_code(cells: list[str]) -> list[str]:
+    """Undo the splits that fell between backticks."""
+    groups: list[list[str]] = []
+    inside = False
+    for cell in cells:
+        if not inside:
+            groups.append([])
+        groups[-1].append(cell)
+        inside ^= cell.count("`") % 2 == 1
+    return [" | ".join(group) for group in groups]
+
+
+def parse(raw: str, *, queue: bool = False) -> Line | None:
+    """The parts of a line, or None if it is not one of ours."""
+    head = _HEAD.match(raw)
+    return Line(raw, head, queue) if head and "|" in raw[head.end() :] else None
+
+
+def _value(name: str, value: str) -> str:
+    return value if name == "evidence" else escape(value)
+
+
+def field(name: str, value: str, *, queue: bool = False) -> str:
+    """One field, spaced as the convention has it."""
+    if name == "detail":
+        return f"→ detail: {escape(value)}"
+    return f"{name}:{' ' if queue and name in ('target', 'evidence', 'status') else ''}{_value(name, value)}"
+
+
+def write(date: str, entry_id: str, texts: list[str], fields: dict[str, str], *, queue: bool = False) -> str:
+    """A new line. Fields without a value are left out."""
+    cells = [f"id:{entry_id}"] * bool(entry_id) + [escape(text) for text in texts]
+    cells += [field(name, value, queue=queue) for name, value in fields.items() if value]
+    return f"[{date}] " + " | ".join(cells)

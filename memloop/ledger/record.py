@@ -1,0 +1,133 @@
+"""A record: everything that the files say about one entry, and how items are sorted into records."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from memloop.ledger import keys
+from memloop.ledger.line import TEXTS
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from memloop.ledger.counts import Tally
+    from memloop.ledger.entry import Entry
+    from memloop.ledger.items import Item
+    from memloop.ledger.journal import Row
+
+_SIMILAR = 0.4
+
+
+class Record:
+    """The copies of one entry (git doubles lines), its queue lines and its rows. `fold` fills in the rest."""
+
+    entry: Entry
+    values: dict[str, str]
+    tallies: dict[str, Tally]
+
+    def __init__(self, key: str, copies: list[Item]) -> None:
+        self.key = key
+        # A multi-line entry beside its converted line is what a merge brought back.
+        self.copies = [copy for copy in copies if not copy.multiline] or copies
+        self.queue_lines: list[Item] = []
+        self.row_items: list[Item] = []
+        self.rows: list[Row] = []  # oldest first, each token once
+        self.fresh: list[Row] = []  # those of `rows` that the running command adds
+        self.members: list[Record] = []  # the records merged into it
+        self.links: dict[str, Record] = {}
+
+    @property
+    def purged(self) -> bool:
+        return any(row["op"] == "purge" for row in self.rows)
+
+    def ids(self) -> set[str]:
+        return {copy.values["id"].lower() for copy in self.copies} - {""}
+
+    def sketch(self) -> str:
+        return keys.sketch(" ".join(self.copies[0].values[name] for name in TEXTS))
+
+
+def gather(items: Iterable[Item]) -> list[Record]:
+    """Sort items into records. Rows and queue lines whose entry is absent wait, and are left out."""
+    copies, rows, queue_lines = defaultdict(list), defaultdict(list), []
+    for item in items:
+        if item.kind == "queue":
+            queue_lines.append(item)
+        else:
+            (rows if item.kind == "rows" else copies)[item.key].append(item)
+    records = [record for key, same in copies.items() for record in _tell_apart(key, same, rows.get(key, []))]
+    records = _join(records)
+    by_id = defaultdict(list)
+    for record in records:
+        for entry_id in record.ids():
+            by_id[entry_id].append(record)
+    _follow_hand_edits(records, rows, by_id)
+    by_key = {record.key: record for record in records}
+    for record in records:
+        record.row_items = rows.get(record.key, [])
+        unique = {
+            item.row["token"]: item.row for item in sorted(record.row_items, key=lambda item: "n" in item.row)
+        }
+        record.rows = sorted(unique.values(), key=lambda row: (row.get("at", ""), row["token"]))
+    for item in queue_lines:
+        if (
+            owner := by_key.get(item.key)
+            if item.pinned
+            else _likeliest(item, by_id[item.values["id"].lower()])
+        ):
+            owner.queue_lines.append(item)
+    return records
+
+
+def _tell_apart(key: str, copies: list[Item], rows: list[Item]) -> list[Record]:
+    """Copies with one key are one entry that git doubled, unless they were written as separate entries."""
+    if len(copies) == 1:
+        return [Record(key, copies)]
+    known_ids = {item.values["id"] for item in rows} | {item.row.get("was", {}).get("id") for item in rows}
+    reclassed = any("source" in item.values for item in rows)
+    trusted = any(copy.values["source"] != "external" for copy in copies)
+
+    def difference(copy: Item) -> str:
+        if copy.multiline:
+            return "" if any(other.pinned for other in copies[:8]) else " ".join(copy.raw.split())
+        if trusted and copy.values["source"] == "external" and not reclassed:
+            return "~external"
+        return "" if copy.pinned or copy.values["id"] in known_ids else copy.values["id"]
+
+    groups = defaultdict(list)
+    for copy in copies:
+        groups[difference(copy)].append(copy)
+    first = min(groups)
+    return [Record(key if name == first else keys.variant(key, name), same) for name, same in groups.items()]
+
+
+def _join(records: list[Record]) -> list[Record]:
+    """One record a key: a line that was told apart may meet the copy on which that key was pinned."""
+    by_key: dict[str, Record] = {}
+    for record in records:
+        known = by_key.get(record.key)
+        by_key[record.key] = Record(record.key, known.copies + record.copies) if known else record
+    return list(by_key.values())
+
+
+def _follow_hand_edits(
+    records: list[Record], rows: dict[str, list[Item]], by_id: dict[str, list[Record]]
+) -> None:
+    """Give its old key back to an entry whose text was edited by hand: the id is unique, the text similar."""
+    for key in sorted(rows.keys() - {record.key for record in records}):
+        ids = {item.values["id"].lower() for item in rows[key]}
+        candidates = [record for entry_id in ids for record in by_id.get(entry_id, ())]
+        if len(candidates) != 1 or candidates[0].key in rows or candidates[0].copies[0].pinned:
+            continue
+        sketch = candidates[0].sketch()
+        if any(keys.likeness(item.row.get("sketch", ""), sketch) >= _SIMILAR for item in rows[key]):
+            candidates[0].key = key
+
+
+def _likeliest(queue_line: Item, candidates: list[Record]) -> Record | None:
+    """The entry that a hand-written queue line means: of several with its id, the one it reads most like."""
+    if len(candidates) < 2:
+        return next(iter(candidates), None)
+    rule = keys.sketch(queue_line.values["rule"])
+    return max(candidates[:20], key=lambda record: (keys.likeness(rule, record.sketch()), record.key))

@@ -1,0 +1,121 @@
+"""Changing lines of a file while others may `echo >>` to it without any lock.
+
+An edit of the same length is written in place. Any other replaces the file, and a hard link in `.local/`
+keeps the old one, so that lines which still reach it can be carried over. Call these under the lock.
+"""
+
+from __future__ import annotations
+
+import os
+import time
+
+from memloop import files, text
+from memloop.errors import MemloopError
+from memloop.ledger import folder
+from memloop.workspace import Workspace
+
+_KEEP_SECONDS = 10
+_PREFIX = "old~"
+
+# For each text, what becomes of its first, second... occurrence. None removes one.
+Edits = dict[str, list[str | None]]
+
+
+def edited(data: bytes, edits: Edits) -> bytes:
+    """`data` with whole lines, or runs of lines, replaced. Every other byte stays."""
+    edits = {raw: list(fates) for raw, fates in edits.items()}
+    if blocks := [raw for raw, fates in edits.items() if "\n" in raw for _ in fates]:
+        data = _cut_blocks(data, blocks)
+    runs = text.runs(data) if b"\0" in data else [(data, "utf-8")]
+    return b"".join(_edit_run(run, codec, edits) for run, codec in runs)
+
+
+def _cut_blocks(data: bytes, blocks: list[str]) -> bytes:
+    if b"\0" in data:
+        data = text.encode(text.decode(data))
+    for block in map(text.encode, blocks):
+        before, found, after = data.partition(block)
+        if found:
+            rest = after.lstrip(b"\r\n")
+            data = before + (rest[3:].lstrip(b"\r\n") if rest[:4].rstrip() == b"---" else rest)
+    return data
+
+
+def _edit_run(run: bytes, codec: str, edits: Edits) -> bytes:
+    errors = "surrogateescape" if codec == "utf-8" else "surrogatepass"
+    if codec != "utf-8" and len(run) % 2:
+        return run
+    source = run.decode(codec, errors)
+    bom = "\ufeff" * source.startswith("\ufeff")
+    lines = source[len(bom) :].split("\n")
+    kept = []
+    for old in lines:
+        raw = old.removesuffix("\r")
+        if not edits.get(raw):
+            kept.append(old)
+        elif (new := edits[raw].pop(0)) is not None:
+            kept.append(new + old[len(raw) :])
+        elif old is lines[-1]:
+            kept.append("")
+    return (bom + "\n".join(kept)).encode(codec, errors)
+
+
+def replace(workspace: Workspace, name: str, old: bytes, new: bytes) -> None:
+    """Turn the file that held `old` into `new`, keeping whatever has been appended since."""
+    path = workspace.path(name)
+    if new == old or (len(new) == len(old) and files.patch(path, old, new)):
+        return
+    link = workspace.local(f"{_PREFIX}{time.time():.6f}~{len(old)}~{name.replace('/', '~')}")
+    try:
+        os.link(path, link)
+    except OSError:  # No hard links on this file system: catch what has come so far.
+        files.write(path, new + files.read(path)[len(old) :], staging=workspace.local("staged"))
+        return
+    if not old.endswith(b"\n"):  # We may have read half of an `echo`; linking has waited for its end.
+        late = files.read(path)[len(old) :].partition(b"\n")
+        new, link = new + b"".join(late[:2]), _advance(link, len(late[0]) + len(late[1]))
+    files.write(path, new, staging=workspace.local("staged"))
+    carry_over(workspace)
+
+
+def carry_over(workspace: Workspace, *, forget: bool = False) -> None:
+    """Append the whole lines that reached replaced files late, and drop links that have had their time."""
+    local = os.path.dirname(workspace.local("lock"))
+    for link_name in sorted(name for name in os.listdir(local) if name.startswith(_PREFIX)):
+        link = os.path.join(local, link_name)
+        try:
+            _, made, offset, *parts = link_name.split("~")
+            link = _drain(workspace, workspace.local(link_name), int(offset), "/".join(parts))
+            if forget or not 0 <= time.time() - float(made) < _KEEP_SECONDS:
+                files.remove(link)
+        except (ValueError, _Stray):
+            files.remove(link)
+
+
+class _Stray(MemloopError):
+    """A link that stands for no replaced ledger."""
+
+
+def _drain(workspace: Workspace, link: str, offset: int, name: str) -> str:
+    if (
+        not folder.kind_of(name)
+        or not os.path.exists(path := workspace.path(name))
+        or os.path.samefile(link, path)
+    ):
+        raise _Stray  # The same file: its writer was killed before the rename.
+    if os.path.getsize(link) <= offset:
+        return link
+    late = files.read(link)[offset:]
+    late = late[: late.rfind(b"\n") + 1 + late.endswith(b"\n\0")]
+    if late:
+        files.append_lines(path, text.decode(late).replace("\r\n", "\n").split("\n")[:-1])
+    return _advance(link, len(late))
+
+
+def _advance(link: str, carried: int) -> str:
+    """Note in the link's name how much of it the ledger now holds."""
+    local, name = os.path.split(link)
+    prefix, made, offset, rest = name.split("~", 3)
+    renamed = os.path.join(local, f"{prefix}~{made}~{int(offset) + carried}~{rest}")
+    os.replace(link, renamed)
+    return renamed

@@ -1,0 +1,228 @@
+"""Settling: the changes that make the files say what readers already see."""
+
+from __future__ import annotations
+
+from memloop import clock
+from memloop.ledger import fields, folder, journal, keys, line
+from memloop.ledger.counts import OPS
+from memloop.ledger.fold import DECIDED
+from memloop.ledger.items import COUNTERS, LINKS, split_link
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from memloop.ledger.entry import Entry
+    from memloop.ledger.items import Item
+    from memloop.ledger.journal import Row
+    from memloop.ledger.record import Record
+
+
+class Plan:
+    """What to write for one record. False when its files are already right."""
+
+    def __init__(self, record: Record, default_target: Callable[[], str] = str) -> None:
+        self.record, self.entry, self.default_target = record, record.entry, default_target
+        self.rows: list[Row] = [dict(row) for row in record.fresh]
+        self.edits: list[tuple[Item, str | None]] = []  # an item and its new text; None removes it
+        self.additions: list[tuple[str, str, bool]] = []  # kind of ledger, text, whether it is multi-line
+        if record.purged:
+            rows = [item for item in record.row_items if item.row["op"] != "purge"]
+            self.edits += [(item, None) for item in (*record.copies, *record.queue_lines, *rows)]
+            return
+        self._take_in_pending()
+        self._converting = any(row["op"] == "convert" for row in record.fresh)
+        for counter in COUNTERS:
+            self._explain(counter)
+        if self.entry.multiline:
+            self._settle_multiline()
+        else:
+            self._settle_line()
+        self._settle_queue()
+        if self.rows and not any("sketch" in row for row in record.rows):
+            self.rows[0]["sketch"] = record.sketch()
+
+    def __bool__(self) -> bool:
+        return bool(self.rows or self.edits or self.additions)
+
+    def _add_row(self, op: str, **details: object) -> None:
+        self.rows.append(journal.new(op, self.entry.key, self.entry.id, **details))
+
+    def _take_in_pending(self) -> None:
+        """Move what hooks noted in `.local/` to the journal."""
+        pending = [item for item in self.record.row_items if item.file == folder.PENDING]
+        if pending:
+            moved = {item.row["token"] for item in self.record.row_items if item.file != folder.PENDING}
+            self.rows += [dict(item.row) for item in pending if item.row["token"] not in moved]
+            self.edits += [(item, None) for item in pending]
+
+    def _explain(self, counter: str) -> None:
+        """Cover a number that was typed by hand, and note the number that we are about to write."""
+        tally, total = self.record.tallies[counter], getattr(self.entry, counter)
+        on_line = self._converting or not self.entry.multiline
+        stale = on_line and any(copy.numbers[counter] != total for copy in self.record.copies)
+        notes = {row["token"]: row["n"] for row in tally.notes}
+        untouched = (
+            not self.record.rows and not stale and (self.entry.multiline or total == (counter == "count"))
+        )
+        if tally.unexplained and not untouched:
+            self.rows.append(row := cover(self.record, counter))
+            notes[row["token"]] = row["n"]
+        if not stale or total == max(notes.values(), default=0):
+            return
+        higher = sorted(token for token, number in notes.items() if number > total)
+        carriers = [row for row in self.rows if row["op"] == OPS[counter] and "n" not in row]
+        if carriers and not higher:
+            carriers[-1]["n"] = total
+        else:
+            self._add_row("wrote", field=counter, n=total, after=higher)
+
+    def _settle_multiline(self) -> None:
+        """A multi-line entry keeps its bytes, unless this very command converts or moves it."""
+        copies = self.record.copies
+        if self._converting:
+            self.additions.append((self.entry.kind, new_line(self.entry, self._wanted(), pin=True), False))
+            self.edits += [(copy, None) for copy in copies]
+        elif fields.setters(self.record.fresh, "archived"):
+            misplaced = [copy for copy in copies if not self._in_place(copy)]
+            self.additions += [(self.entry.kind, copies[0].raw, True)] * (len(misplaced) == len(copies))
+            self.edits += [(copy, None) for copy in misplaced]
+
+    def _in_place(self, copy: Item) -> bool:
+        return bool(copy.values.get("archived")) == self.entry.archived
+
+    def _wanted(self) -> dict[str, str]:
+        """The value that each field of the line should have."""
+        wanted = {name: self.record.values.get(name, "") for name in (*fields.ON_LINE, "merged")}
+        for name in LINKS:
+            if name in self.record.links and split_link(wanted[name])[1]:
+                wanted[name] = link_to(self.record.links[name].entry)
+        return wanted
+
+    def _settle_line(self) -> None:
+        """Leave one line, in its place, with the folded values."""
+        entry, copies = self.entry, self.record.copies
+        kept = next(filter(self._in_place, copies), copies[0])
+        changes = {
+            name: value for name, value in self._wanted().items() if value != kept.values.get(name, "")
+        }
+        for counter in COUNTERS:
+            if kept.numbers[counter] != getattr(entry, counter):
+                wish = "requested" in kept.line.fields or (
+                    entry.kind == "wish" and "count" not in kept.line.fields
+                )
+                changes["requested" if wish and counter == "count" else counter] = str(
+                    getattr(entry, counter)
+                )
+        if self._needs_pin(kept, changes):
+            changes["key"] = entry.key
+        raw = kept.line.changed(entry.kind, changes) if changes else kept.raw
+        others = [copy for copy in copies if copy is not kept]
+        raw += "".join(f" | {cell}" for cell in self._rescue(kept, others))
+        self.edits += [(copy, None) for copy in others]
+        if not self._in_place(kept):
+            self.additions.append((entry.kind, raw, False))
+            self.edits.append((kept, None))
+        elif raw != kept.raw:
+            self.edits.append((kept, raw))
+
+    def _needs_pin(self, kept: Item, changes: dict[str, str]) -> bool:
+        if kept.pinned or kept.key != self.entry.key:
+            return kept.key != self.entry.key
+        referred_to = not self.entry.id and bool(
+            changes or len(self.record.rows) > 1 or self.record.queue_lines
+        )
+        return referred_to or bool(changes.keys() & {*line.TEXTS, "source"})
+
+    def _rescue(self, kept: Item, others: list[Item]) -> list[str]:
+        """Keep what only a doubled line says: its wording goes to the journal, unknown fields to `kept`."""
+        if not others:
+            return []
+        known = {
+            value
+            for row in self.record.rows
+            for side in ("set", "was")
+            for value in row.get(side, {}).values()
+        }
+        known |= {self.entry.subject, self.entry.what, self.entry.action}
+        wordings = {tuple(copy.values[name] for name in line.TEXTS) for copy in (kept, *others)}
+        for wording in sorted(wordings):
+            if not known.issuperset(wording):
+                self._add_row("fold", text=list(wording))
+        cells = dict.fromkeys(cell for copy in others for cell in copy.line.unknown)
+        return [cell for cell in cells if cell not in kept.line.unknown]
+
+    def _settle_queue(self) -> None:
+        """Leave one queue line with current evidence, or none if its cause is gone."""
+        entry, lines = self.entry, self.record.queue_lines
+        automatic = not self.record.values.get("rule")
+        waiting = entry.active and not entry.external and not entry.expired(clock.today())
+        if not entry.status or (entry.status not in DECIDED and not waiting):
+            ours = automatic and self.record.values.get("decision") == "pending"
+            self.edits += [(item, None) for item in lines if ours]
+            return
+        evidence = f"count:{entry.count} prevented:{entry.prevented}"
+        wanted = {"id": entry.id or "", "rule": entry.rule, "target": entry.target or self.default_target()}
+        wanted |= {"source": entry.source, "evidence": evidence, "decision": entry.status}
+        if automatic and all(row.get("auto") != entry.rule for row in self.record.rows):
+            self._add_row("queued", auto=entry.rule)
+        if not lines:
+            cells = {"status" if name == "decision" else name: wanted[name] for name in list(wanted)[2:]}
+            raw = line.write(
+                clock.today(), wanted["id"], [entry.rule], cells | {"key": entry.key}, queue=True
+            )
+            self.additions.append(("queue", raw, False))
+            return
+        kept, *others = lines
+        changes = {name: value for name, value in wanted.items() if value and value != kept.values.get(name)}
+        changes = {"status" if name == "decision" else name: value for name, value in changes.items()}
+        if not kept.pinned:
+            changes["key"] = entry.key
+        self.edits += [(item, None) for item in others]
+        if changes:
+            self.edits.append((kept, kept.line.changed("queue", changes)))
+
+
+def cover(record: Record, counter: str) -> Row:
+    """The row for the part of a number that no row explains. Every branch that writes it writes the same."""
+    tally = record.tallies[counter]
+    span = {"from": tally.noted, "n": tally.noted + tally.unexplained, "epoch": tally.epoch()}
+    token = keys.digest(record.key, counter, *span.values())
+    return journal.new("cover", record.key, record.entry.id, field=counter, token=token, **span)
+
+
+def link_to(entry: Entry) -> str:
+    """How a line names another entry: the id for people, the key because ids can change."""
+    return f"{entry.id}/{entry.key}" if entry.id else entry.key
+
+
+def new_line(entry: Entry, further: dict[str, str], *, pin: bool) -> str:
+    """The line of an entry: the convention's fields, then those of `further` that have a value."""
+    cells = {"count": str(entry.count), "prevented": str(entry.prevented)}
+    cells |= {"severity": entry.severity, "source": entry.source}
+    if entry.kind == "wish":
+        defaults = ("0", "medium", "agent")
+        cells = {"requested": cells.pop("count")} | {
+            name: v for name, v in cells.items() if v not in defaults
+        }
+    cells |= {name: further.get(name, "") for name in ("expires", "status", "muted", *LINKS)}
+    cells |= {"key": entry.key * pin, "detail": further.get("detail", "")}
+    texts = [entry.subject, entry.what, entry.action]
+    return line.write(entry.date or clock.today(), entry.id or "", texts, cells)
+
+
+def colliding(records: list[Record]) -> list[Record]:
+    """The one-line entries that must give up a shared id. The first to be logged keeps it."""
+
+    def seniority(record: Record) -> tuple[bool, str, str]:
+        logged = record.rows[0].get("at", "") if record.rows else "~"
+        return not record.entry.multiline, record.entry.date + logged, record.key
+
+    holders: dict[str, Record] = {}
+    sharing = sorted((record for record in records if record.entry.shares_id), key=seniority)
+    return [
+        record
+        for record in sharing
+        if holders.setdefault(str(record.entry.id).lower(), record) is not record
+        and not record.entry.multiline
+    ]

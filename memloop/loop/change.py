@@ -1,0 +1,276 @@
+"""A change: the one way in which entries are written.
+
+Each step folds the entries that it touches, settles them, and shows the result in the mirror at once. The
+files are written when the change ends, so a step that is refused leaves no trace.
+"""
+
+from __future__ import annotations
+
+import sqlite3
+
+from memloop import clock, files, text
+from memloop.errors import MemloopError
+from memloop.ledger import details, fields, folder, items, journal, keys, line, rewrite, settle
+from memloop.ledger.batch import Batch
+from memloop.ledger.entry import Entry
+from memloop.ledger.fold import fold
+from memloop.loop import catalog, catch_up, scopes
+from memloop.redact import redact
+from memloop.workspace import FOLDER
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable
+
+    from memloop.config import Config
+    from memloop.ledger.items import Item
+    from memloop.ledger.journal import Row
+    from memloop.ledger.record import Record
+    from memloop.loop.mirror import Mirror
+
+ABSORB_SECONDS = 30 * 60
+_PREFIXES = {"error": "ERR", "learning": "LRN", "wish": "WISH"}
+
+
+class Change:
+    """`with Change(…) as change:` holds the workspace's lock, and writes everything or nothing."""
+
+    def __init__(self, mirror: Mirror, config: Config) -> None:
+        self.mirror, self.workspace, self.config = mirror, mirror.workspace, config
+        self._lock = files.Lock(self.workspace.local("lock"))
+        self._batch = Batch(self.workspace)
+        self.attached: list[str] = []  # the detail files that it writes
+        self.then: list[Callable[[], object]] = []  # more to write, once the entries are and under the lock
+
+    def __enter__(self) -> Change:
+        self._lock.__enter__()
+        try:
+            rewrite.carry_over(self.workspace)
+            self.mirror.fresh(self._begin)
+        except BaseException:
+            self._lock.__exit__()
+            raise
+        return self
+
+    def _begin(self) -> None:
+        # Held while the files are written, or a reader would mirror them a second time.
+        self.mirror.db.execute("BEGIN IMMEDIATE")
+        try:
+            catch_up.run(self.mirror)
+        except BaseException:
+            self.mirror.rollback()
+            raise
+
+    def __exit__(self, failure: object, *details: object) -> None:
+        try:
+            if failure is None:
+                self._settle_the_rest()
+                self._write()
+                for step in self.then:
+                    step()
+        finally:
+            self.mirror.rollback()
+            self._lock.__exit__()
+
+    def add(self, entry: Entry, *, seen: bool = True) -> Entry:
+        """Add an entry under a new id. Without `seen`, its numbers count as typed, not as an occurrence now."""
+        db, date = self.mirror.db, entry.date or clock.today()
+        entry = Entry(**vars(entry) | {"date": date})
+        vars(entry).update(self._fitted(entry, [entry.subject, entry.what, entry.action]))
+        entry.id = None if entry.kind == "wish" else catalog.take_id(db, _PREFIXES[entry.kind], date)
+        entry.key = keys.derive(entry.kind, date, [entry.subject, entry.what, entry.action], entry.external)
+        if pin := catalog.mentioned(db, entry.key):
+            entry.key = keys.random()
+        further = {"expires": entry.expires, "detail": entry.detail, "supersedes": entry.supersedes}
+        further |= {"status": "retired" * entry.retired, "muted": "yes" * entry.muted}
+        item = self._read(
+            folder.ledger_for(self.workspace, entry.kind), settle.new_line(entry, further, pin=pin)
+        )
+        catalog.add(db, [item])
+        self._batch.add(item)
+        rows = [journal.new("seen", entry.key, entry.id, n=1)] * seen
+        return self._apply(entry, rows, item.names())
+
+    def _fitted(self, entry: Entry, texts: list[str]) -> dict[str, str]:
+        """Texts as a line may hold them: redacted, and if too long, clipped and kept whole in a detail file."""
+        texts = [redact(value) for value in texts]
+        fitted = dict(zip(line.TEXTS, details.fit(texts), strict=True))
+        if list(fitted.values()) != texts:
+            fitted["detail"] = self.attach(entry, details.document(entry, texts))
+        return fitted
+
+    def attach(self, entry: Entry, content: str) -> str:
+        """Keep `content` as a detail file of the entry. Returns the value for its `detail` field."""
+        content = redact(content)
+        name = details.name_for(entry, content)
+        self._batch.details[name] = text.encode(content)
+        self.attached.append(f"{FOLDER}/{name}")
+        return self.attached[-1]
+
+    def count(self, entry: Entry, op: str, wording: list[str] | None = None, *, token: str = "") -> Entry:
+        """Count an occurrence ("seen") or a prevention ("prevented"). A given token counts only once."""
+        record = self.record(entry)
+        if any(row["token"] == token for row in record.rows):
+            return self._apply(entry, [])
+        row = journal.new(op, entry.key, entry.id) | ({"token": token} if token else {})
+        if not token and (observed := _unclaimed(self.record(self.root(entry)), op)):
+            row |= {"op": "claim", "of": observed}
+        known = [[entry.subject, entry.what, entry.action], *map(list, entry.wordings)]
+        if wording and (wording := [redact(value) for value in wording]) not in known:
+            fitted = self._fitted(entry, wording)
+            row["text"] = [fitted.pop(name) for name in line.TEXTS]
+            row |= fitted
+        return self._apply(entry, [row])
+
+    def assign(self, entry: Entry, op: str, **values: str) -> Entry:
+        """Give fields new values. `op` says why, for whoever reads the journal."""
+        record = self.record(entry)
+        if values.keys() & line.TEXTS:
+            texts = [values.get(name, record.values[name]) for name in line.TEXTS]
+            fitted = self._fitted(entry, texts).items()
+            values |= {
+                name: value for name, value in fitted if value != record.values.get(name) or name in values
+            }
+        if "rule" in values:
+            values["rule"] = redact(values["rule"])
+        return self._apply(entry, [_setting(record, op, values)])
+
+    def reset(self, entry: Entry, counter: str, number: int) -> Entry:
+        """Void the tokens of a counter, so that it stands at `number`."""
+        record = self.record(entry)
+        tally = record.tallies[counter]
+        merged = getattr(record.entry, counter) - tally.own
+        if number < merged:
+            raise MemloopError(
+                f"{merged} of that comes from entries merged into {entry.ref}; edit or unmerge those"
+            )
+        rows = []
+        if tally.unexplained:
+            rows.append(settle.cover(record, counter))
+        void = [row["token"] for row in (*tally.live, *rows) if row["op"] != "wrote"]
+        rows.append(journal.new("void", entry.key, entry.id, field=counter, void=void, base=number - merged))
+        return self._apply(entry, rows)
+
+    def convert(self, entry: Entry) -> Entry:
+        """Turn a multi-line entry into a line, with the whole original as its detail file."""
+        record = self.record(entry)
+        copy = record.copies[0]
+        dated = Entry(**vars(entry) | {"date": entry.date or clock.today()})
+        texts = details.fit([redact(" ".join(record.values[name].split())) for name in line.TEXTS])
+        values = dict(zip(line.TEXTS, texts, strict=True), detail=self.attach(dated, copy.raw + "\n"))
+        return self._apply(entry, [_setting(record, "convert", values | {"mark": copy.values["mark"]})])
+
+    def forget(self, entry: Entry) -> None:
+        """Remove an entry's lines and rows, now and whenever a merge brings them back."""
+        self._settle({keys.stem(entry.key)}, [journal.new("purge", entry.key, entry.id)])
+
+    def find(self, ref: str) -> Entry:
+        """The entry with this id or key."""
+        return scopes.find(self.mirror, ref)
+
+    def record(self, entry: Entry) -> Record:
+        """All that the files say about an entry."""
+        members = catalog.family(self.mirror.db, [keys.stem(entry.key)])
+        for record in fold(members, self.mirror.promote_at):
+            if record.key == entry.key:
+                return record
+        raise MemloopError(f"{entry.ref} has just left the files; see `memloop list`")
+
+    def current(self, entry: Entry) -> Entry:
+        """An entry as it now stands."""
+        return self.mirror.get(entry.key) or self.record(entry).entry
+
+    def root(self, entry: Entry) -> Entry:
+        """The entry as it now stands, or the one that it was merged into."""
+        entry = self.current(entry)
+        return (self.mirror.get(entry.merged_into) or entry) if entry.merged_into else entry
+
+    def _apply(self, entry: Entry, rows: list[Row], names: Iterable[str] = ()) -> Entry:
+        self._settle({keys.stem(entry.key), *names}, rows)
+        return self.current(entry)
+
+    def _settle(self, names: set[str], rows: list[Row]) -> None:
+        """Add rows, and make the lines of everything that they touch say what the fold says."""
+        db, promote_at = self.mirror.db, self.mirror.promote_at
+        for row in rows:
+            names |= self._read(folder.JOURNAL, journal.write(row)).names()
+        members = catalog.family(db, names)
+        records = fold(members, promote_at, rows)
+        names |= {name for item in members for name in item.names()}
+        for record in records:
+            names |= self._carry_out(settle.Plan(record, self._default_target), record.entry)
+        catalog.refold(db, names, promote_at)
+
+    def _settle_the_rest(self) -> None:
+        """Persist what hooks, hand edits and git left for the next write."""
+        db = self.mirror.db
+        if unsettled := {keys.stem(key) for (key,) in db.execute("SELECT key FROM entries WHERE unsettled")}:
+            records = fold(catalog.family(db, unsettled), self.mirror.promote_at)
+            rows = []
+            for record in settle.colliding(records):
+                new_id = catalog.take_id(db, _PREFIXES[record.entry.kind], record.entry.date)
+                rows.append(_setting(record, "renumber", {"id": new_id}) | {"id": new_id})
+            self._settle(unsettled, rows)
+
+    def _carry_out(self, plan: settle.Plan, entry: Entry) -> set[str]:
+        db, names = self.mirror.db, set()
+        for old, raw in plan.edits:
+            new = None if raw is None else self._read(old.file, raw)
+            names |= catalog.remove(db, [old])
+            if new:
+                new.number = old.number
+                names |= catalog.add(db, [new])
+            self._batch.edit(old, new)
+        added = [self._read(folder.JOURNAL, journal.write(row)) for row in plan.rows]
+        for kind, raw, multiline in plan.additions:
+            archived = entry.archived and kind != "queue"
+            name = folder.ledger_for(self.workspace, kind, archived=archived, multiline=multiline)
+            added.append(self._read(name, raw, multiline))
+        names |= catalog.add(db, added) if added else set()
+        for item in added:
+            self._batch.add(item)
+        return names
+
+    def _default_target(self) -> str:
+        from memloop.loop import instructions
+
+        return self.config.target or instructions.default_target(self.workspace)
+
+    def _read(self, name: str, raw: str, multiline: bool = False) -> Item:
+        item = items.read(name, raw, multiline)
+        if item is None:
+            raise MemloopError(f"this would leave an unreadable line in {name}: {text.clip(raw, 200)}")
+        return item
+
+    def _write(self) -> None:
+        db = self.mirror.db
+        checksums = dict(db.execute("SELECT name, crc FROM files WHERE plain AND crc IS NOT NULL"))
+        written = self._batch.write(checksums)
+        if written:
+            folder.add_attributes(self.workspace)
+        try:
+            db.executemany("INSERT OR REPLACE INTO files VALUES (?, '', ?, 1)", written.items())
+            db.commit()
+        except sqlite3.DatabaseError:
+            pass  # The files have it all, and the mirror will catch up.
+        rewrite.carry_over(self.workspace)
+
+
+def _setting(record: Record, op: str, values: dict[str, str]) -> Row:
+    """A row that sets fields, and says which values and rows it overrides."""
+    was = {name: redact(record.values.get(name, "")) for name in values}
+    after = sorted({row["token"] for name in values for row in fields.heads(record.rows, name)})
+    count = record.entry.count if "decision" in values else None
+    was = {name: value for name, value in was.items() if value}
+    return journal.new(op, record.key, record.entry.id, set=values, was=was, after=after, count=count)
+
+
+def _unclaimed(root: Record, op: str) -> str:
+    """The token of what a hook counted a moment ago, and the agent is now reporting too."""
+    rows = [row for record in (root, *root.members) for row in record.rows]
+    claimed = {row.get("of") for row in rows}
+    for row in rows:
+        recent = "by" in row and clock.days_since(row.get("at", "")) * 86400 < ABSORB_SECONDS
+        if recent and row["op"] == op and row["token"] not in claimed:
+            return str(row["token"])
+    return ""

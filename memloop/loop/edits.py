@@ -1,0 +1,149 @@
+"""Changing entries that exist: edit, merge, retire and purge."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Mapping
+
+from memloop import clock, files, text
+from memloop.errors import InvalidInput, MemloopError
+from memloop.ledger import details, folder, line, rewrite, settle
+from memloop.ledger.entry import Entry
+from memloop.ledger.items import COUNTERS
+from memloop.loop import history, instructions, log
+from memloop.loop.change import Change
+from memloop.workspace import FOLDER
+
+_FIELDS = (*line.TEXTS, "severity", "source", "expires", "supersedes", "detail", "muted", *COUNTERS)
+
+
+def edit(change: Change, entry: Entry, fields: Mapping[str, object], *, by_person: bool = False) -> Entry:
+    """Give an entry new values. An empty `expires`, `supersedes` or `detail` removes that field."""
+    if not fields or not fields.keys() <= set(_FIELDS):
+        raise InvalidInput(f"name a field to change, out of {', '.join(_FIELDS)}")
+    values = {name: _value(change, entry, name, value) for name, value in fields.items()}
+    if entry.external and values.get("source", "external") != "external" and not by_person:
+        raise MemloopError(
+            f"only a person can clear `external`, by running `memloop edit {entry.ref}` at a terminal"
+        )
+    numbers = {name: int(values.pop(name)) for name in COUNTERS if name in values}
+    if "severity" in values:  # A lesson has the highest severity of the entries merged into it.
+        for member in change.record(entry).members:
+            change.assign(member.entry, "edit", severity=values["severity"])
+    if entry.overruled and values.keys() & line.TEXTS:
+        values["overruled"] = ""
+    if values:
+        entry = change.assign(entry, "edit", **values)
+    for counter, number in numbers.items():
+        entry = change.reset(entry, counter, number)
+    return entry
+
+
+def _value(change: Change, entry: Entry, name: str, value: object) -> str:
+    if name in line.TEXTS:
+        return log.checked_text(name, value)
+    if name in ("severity", "source"):
+        return log.checked_choice(name, value)
+    if name in COUNTERS:
+        least = int(name == "count")
+        if type(value) is not int or not least <= value < 10**12:
+            raise InvalidInput(f"{name} must be a whole number from {least}, not {value!r}")
+        return str(value)
+    if not value:
+        return ""
+    if name == "expires":
+        return clock.checked_date(str(value), name)
+    if name == "supersedes":
+        return settle.link_to(log.superseded(change, entry, str(value)))
+    return _detail(change, str(value)) if name == "detail" else "yes"
+
+
+def _detail(change: Change, named: str) -> str:
+    path = details.path_of(change.workspace, named)
+    if not os.path.isfile(path):
+        raise MemloopError(f"{named} is not a file in {FOLDER}/; write it to {FOLDER}/details/ first")
+    return f"{FOLDER}/{os.path.relpath(path, change.workspace.folder).replace(os.sep, '/')}"
+
+
+def merge(change: Change, entry: Entry, into: Entry) -> Entry:
+    """Link `entry` to `into`. No token is copied, so `unmerge` is exact."""
+    if entry.key == into.key:
+        raise InvalidInput(f"{entry.ref} cannot be merged into itself; name the other entry second")
+    entry, root = change.root(entry), change.root(into)
+    if entry.key == root.key:
+        return root
+    if entry.external != root.external:
+        raise MemloopError(
+            f"one of {entry.ref} and {root.ref} is external and the other is not, so they stay apart"
+        )
+    if root.retired or root.superseded_by:
+        raise MemloopError(
+            f"{root.ref} is retired or superseded, and would hide {entry.ref}; merge the other way"
+        )
+    change.assign(entry, "merge", merged=settle.link_to(root))
+    change.then.append(lambda: history.followed(change.workspace, root.key, history.RECURRED))
+    return change.assign(root, "revive", archived="") if root.archived else change.current(root)
+
+
+def unmerge(change: Change, entry: Entry) -> Entry:
+    if not entry.merged_into:
+        members = ", ".join(member.entry.ref for member in change.record(entry).members)
+        raise MemloopError(
+            f"{entry.ref} is not merged into another entry" + f"; unmerge one of {members}" * bool(members)
+        )
+    return change.assign(entry, "unmerge", merged="")
+
+
+def retire(change: Change, entry: Entry, undo: bool) -> Entry:
+    """Retire the lesson, or bring it back, out of the archive too."""
+    entry = change.root(entry)
+    if undo:
+        return (
+            change.assign(entry, "restore", status="", archived="")
+            if entry.retired or entry.archived
+            else entry
+        )
+    return entry if entry.retired else change.assign(entry, "retire", status="retired")
+
+
+def purge(change: Change, entry: Entry) -> None:
+    """Wipe an entry's text from every file. A row stays, which keeps its id taken."""
+    record, workspace = change.record(entry), change.workspace
+    if entry.status == "promoted":
+        instructions.without_rule(workspace, entry.target, entry.key).write()
+    places = [
+        record.values,
+        *(place for row in record.rows for place in (row, row.get("was", {}), row.get("set", {}))),
+    ]
+    kept = [
+        details.path_of(workspace, name)
+        for place in places
+        if isinstance(name := place.get("detail"), str) and name
+    ]
+    texts = [value for name in line.TEXTS if len(value := record.values[name].strip()[:60]) > 8]
+    change.forget(entry)
+
+    def wipe() -> None:
+        for path in kept:
+            if os.path.dirname(path) == workspace.path("details"):
+                files.remove(path)
+        rewrite.carry_over(workspace, forget=True)
+        change.mirror.delete()
+        _wipe_local(os.path.dirname(workspace.local("lock")), texts)
+
+    change.then.append(wipe)
+
+
+def _wipe_local(local: str, texts: list[str]) -> None:
+    """Drop the lines of history, drafts and hook state that quote the entry."""
+    quoted = {
+        text.encode(json.dumps(value, ensure_ascii=plain)[1:-1]) for value in texts for plain in (True, False)
+    }
+    for parent, _, names in os.walk(local):
+        for path in (os.path.join(parent, name) for name in names if ".json" in name):
+            if not os.path.islink(path) and not path.endswith(os.path.basename(folder.PENDING)):
+                lines = files.read(path).splitlines(keepends=True)
+                clean = [row for row in lines if not any(value in row for value in quoted)]
+                if clean != lines:
+                    files.write(path, b"".join(clean), private=True)

@@ -1,0 +1,228 @@
+"""`Learnings`: one `.learnings` folder, and all that an agent may do with it."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+
+from memloop import clock, config, files, text
+from memloop import workspace as workspaces
+from memloop.errors import InvalidInput, MemloopError
+from memloop.ledger import folder
+from memloop.ledger.entry import SEVERITIES, Entry
+from memloop.loop import scopes
+from memloop.loop.mirror import Mirror
+from memloop.workspace import Workspace
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import TypeVar
+
+    from memloop.loop.change import Change
+    from memloop.loop.log import LogResult
+    from memloop.loop.recall import Hits
+
+    T = TypeVar("T")
+
+# The methods import what they need late: a hook opens this class before every command.
+
+
+class Learnings:
+    """The lessons of one repository. A `ref` is an entry's id or key."""
+
+    def __init__(self, workspace: Workspace, *, patient: bool = True) -> None:
+        self.workspace = workspace
+        self.config = config.load(workspace)
+        self._mirror = Mirror(workspace, self.config.promote_at, patient=patient)
+        self._others: dict[str, Mirror] = {}
+
+    @classmethod
+    def init(cls, root: str | os.PathLike[str] = ".") -> Learnings:
+        """Create what is missing of `root/.learnings`, and open it."""
+        workspace = Workspace(root)
+        folder.create(workspace)
+        return cls(workspace)
+
+    @classmethod
+    def open(cls, start: str | os.PathLike[str] = ".") -> Learnings:
+        """Open the nearest `.learnings` at or above `start`, within its repository."""
+        workspace = workspaces.find(start)
+        if workspace is None:
+            raise MemloopError(
+                f"there is no .learnings/ in or above {os.path.abspath(start)}; run `memloop init`"
+            )
+        return cls(workspace)
+
+    def close(self) -> None:
+        """Release the databases. They open again if needed."""
+        for mirror in (self._mirror, *self._others.values()):
+            mirror.close()
+
+    def __enter__(self) -> Learnings:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def entries(self, all: bool = False) -> list[Entry]:
+        """The entries; with `all`, also those that are retired, archived, merged or superseded."""
+        return self.read(lambda mirror: mirror.where("1" if all else "active"))
+
+    def get(self, ref: str) -> Entry:
+        """One entry. A key also finds one that recall brought from a worktree or the user's own folder."""
+        return self.read(lambda mirror: scopes.find(mirror, ref, self.mirrors))
+
+    def queue(self) -> list[Entry]:
+        """The entries whose rules wait for a person, most important first."""
+        waiting = self.read(
+            lambda mirror: mirror.where(
+                "status != '' AND status IN ('pending', 'approved') AND active AND NOT external"
+            )
+        )
+        waiting = [entry for entry in waiting if not entry.expired(clock.today())]
+        return sorted(waiting, key=_importance, reverse=True)
+
+    def recall(
+        self, query: str, kind: str | None = None, top_k: int | None = None, strict: bool = False
+    ) -> Hits:
+        """The best lessons for a task, a command or an error. Strict: only those fit to show unasked."""
+        from memloop.loop import history, recall
+
+        text.check_size(query, "the query")
+        if kind is not None and kind not in recall.KINDS:
+            raise InvalidInput(f"kind {kind!r} is not one of {', '.join(recall.KINDS)}")
+        if top_k is not None and top_k < 1:
+            raise InvalidInput(f"top_k is {top_k}; ask for at least 1")
+        query, most = text.legible(query), top_k or self.config.top_k
+        hits = self.search(lambda mirrors: recall.recall(mirrors, query, kind, most, strict, self.config))
+        history.asked(self.workspace, query, hits.kind, hits, getattr(hits, "candidates", ()), strict=strict)
+        return hits
+
+    def log(
+        self,
+        kind: str,
+        subject: str,
+        what: str,
+        action: str = "",
+        *,
+        severity: str | None = None,
+        source: str = "agent",
+        expires: str | None = None,
+        supersedes: str | None = None,
+        id: str | None = None,
+        new: bool = False,
+    ) -> LogResult:
+        """Log an error, a learning or a wish. A repeat is counted; `id` says that it is one, `new` that it is not."""
+        from memloop.loop import log
+
+        entry = log.checked(kind, [subject, what, action], severity, source, expires)
+        return self.write(lambda change: log.log(change, entry, supersedes=supersedes, repeat_of=id, new=new))
+
+    def repeat(self, ref: str) -> Entry:
+        """Count another occurrence."""
+        return self._count(ref, "seen")
+
+    def prevented(self, ref: str) -> Entry:
+        """Count a time that the lesson kept the mistake from being made."""
+        return self._count(ref, "prevented")
+
+    def _count(self, ref: str, op: str) -> Entry:
+        from memloop.loop import log
+
+        entry = self.get(ref)
+        if entry.scope:
+            self.observe(entry, op, by="")
+            return self.get(ref)
+        return self.write(lambda change: log.count(change, entry, op))
+
+    def merge(self, ref: str, into: str) -> Entry:
+        """Make two entries one lesson, whose counts add up. Returns the one that stays."""
+        from memloop.loop import edits
+
+        return self.write(lambda change: edits.merge(change, change.find(ref), change.find(into)))
+
+    def unmerge(self, ref: str) -> Entry:
+        """Let a merged entry stand by itself again, with the counts that are its own."""
+        from memloop.loop import edits
+
+        return self.write(lambda change: edits.unmerge(change, change.find(ref)))
+
+    def edit(self, ref: str, **fields: str | int | bool) -> Entry:
+        """Change subject, what, action, severity, source, expires, supersedes, detail, count, prevented or muted."""
+        from memloop.loop import edits
+
+        return self.write(lambda change: edits.edit(change, change.find(ref), fields))
+
+    def retire(self, ref: str, undo: bool = False) -> Entry:
+        """Stop recalling and queueing an entry, or start again. Its line stays."""
+        from memloop.loop import edits
+
+        return self.write(lambda change: edits.retire(change, change.find(ref), undo))
+
+    def propose(self, ref: str, rule: str | None = None, target: str | None = None) -> Entry:
+        """Put an entry in the promotion queue, whatever its count."""
+        from memloop.loop import promotion
+
+        return self.write(lambda change: promotion.propose(change, change.find(ref), rule, target))
+
+    # The rest is for memloop's own commands and hooks, and is no part of the public surface.
+
+    @property
+    def mirror(self) -> Mirror:
+        """This folder's mirror, caught up."""
+        return self._mirror.refresh()
+
+    def mirrors(self) -> list[Mirror]:
+        """This folder's mirror, then those of the other worktrees and of the user's own folder."""
+        own = [self.mirror] if self.workspace.exists() else []
+        return own + scopes.others(self.workspace, self._others, self._mirror.patient)
+
+    def read(self, work: Callable[[Mirror], T]) -> T:
+        """Read from the mirror, which is caught up first and replaced if it proves damaged."""
+        return self._mirror.fresh(lambda: work(self._mirror))
+
+    def search(self, work: Callable[[list[Mirror]], T]) -> T:
+        """Like `read`, with the mirrors of every scope."""
+        mirrors = self.mirrors()
+        try:
+            return work(mirrors)
+        except sqlite3.DatabaseError as error:
+            for mirror in mirrors:
+                mirror.recover(error)
+            return work(self.mirrors())
+
+    def change(self) -> Change:
+        """A batch of writes under the lock."""
+        from memloop.loop.change import Change
+
+        return Change(self._mirror, self.config)
+
+    def write(self, work: Callable[[Change], T]) -> T:
+        """Make one change. A database that fails it has written no file, so it is safe to start again."""
+        try:
+            with self.change() as change:
+                return work(change)
+        except sqlite3.DatabaseError as error:
+            self._mirror.recover(error)
+        with self.change() as change:
+            return work(change)
+
+    def observe(self, entry: Entry, op: str, by: str = "hook") -> None:
+        """Note "seen", "prevented" or "overruled" without a lock, and without touching a tracked file."""
+        from memloop.ledger import journal
+
+        row = journal.new(op, entry.key, entry.id, by=by)
+        if op == "overruled":
+            row["set"] = {"overruled": "yes"}
+        holders = (
+            mirror.workspace for mirror in self._others.values() if entry.scope and mirror.get(entry.key)
+        )
+        pending = next(holders, self.workspace).local(os.path.basename(folder.PENDING))
+        files.append_lines(pending, [journal.write(row)], private=True)
+
+
+def _importance(entry: Entry) -> tuple[bool, bool, int, int]:
+    weight = SEVERITIES.index(entry.severity)
+    evidence = (entry.count + 2 * entry.prevented) * (weight + 1)
+    return entry.status == "approved", entry.severity == "critical", evidence, weight

@@ -1,0 +1,147 @@
+"""Logging: an incident becomes a new entry or one more occurrence of a known one."""
+
+from __future__ import annotations
+
+from memloop import clock, text
+from memloop.errors import InvalidInput, MemloopError
+from memloop.ledger import details, settle
+from memloop.ledger.entry import KINDS, SEVERITIES, SOURCES, Entry
+from memloop.loop import dedupe, history
+from memloop.redact import redact
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any
+
+    from memloop.loop.change import Change
+
+_CHOICES = {"kind": KINDS, "severity": SEVERITIES, "source": SOURCES}
+
+
+class LogResult:
+    """What `log` did. `opposite` has the keys of the `similar` entries that seem to say the contrary."""
+
+    def __init__(self, entry: Entry, *, repeated: bool, queued: bool) -> None:
+        self.entry, self.repeated, self.queued = entry, repeated, queued
+        self.similar: list[Entry] = []
+        self.opposite: set[str] = set()
+        self.redacted = False
+        self.detail = ""  # where the whole text went, if it was too long for a line
+
+    def as_json(self) -> dict[str, Any]:
+        similar = [entry.as_json() for entry in self.similar]
+        return {
+            "entry": self.entry.as_json(),
+            "repeated": self.repeated,
+            "queued": self.queued,
+            "similar": similar,
+        }
+
+
+def checked_choice(name: str, value: object) -> str:
+    choice = str(value).strip().lower()
+    if choice not in _CHOICES[name]:
+        raise InvalidInput(f"{name} {value!r} is not one of {', '.join(_CHOICES[name])}")
+    return choice
+
+
+def checked_text(name: str, value: object) -> str:
+    if not isinstance(value, str):
+        raise InvalidInput(f"{name} must be text, not {type(value).__name__}")
+    text.check_size(value, name)
+    if name != "action" and not value.strip():
+        raise InvalidInput(f"{name} is empty; say it in a few words")
+    return text.legible(value)
+
+
+def checked(
+    kind: str, texts: Sequence[object], severity: str | None, source: str, expires: str | None
+) -> Entry:
+    """The entry that these arguments describe. Its severity is empty if none was given."""
+    subject, what, action = map(checked_text, ("subject", "what", "action"), texts)
+    return Entry(
+        checked_choice("kind", kind),
+        subject,
+        what,
+        action,
+        severity=checked_choice("severity", severity) if severity else "",
+        source=checked_choice("source", source),
+        expires=clock.checked_date(str(expires), "expires") if expires else "",
+    )
+
+
+def log(
+    change: Change, incident: Entry, *, supersedes: str | None, repeat_of: str | None, new: bool
+) -> LogResult:
+    """Count `incident` on the entry that it repeats, or add it and name those that it resembles."""
+    if repeat_of and new:
+        raise InvalidInput("--id says that this is a repeat and --new that it is not; give one of them")
+    typed = [incident.subject, incident.what, incident.action]
+    texts = [redact(value) for value in typed]
+    old = superseded(change, incident, supersedes) if supersedes else None
+    verdict = dedupe.Verdict(change.find(repeat_of), [], set()) if repeat_of else None
+    verdict = verdict or dedupe.judge(change.mirror, _probe(incident, texts), new=new)
+    if verdict.repeat and not (old and old.key == change.root(verdict.repeat).key):
+        result = _repeat(change, verdict.repeat, incident, texts, old)
+    else:
+        fields = {"severity": incident.severity or "medium", "supersedes": settle.link_to(old) if old else ""}
+        entry = change.add(Entry(**vars(incident) | fields))
+        result = LogResult(entry, repeated=False, queued=bool(entry.status))
+        result.similar = [other for other in verdict.similar if _worth_asking(entry, other)]
+        result.opposite = verdict.opposite
+    result.redacted = any(
+        now.count("REDACTED") > was.count("REDACTED") for now, was in zip(texts, typed, strict=True)
+    )
+    result.detail = next(iter(change.attached), "")
+    return result
+
+
+def _probe(incident: Entry, texts: list[str]) -> Entry:
+    """The incident as it would stand on a line, to be compared with those that do."""
+    subject, what, action = details.fit(texts)
+    return Entry(incident.kind, subject, what, action, source=incident.source)
+
+
+def _worth_asking(entry: Entry, other: Entry) -> bool:
+    return other.key != entry.supersedes and other.external == entry.external
+
+
+def superseded(change: Change, entry: Entry, ref: str) -> Entry:
+    """The entry that `entry` is to replace, if it may."""
+    old = change.root(change.find(ref))
+    if entry.external and not old.external:
+        raise MemloopError(f"an external entry cannot supersede {old.ref}; log it without --supersedes")
+    if old.key == entry.key or (entry.key and old.supersedes == entry.key):
+        raise MemloopError(f"{entry.ref} cannot supersede itself or the entry that supersedes it")
+    return old
+
+
+def _repeat(change: Change, known: Entry, incident: Entry, texts: list[str], old: Entry | None) -> LogResult:
+    if incident.external and not known.external:
+        raise MemloopError(f"an external report cannot count toward {known.ref}; log it without --id")
+    before = change.root(known)
+    entry = count(change, known, "seen", texts)
+    raised = incident.severity and SEVERITIES.index(incident.severity) > SEVERITIES.index(entry.severity)
+    values = {
+        "severity": incident.severity if raised else "",
+        "action": "" if entry.action else texts[2],
+        "expires": incident.expires if incident.expires != entry.expires else "",
+        "supersedes": settle.link_to(old) if old else "",
+    }
+    if values := {name: value for name, value in values.items() if value}:
+        entry = change.assign(entry, "edit", **values)
+    return LogResult(entry, repeated=True, queued=entry.status == "pending" and not before.status)
+
+
+def count(change: Change, entry: Entry, op: str, wording: list[str] | None = None) -> Entry:
+    """Count an occurrence or a prevention. Returns the entry that stands for the lesson, out of the archive."""
+    before = change.root(entry)
+    change.count(entry, op, wording)
+    root = change.root(entry)
+    if root.archived and not root.retired:
+        root = change.assign(root, "revive", archived="")
+    if (root.count, root.prevented) != (before.count, before.prevented):
+        outcome = history.RECURRED if op == "seen" else history.USED
+        change.then.append(lambda: history.followed(change.workspace, root.key, outcome))
+    return root
