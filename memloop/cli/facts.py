@@ -53,6 +53,8 @@ def add(subject: str, relation: str, object: str, repo: bool, as_json: bool, **o
       memloop fact add User lives_in Seattle --replace
     """
     here = _workspace()
+    if repo and not here:
+        raise MemloopError("there is no .learnings/ here for --repo; run `memloop init` first")
     store = facts.FactStore(here.path(facts.FILE)) if repo and here else facts.for_subject(here, subject)
     before = store.get_facts(subject, relation)
     fact = store.save_fact(subject, relation, object, **options)

@@ -6,15 +6,15 @@ import re
 
 # Role -> labels, in lower case and with spaces written as `_`.
 _LABELS = {
-    "summary": "summary tl;dr requested_capability capability what_happened what_went_wrong what problem issue "
-    "symptom symptoms mistake description insight finding observation request 摘要 概要 概述 总结 简述 描述 "
-    "问题 问题描述 现象 症状 错误现象 洞察 发现 需求 請求的功能 请求的功能 問題 要約 요약 문제 증상",
+    "summary": "summary tl;dr requested_capability capability what_happened what_went_wrong what problem "
+    "issue symptom symptoms mistake description insight finding observation request 摘要 概要 概述 总结 "
+    "简述 描述 问题 问题描述 现象 症状 错误现象 洞察 发现 需求 请求的功能 問題 要約 요약 문제 증상",
     "error": "error errors error_message error_output error_text exception traceback 错误 错误信息 错误内容 "
     "错误描述 报错 报错信息 錯誤 エラー 오류 에러",
-    "fix": "suggested_fix suggested_action suggested_implementation fix fix_applied solution action workaround "
-    "correction correct_approach correct_behavior do_differently recommendation 修复 修复方案 修复方法 解决 "
-    "解决方案 解决方法 解决办法 建议 建议修复 建议行动 建议操作 建议动作 建议措施 建议实现 正确做法 正确做法总结 "
-    "修正 修復 解決方案 建議 対処 対策 解決策 해결 해결책 조치",
+    "fix": "suggested_fix suggested_action suggested_implementation fix fix_applied solution action "
+    "workaround correction correct_approach correct_behavior do_differently recommendation 修复 修复方案 "
+    "修复方法 解决 解决方案 解决方法 解决办法 建议 建议修复 建议行动 建议操作 建议动作 建议措施 建议实现 "
+    "正确做法 修正 修復 解決方案 建議 対処 対策 解決策 해결 해결책 조치",
     "lesson": "prevention lesson lessons lesson_learned lessons_learned learning takeaway rule how_to_apply "
     "next_time 教训 核心教训 关键教训 经验 经验教训 预防 预防措施 规则 应用 实际应用 教訓 교훈 예방",
     "resolution": "resolution outcome 处理 处理结果 解决记录",

@@ -25,6 +25,7 @@ class _Passage:
 
     def __init__(self, role: str, is_section: bool, first: str = "") -> None:
         self.role, self.is_section = role, is_section
+        self.title = first if is_section else ""
         self.lines = [first] if first else []
 
     def __str__(self) -> str:
@@ -120,9 +121,10 @@ def _take(passages: list[_Passage], *roles: str) -> str:
 def _opening(passages: list[_Passage]) -> str:
     """The first paragraph of prose, which stands in for a missing summary."""
     for passage in passages:
-        if passage.role in ("", "details") and str(passage):
-            paragraph, _, rest = "\n".join(passage.lines).strip().partition("\n\n")
-            passage.lines = [rest]
+        if passage.role in ("", "details") and str(passage) not in ("", passage.title):
+            prose = "\n".join(passage.lines).removeprefix(passage.title)
+            paragraph, _, rest = prose.strip().partition("\n\n")
+            passage.lines = [passage.title, rest]
             return " ".join(paragraph.split()).removeprefix("- ")
     return ""
 

@@ -113,7 +113,8 @@ class Outline:
         """Of what a heading has under it: whether there is text, which labels, and one-line entries next."""
         start = self._places[index]
         limit, level = self._limit(start), self._headings[start].level
-        has_text, roles = False, set()
+        has_text = False
+        roles: set[str] = set()
         for at in range(start + 1, min(limit, start + 200)):
             line = self._lines[at]
             if heading := self._headings.get(at):

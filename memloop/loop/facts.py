@@ -89,12 +89,12 @@ class FactStore:
 
     def _related(self, subject: str, relation: str) -> list[Record]:
         wanted = fold(subject), fold_relation(relation)
-        records = self._index.records(subject=[code(subject)], relation=[code(relation)])
+        records = self._index.records({"subject": [code(subject)], "relation": [code(relation)]})
         return [record for record in records if (record.subject, record.relation) == wanted]
 
     def _matching(self, names: dict[str, set[str]], as_of: str, history: bool) -> list[Fact]:
         """The facts whose subject, relation and object are among the folded `names` given for each."""
-        records = self._index.records(**{role: {*map(code, folded)} for role, folded in names.items()})
+        records = self._index.records({role: {*map(code, folded)} for role, folded in names.items()})
         facts = timeline(record for record in records if (history and not as_of) or record.applies(as_of))
         return [
             fact

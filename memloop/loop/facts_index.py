@@ -19,7 +19,7 @@ from memloop.store.database import transaction
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Collection, Iterator
+    from collections.abc import Collection, Iterator, Mapping
     from typing import Any
 
 SMALL = 24_000  # bytes: up to here, reading the whole file is as quick as opening an index
@@ -64,7 +64,7 @@ class Index:
         """Whether every answer is simply the whole file."""
         return _size(self.path) <= SMALL
 
-    def records(self, limit: int = -1, **codes: Collection[int]) -> list[Record]:
+    def records(self, codes: Mapping[str, Collection[int]], limit: int = -1) -> list[Record]:
         """All records of up to `limit` pairs of subject and relation that have a line with those codes."""
         if not codes or self.small:
             return [record for line in self._whole() for record in parse(line) or ()]

@@ -26,9 +26,9 @@ def about(paths: list[str], prompt: str) -> list[Fact]:
     codes = {crc32(phrase.encode()) for phrase in phrases.union(USER)}
     ranked = {}
     for index in (Index(path, patient=False) for path in paths):
-        records = index.records(_PAIRS, subject=codes)
+        records = index.records({"subject": codes}, _PAIRS)
         if not index.small:
-            records += index.records(_PAIRS, object=codes)
+            records += index.records({"object": codes}, _PAIRS)
         for fact in timeline(record for record in records if record.applies("")):
             if (
                 not fact.valid_to
