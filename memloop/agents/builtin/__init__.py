@@ -1,0 +1,1 @@
+"""The checkers of the four agents that come with memloop."""
