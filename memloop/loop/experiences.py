@@ -24,7 +24,7 @@ def update(db: sqlite3.Connection, changes: Iterable[tuple[int, Entry | None, En
         if old:
             before.update(ids(old))
         if new and new.active:
-            after += _rows(new)
+            after += rows_of(new)
     rows.remove(db, AGENT, before - {row[0] for row in after})
     rows.put(db, after)
 
@@ -50,7 +50,8 @@ def _type(entry: Entry) -> str:
     return "failure" if entry.kind == "error" else "insight"
 
 
-def _rows(entry: Entry) -> list[rows.Row]:
+def rows_of(entry: Entry) -> list[rows.Row]:
+    """An entry's experience, then its success if it has prevented a mistake."""
     context = rows.fit(": ".join(filter(None, (entry.subject, entry.what))), rows.MAX_CONTEXT)
     outcome = entry.action or entry.what
     tags = rows.to_json([rows.MIRRORED, entry.kind, entry.severity, entry.source])

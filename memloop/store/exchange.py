@@ -37,7 +37,7 @@ def records(source: str, name: str) -> list[Any]:
 
 
 def _values(source: str, name: str) -> Iterator[Any]:
-    decoder, at = json.JSONDecoder(strict=False), _skip_space(source, 0)
+    decoder, at = json.JSONDecoder(strict=False, parse_constant=str), _skip_space(source, 0)
     while at < len(source):
         try:
             value, end = decoder.raw_decode(source, at)
@@ -108,7 +108,7 @@ def merge(store: ExperienceStore, experiences: Iterable[Experience]) -> int:
     table, cleaned = store.table, [cleaning.clean(experience) for experience in experiences]
     with table.writing():
         before = set(table.ids())
-        owned = [replace(one, experience_id=table.own_id(one)) for one in cleaned]
+        owned = [replace(one, experience_id=table.own_id(one.experience_id)) for one in cleaned]
         wanted = [one for one in owned if _is_news(one, table.get(one.experience_id))]
         table.put(wanted)
         patterns.learn(table, wanted, store.pattern_threshold, fresh=False)

@@ -47,8 +47,8 @@ class Experience:
 
     def __post_init__(self) -> None:
         self.experience_type = checked_type(self.experience_type)
-        _check_text(self.context, "context")
-        _check_text(self.outcome, "outcome")
+        self.context = _checked_text(self.context, "context")
+        self.outcome = _checked_text(self.outcome, "outcome")
         self.confidence = _checked_confidence(self.confidence)
         self.timestamp = _checked_time(self.timestamp)
         if not isinstance(self.metadata, dict):
@@ -102,10 +102,11 @@ def checked_type(value: object) -> ExperienceType:
         ) from None
 
 
-def _check_text(value: object, name: str) -> None:
+def _checked_text(value: object, name: str) -> str:
     if not isinstance(value, str) or not value.strip():
         raise InvalidInput(f"{name} must be a text that is not empty, not {_shown(value)}")
     text.check_size(value, name)
+    return value.strip()
 
 
 def _checked_confidence(value: Any) -> float:

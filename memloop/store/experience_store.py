@@ -77,7 +77,7 @@ class ExperienceStore:
         """Store many at once: all of them, or none."""
         cleaned = [cleaning.clean(experience) for experience in experiences]
         with self.table.writing():
-            stored = [replace(one, experience_id=self.table.own_id(one)) for one in cleaned]
+            stored = [replace(one, experience_id=self.table.own_id(one.experience_id)) for one in cleaned]
             self.table.put(stored)
             patterns.learn(self.table, stored, self.pattern_threshold, fresh=True)
         return [experience.experience_id for experience in stored]

@@ -47,6 +47,10 @@ def kind_of(experience: Experience) -> str:
     )
 
 
+def is_feedback(experience: Experience) -> bool:
+    return "feedback" in experience.tags and experience.metadata.get("feedback") in ("useful", "wrong")
+
+
 def occurrences(pattern: Experience) -> int:
     """How often a pattern was seen, evidence that retention has dropped included."""
     return _whole(pattern.metadata.get("occurrences"))
@@ -125,8 +129,7 @@ def forget(table: Table, ids: Iterable[str]) -> int:
 def _role(experience: Experience) -> str:
     if experience.experience_type is ExperienceType.PATTERN:
         return "pattern"
-    verdict = experience.metadata.get("feedback")
-    return str(verdict) if "feedback" in experience.tags and verdict in ("useful", "wrong") else "evidence"
+    return experience.metadata["feedback"] if is_feedback(experience) else "evidence"
 
 
 def _link(table: Table, experience: Experience, kind: str, role: str) -> bool:

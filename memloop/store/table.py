@@ -44,7 +44,7 @@ class Table:
             limit=-1 if limit is None else limit,
             **values,
         )
-        return [_experience(*row) for row in found]
+        return [from_row(*row) for row in found]
 
     def get(self, experience_id: str) -> Experience | None:
         return next(iter(self.select("experience_id = :id", id=text.legible(experience_id))), None)
@@ -73,12 +73,16 @@ class Table:
         )
         return int((pages - free) * each)
 
-    def own_id(self, experience: Experience) -> str:
-        """Its id, unless another agent in the same file has that one: then one derived from it."""
-        taken = "SELECT 1 FROM experiences WHERE experience_id = :id AND +agent_name <> :agent"
-        if not self.query(taken, id=experience.experience_id):
-            return experience.experience_id
-        return rows.derived_id(f"{experience.timestamp:%Y%m%d}", experience.experience_id + self.agent_name)
+    def own_id(self, experience_id: str) -> str:
+        """The id itself, unless another agent in this file had it first: then one derived from it."""
+        derived = rows.derived_id(experience_id[4:12], experience_id + self.agent_name)
+        taken = self.query(
+            "SELECT 1 FROM experiences WHERE experience_id IN (:id, :derived) "
+            "AND (experience_id = :derived) = (agent_name = :agent)",
+            id=experience_id,
+            derived=derived,
+        )
+        return derived if taken else experience_id
 
     def put(self, experiences: Sequence[Experience]) -> None:
         """Write experiences as they are, each in place of any with its id."""
@@ -130,7 +134,7 @@ def explained(path: str) -> Iterator[None]:
         ) from error
 
 
-def _experience(
+def from_row(
     experience_id: Any,
     agent_name: str,
     experience_type: Any,

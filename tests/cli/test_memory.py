@@ -73,7 +73,8 @@ def test_export_and_import_share_everything_once(cli, store):
 
 def test_hand_written_json_lines_are_imported_once(cli):
     lines = (
-        '\ufeff{"Experience Type": "Insight", "context": "a", "outcome": "b", "confidence": "0.5"}\r\n\r\n'
+        '\ufeff{"Experience Type": "Insight", "context": "a", "outcome": "b", "confidence": "0.5",'
+        '"metadata": {"score": NaN}}\r\n\r\n'
     )
     assert [cli.json("memory", "import", "scanner", stdin=lines)["added"] for _ in range(2)] == [1, 0]
 

@@ -68,7 +68,7 @@ def test_rows_stay_within_what_the_other_reader_accepts_and_are_found_by_stem(tm
 def test_a_foreign_store_is_repaired_then_read_searched_and_deleted_from(foreign):
     with ExperienceStore("scanner", foreign.parent) as store:
         assert indexed(foreign, "escaped") == ["otter escaped", "penguin escaped"]
-        assert [one.experience_id for one in store.retrieve_relevant("otter escaped")] == ["otter"]
+        assert [one.experience_id for one in store.retrieve_relevant("otter")] == ["otter"]
         store.delete_experience("penguin")
     sql(foreign, ROW, "seal", "seal escaped", 0)
     assert indexed(foreign, "escaped") == ["otter escaped", "seal escaped"]

@@ -1,0 +1,176 @@
+"""`memloop export` and `memloop import`: lessons on their way out, and in."""
+
+from __future__ import annotations
+
+import sys
+from typing import TYPE_CHECKING
+
+import click
+
+from memloop import text
+from memloop.cli.common import (
+    confirm,
+    folder_options,
+    json_option,
+    open_learnings,
+    print_json,
+    require_person,
+    say,
+    warn,
+)
+from memloop.errors import MemloopError
+from memloop.loop.experiences import AGENT
+
+if TYPE_CHECKING:
+    from memloop.loop.learnings import Learnings
+    from memloop.loop.transfer_lessons import Source
+
+_MOST_WARNINGS = 10
+
+
+@click.command("export")
+@click.option("--to", metavar="DIR", help="Export into the store DIR/experiences.db.")
+@click.option("--agent", metavar="NAME", help="As this agent; without --to, into its own store.")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["sqlite", "json"], case_sensitive=False),
+    default="sqlite",
+    help="With json, print the experiences.",
+)
+@json_option
+@folder_options
+def export_command(to: str | None, agent: str | None, form: str, as_json: bool) -> None:
+    """Give the lessons to other tools, as experiences.
+
+    By itself, this brings the mirror up to date and prints where it is.
+
+    \b
+    Example:
+      memloop export --to ../team-memory --agent reviewer
+      memloop export --format json > lessons.json
+    """
+    elsewhere = to is not None or agent is not None
+    if form == "json" and elsewhere:
+        raise click.UsageError("--format json prints the experiences, so it takes no --to or --agent")
+    learnings = open_learnings()
+    if form == "json":
+        from memloop.loop.transfer_export import experiences_of
+
+        print_json([experience.to_dict() for experience in experiences_of(_own_lessons(learnings))])
+    elif elsewhere:
+        _export_to(_own_lessons(learnings), to, AGENT if agent is None else agent, as_json)
+    else:
+        _show_mirror(learnings, as_json)
+
+
+def _own_lessons(learnings: Learnings) -> Source:
+    from memloop.loop.transfer_lessons import from_folder
+
+    source = from_folder(learnings.workspace)
+    _pass_on(source.warnings)
+    return source
+
+
+def _pass_on(warnings: list[str]) -> None:
+    for warning in warnings[:_MOST_WARNINGS]:
+        warn(f"Warning: {text.inert(warning)}")
+    if len(warnings) > _MOST_WARNINGS:
+        warn(f"… and {len(warnings) - _MOST_WARNINGS:,} more warnings")
+
+
+def _show_mirror(learnings: Learnings, as_json: bool) -> None:
+    mirror = learnings.mirror
+    if not mirror.path:
+        raise MemloopError(f"the mirror cannot be written ({mirror.trouble}); use --to DIR or --format json")
+    # So that a copy of that one file is whole.
+    mirror.db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+    if as_json:
+        (total,) = mirror.db.execute("SELECT count(*) FROM experiences").fetchone()
+        print_json({"path": mirror.path, "agent": AGENT, "experiences": total})
+    else:
+        say(mirror.path)
+
+
+def _export_to(source: Source, folder: str | None, agent: str, as_json: bool) -> None:
+    from memloop.loop.transfer_export import write
+    from memloop.store.experience_store import ExperienceStore
+
+    with ExperienceStore(agent, folder) as store:
+        added, removed = write(source, store)
+        total = store.table.count()
+    if as_json:
+        print_json(
+            {"path": store.path, "agent": agent, "experiences": total, "added": added, "removed": removed}
+        )
+    else:
+        changes = f"{added:,} added" + (f", {removed:,} removed" if removed else "")
+        say(f"{store.path} has {text.plural(total, 'experience')} of {agent} ({changes}).")
+
+
+@click.command("import")
+@click.argument("path", required=False, type=click.Path(), metavar="[PATH | HOST]")
+@click.option("--own", is_flag=True, help="It is your own, so not external. Needs a terminal.")
+@click.option("--transcripts", is_flag=True, help="Draft lessons from past conversations (with HOST only).")
+@json_option
+@folder_options
+def import_command(path: str | None, own: bool, transcripts: bool, as_json: bool) -> None:
+    """Take in lessons from elsewhere. Doing it again adds only what is new.
+
+    PATH is a .learnings folder or the repo that holds it, an experiences.db, or an exported JSON file.
+    What comes in is source:external: recalled when asked for, never shown unasked, never promoted.
+
+    \b
+    Example:
+      memloop import ../other-repo
+      memloop import --transcripts claude
+    """
+    if transcripts and own:
+        raise click.UsageError("--own goes with a PATH; drafts from transcripts wait for `memloop review`")
+    if transcripts:
+        _mine(path, as_json)
+    elif path is None:
+        raise click.UsageError("name a PATH to import, or pass --transcripts")
+    else:
+        _import(path, own, as_json)
+
+
+def _import(path: str, own: bool, as_json: bool) -> None:
+    from memloop.loop import transfer_import
+
+    if own:
+        require_person("say that an import is their own")
+    learnings, source = open_learnings(), transfer_import.read(path)
+    _pass_on(source.warnings)
+    lessons = text.plural(len(source.lessons), "lesson")
+    if own and not confirm(f"Trust the {lessons} in {path} as your own? Agents will be shown them unasked."):
+        raise MemloopError("nothing was imported; without --own they come in as source:external")
+    report = learnings.write(lambda change: transfer_import.take(change, source, own=own))
+    left_out = len(source.put_away)
+    if as_json:
+        print_json(vars(report) | {"left_out": left_out})
+        return
+    say(f"Read {lessons}: {report.added:,} new, {report.updated:,} updated, {report.known:,} already known.")
+    if left_out:
+        say(f"Left out {left_out:,} retired, archived or superseded.")
+    if report.added and not own:
+        say("They are source:external, so only recall shows them. If yours, import again with --own.")
+
+
+def _mine(host: str | None, as_json: bool) -> None:
+    from memloop.hosts import transcripts
+
+    if host is not None and host not in transcripts.HOSTS:
+        raise click.UsageError(f"there is no reader for {host!r}; use {' or '.join(transcripts.HOSTS)}")
+    workspace, shown = open_learnings().workspace, sys.stderr.isatty()
+    report = transcripts.mine(workspace, (host,) if host else transcripts.HOSTS, _progress if shown else None)
+    if shown:
+        click.echo("\r" + " " * 40 + "\r", err=True, nl=False)
+    if as_json:
+        print_json(report.as_json())
+    else:
+        say(report.summary())
+
+
+def _progress(done: int, total: int) -> None:
+    click.echo(f"\rReading transcripts: {done / 1e6:,.0f} of {total / 1e6:,.0f} MB", err=True, nl=False)

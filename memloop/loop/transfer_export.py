@@ -1,0 +1,28 @@
+"""Export: a workspace's entries as experiences, for a file or for another store."""
+
+from __future__ import annotations
+
+from memloop.loop import experiences
+from memloop.loop.transfer_lessons import Source, to_experiences
+from memloop.store import cleaning, exchange
+from memloop.store.experience import Experience
+from memloop.store.experience_store import ExperienceStore
+
+
+def experiences_of(source: Source) -> list[Experience]:
+    """The experiences of a source's lessons, with no secret that a hand may have written into the files."""
+    return [cleaning.clean(experience) for lesson in source.lessons for experience in to_experiences(lesson)]
+
+
+def write(source: Source, store: ExperienceStore) -> tuple[int, int]:
+    """Make a store's rows for these entries current, and no others. Returns how many came and went."""
+    table, wanted = store.table, [one for lesson in source.lessons for one in to_experiences(lesson)]
+    entries = [*(lesson.entry for lesson in source.lessons), *source.put_away, *source.merged]
+    outdated = {one for entry in entries for one in experiences.ids(entry)}
+    outdated -= {experience.experience_id for experience in wanted}
+    with table.writing():
+        removed = table.remove(map(table.own_id, outdated))
+        added = exchange.merge(store, wanted)
+    if removed:
+        table.scrub()
+    return added, removed

@@ -1,0 +1,218 @@
+"""Import: taking in the lessons of another folder, a database or an exported file."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from memloop import clock, files, text
+from memloop.errors import InvalidInput, MemloopError
+from memloop.ledger import details, folder, journal, settle
+from memloop.ledger.entry import SEVERITIES, Entry
+from memloop.ledger.items import COUNTERS
+from memloop.ledger.record import Record
+from memloop.loop import catalog, dedupe, facts, transfer_lessons
+from memloop.loop.change import Change
+from memloop.loop.transfer_lessons import Lesson, Source
+from memloop.redact import redact
+from memloop.store import database, exchange
+from memloop.store.experience import Experience
+from memloop.workspace import FOLDER, Workspace
+
+if TYPE_CHECKING:
+    from memloop.ledger.journal import Row
+
+
+@dataclass
+class Report:
+    """How many lessons were new, added to an entry that was there, and were known already."""
+
+    added: int = 0
+    updated: int = 0
+    known: int = 0
+
+
+class _BareFolder(Workspace):
+    """A folder of ledgers, whatever its name."""
+
+    def __init__(self, path: str) -> None:
+        self.root = self.folder = os.path.realpath(path)
+
+
+def read(path: str) -> Source:
+    """The lessons at `path`. Nothing is written there."""
+    if not os.path.exists(path):
+        raise MemloopError(
+            f"{path} does not exist; name a {FOLDER} folder, an {database.FILE} or a JSON export"
+        )
+    if os.path.isdir(path):
+        return _read_folder(path)
+    # A mirror lacks the details, and may be behind the files.
+    ledgers, local = os.path.split(os.path.dirname(os.path.abspath(path)))
+    if (local, os.path.basename(path)) == (".local", database.FILE) and _has_ledgers(_BareFolder(ledgers)):
+        return _read_folder(ledgers)
+    if os.path.isfile(path) and exchange.is_database(path):
+        return _source(exchange.read_database(path))
+    if path.lower().endswith(".md"):
+        raise MemloopError(
+            f"{path} is one ledger, whose counts may be in others; name the folder that holds it"
+        )
+    return _source(exchange.parse(files.read_text(path, exchange.MAX_JSON), path))
+
+
+def _read_folder(path: str) -> Source:
+    workspace = Workspace(path) if os.path.isdir(os.path.join(path, FOLDER)) else _BareFolder(path)
+    if _has_ledgers(workspace):
+        source = transfer_lessons.from_folder(workspace)
+        if os.path.exists(triples := os.path.join(workspace.folder, facts.FILE)):
+            source.warnings.append(f"{triples} was left out: facts are not imported")
+        return source
+    if os.path.isfile(store := os.path.join(path, database.FILE)):
+        return _source(exchange.read_database(store))
+    raise MemloopError(
+        f"{path} holds no {FOLDER}/, no ledger and no {database.FILE}; name a folder that does"
+    )
+
+
+def _has_ledgers(workspace: Workspace) -> bool:
+    return any(folder.kind_of(name) != "rows" for name in folder.sources(workspace))
+
+
+def _source(experiences: list[Experience]) -> Source:
+    return Source([lesson for one in experiences if (lesson := transfer_lessons.from_experience(one))])
+
+
+def take(change: Change, source: Source, *, own: bool) -> Report:
+    """Add a source's lessons. They are external unless a person said that they are their `own`."""
+    taking = _Import(change, own)
+    for lesson in source.lessons:
+        taking.take(lesson)
+    return taking.report
+
+
+class _Import:
+    def __init__(self, change: Change, own: bool) -> None:
+        self.change, self.own, self.report = change, own, Report()
+        # The entries that have counted each origin. Texts may since have changed on either side.
+        self._homes: defaultdict[str, set[str]] = defaultdict(set)
+        for item in catalog.load(change.mirror.db, "file IN (?, ?)", folder.JOURNAL, folder.PENDING):
+            for origin in transfer_lessons.by_origin([item.row], "count"):
+                self._homes[origin].add(item.key)
+
+    def take(self, lesson: Lesson) -> None:
+        entry = self._as_ours(lesson.entry)
+        homes = self._same_origin(lesson, entry)
+        target = homes[0] if homes else self._repeat(entry)
+        if target is None:
+            target = self._add(lesson, entry)
+            self.report.added += 1
+        elif (target.external or not entry.external) and self._update(target, lesson, entry, homes[1:]):
+            self.report.updated += 1
+        else:
+            self.report.known += 1
+            return
+        for origin in lesson.origins["count"]:
+            self._homes[origin].add(target.key)
+
+    def _as_ours(self, theirs: Entry) -> Entry:
+        """A new entry with their text, and no count yet."""
+        texts = map(redact, _texts(theirs))
+        entry = Entry(theirs.kind, *texts, count=0, severity=theirs.severity)
+        entry.date, entry.expires = _date(theirs.date) or clock.today(), _date(theirs.expires)
+        entry.source = theirs.source if self.own else "external"
+        return entry
+
+    def _same_origin(self, lesson: Lesson, entry: Entry) -> list[Entry]:
+        """The entries here that the lesson, or a part of it, came from or went into. Trusted ones win."""
+        origins = [lesson.entry.key, *lesson.origins["count"]]
+        homes = dict.fromkeys(key for origin in origins for key in (origin, *sorted(self._homes[origin])))
+        found = dict.fromkeys(
+            self.change.root(home) for key in homes if (home := self.change.mirror.get(key))
+        )
+        if trusted := [other for other in found if not other.external]:
+            return trusted
+        # Anyone can claim an origin, so a person's word covers only the text that they are importing.
+        return [other for other in found if entry.external or _texts(other) == details.fit(_texts(entry))]
+
+    def _repeat(self, entry: Entry) -> Entry | None:
+        """The entry that says the same. An external lesson that we know first-hand is not wanted twice."""
+        for source in ("agent", "external") if entry.external else ("agent",):
+            probe = Entry(**vars(entry) | {"source": source})
+            if repeat := dedupe.judge(self.change.mirror, probe).repeat:
+                return self.change.root(repeat)
+        return None
+
+    def _add(self, lesson: Lesson, entry: Entry) -> Entry:
+        if lesson.detail:
+            entry.detail = self.change.attach(entry, _inert(lesson.detail))
+        record = self.change.record(self.change.add(entry, seen=False))
+        return self.change._apply(
+            record.entry, _counts(lesson, record) + _wordings(record, lesson.entry.wordings)
+        )
+
+    def _update(self, target: Entry, lesson: Lesson, entry: Entry, others: list[Entry]) -> bool:
+        """Give an entry what it and `others` lack of the lesson. Returns whether there was anything."""
+        record, values = self.change.record(target), {}
+        if counts := _counts(lesson, record, *map(self.change.record, others)):
+            # A number that no row explains would be taken for the imported one.
+            typed = [settle.cover(record, name) for name in COUNTERS if record.tallies[name].unexplained]
+            self.change._apply(
+                target, typed + counts + _wordings(record, [_texts(entry), *lesson.entry.wordings])
+            )
+            values = self._gains(target, lesson, entry)
+        if target.external and not entry.external:
+            values["source"] = entry.source
+        if values:
+            self.change.assign(target, "import", **values)
+        return bool(counts or values)
+
+    def _gains(self, target: Entry, lesson: Lesson, entry: Entry) -> dict[str, str]:
+        """The fields in which the lesson has more than the entry."""
+        values = {}
+        if SEVERITIES.index(entry.severity) > SEVERITIES.index(target.severity):
+            values["severity"] = entry.severity
+        theirs = redact(_inert(lesson.detail))
+        if theirs and theirs not in (ours := details.read(self.change.workspace, target)):
+            values["detail"] = self.change.attach(target, theirs if ours in theirs else f"{ours}\n{theirs}")
+        return values
+
+
+def _texts(entry: Entry) -> list[str]:
+    return [entry.subject, entry.what, entry.action]
+
+
+def _date(value: str) -> str:
+    """`value` if it is a date, else nothing."""
+    try:
+        return clock.checked_date(value, "date")
+    except InvalidInput:
+        return ""
+
+
+def _counts(lesson: Lesson, record: Record, *others: Record) -> list[Row]:
+    """Rows that give `record` what none of the records has counted."""
+    rows: list[Row] = []
+    for counter in COUNTERS:
+        missing = lesson.origins[counter]
+        for holder in (record, *others):
+            missing = missing - transfer_lessons.origins(holder, counter)
+        rows += transfer_lessons.count_rows(record, counter, missing)
+    return rows
+
+
+def _wordings(record: Record, wordings: Iterable[Sequence[str]]) -> list[Row]:
+    entry = record.entry
+    known = set(map(tuple, [_texts(entry), *entry.wordings]))
+    fitted = dict.fromkeys(
+        tuple(details.fit([redact(text.legible(part)) for part in one])) for one in wordings
+    )
+    return [journal.new("import", entry.key, entry.id, text=list(one)) for one in fitted if one not in known]
+
+
+def _inert(detail: str) -> str:
+    """A stranger's text with nothing in it that `cat` would pass on to the terminal."""
+    return re.sub(f"(?![\n\t])[{text.UNSAFE}]", "", text.strip_escapes(detail))

@@ -1,0 +1,192 @@
+"""Lessons: entries on their way from one place to another, with all that belongs to them.
+
+A lesson's counts go by origin: the token of the row that first counted an occurrence or, for a number that
+was typed, the key of its entry. An import adds only what it lacks of each origin. So it can be repeated, and
+two repos can import each other, without inflating a count.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from memloop import files, text
+from memloop.errors import MemloopError
+from memloop.ledger import details, folder, items, journal, keys
+from memloop.ledger.counts import OPS
+from memloop.ledger.entry import KINDS, SEVERITIES, SOURCES, Entry
+from memloop.ledger.fold import fold
+from memloop.ledger.items import COUNTERS
+from memloop.ledger.record import Record
+from memloop.loop import experiences
+from memloop.store import patterns
+from memloop.store.experience import Experience
+from memloop.store.table import from_row
+from memloop.workspace import Workspace
+
+if TYPE_CHECKING:
+    from memloop.ledger.journal import Row
+
+_EPOCH = "import:"  # Then the origin, in the `cover` row that carries its count.
+_MAX_DETAIL = 4 * text.MAX_TEXT
+_MAX_COUNT = 10**9
+_CATEGORIES = {"success": "pattern", "pattern": "pattern", "insight": "knowledge"}
+
+
+@dataclass
+class Lesson:
+    entry: Entry
+    origins: dict[str, Counter[str]]  # For "count" and for "prevented".
+    detail: str = ""  # The long version itself, not its path.
+
+
+@dataclass
+class Source:
+    """What was read somewhere."""
+
+    lessons: list[Lesson] = field(default_factory=list)
+    put_away: list[Entry] = field(default_factory=list)  # Retired, archived or superseded.
+    merged: list[Entry] = field(default_factory=list)  # Each is part of a lesson.
+    warnings: list[str] = field(default_factory=list)
+
+
+def from_folder(workspace: Workspace) -> Source:
+    """The lessons of a folder, read without a mirror so that nothing is written there."""
+    source, found = Source(), []
+    for name in folder.sources(workspace):
+        for raw, number, multiline in items.units(name, text.decode(files.read(workspace.path(name)))):
+            if item := items.read(name, raw, multiline):
+                found.append(item)
+            else:
+                source.warnings.append(f"{os.path.join(workspace.folder, name)}:{number} cannot be read")
+    # The queue stays behind, so when an entry is due does not matter.
+    for record in fold(found, promote_at=_MAX_COUNT):
+        if record.entry.active:
+            counts = {counter: origins(record, counter) for counter in COUNTERS}
+            source.lessons.append(_lesson(record.entry, counts, _detail(workspace, record, source.warnings)))
+        else:
+            (source.merged if record.entry.merged_into else source.put_away).append(record.entry)
+    return source
+
+
+def _detail(workspace: Workspace, record: Record, warnings: list[str]) -> str:
+    """The long versions of an entry and of those merged into it. A multi-line entry is its own."""
+    parts = []
+    for part in (record, *record.members):
+        parts += [part.copies[0].raw + "\n"] if part.entry.multiline else []
+        try:
+            if part.entry.detail:
+                parts.append(files.read_text(details.path_of(workspace, part.entry.detail), _MAX_DETAIL))
+        except MemloopError as error:
+            warnings.append(f"the detail of {part.entry.ref} was left out: {error}")
+    return "\n".join(filter(None, parts))
+
+
+def by_origin(rows: Iterable[Row], counter: str) -> Counter[str]:
+    """What these rows counted, one by one or by import."""
+    found: Counter[str] = Counter()
+    for row in rows:
+        if row["op"] == OPS[counter]:
+            found[row["token"]] = 1
+        elif row.get("field") == counter and row.get("epoch", "").startswith(_EPOCH):
+            origin = row["epoch"].removeprefix(_EPOCH)
+            found[origin] = max(found[origin], row.get("n", 0))
+    return found
+
+
+def origins(record: Record, counter: str) -> Counter[str]:
+    """A counter by origin. What a person has voided comes after the live, and no import brings it back."""
+    found: Counter[str] = Counter()
+    for part in (record, *record.members):
+        tally = part.tallies[counter]
+        live = by_origin(tally.live, counter)
+        found.update(live | by_origin(tally.rows, counter))
+        found[part.key] += max(0, tally.own - live.total())
+    return found
+
+
+def count_rows(record: Record, counter: str, missing: Counter[str]) -> Iterator[Row]:
+    """Rows that add `missing`. Two branches that make the same import write the same tokens."""
+    earlier = by_origin(record.rows, counter)
+    for origin, more in missing.items():
+        span = {"field": counter, "epoch": _EPOCH + origin, "from": 0, "n": earlier[origin] + more}
+        token = keys.digest(record.key, *span.values())
+        yield journal.new("cover", record.key, record.entry.id, token=token, **span)
+
+
+def to_experiences(lesson: Lesson) -> list[Experience]:
+    """The mirror's rows for a lesson, with what an import needs besides."""
+    main, *success = (from_row(*row) for row in experiences.rows_of(lesson.entry))
+    further = {"origins": lesson.origins, "wordings": lesson.entry.wordings, "detail": lesson.detail}
+    main.metadata |= {name: value for name, value in further.items() if value}
+    return [main, *success]
+
+
+def from_experience(experience: Experience) -> Lesson | None:
+    """The lesson in an experience. Feedback is none, and a mirrored success is part of another."""
+    metadata = experience.metadata
+    if "prevention_of" in metadata or patterns.is_feedback(experience):
+        return None
+    shape = metadata.get("entry")
+    if not isinstance(shape, dict) or shape.get("kind") not in KINDS:
+        return _lesson(_entry_of_an_agent(experience), {}, "")
+    entry = _exported_entry(shape, experience)
+    wordings = metadata.get("wordings")
+    entry.wordings = list(filter(_is_wording, wordings))[-20:] if isinstance(wordings, list) else []
+    return _lesson(entry, metadata.get("origins"), _text(metadata.get("detail")))
+
+
+def _entry_of_an_agent(experience: Experience) -> Entry:
+    if experience.experience_type == "failure":
+        kind, subject = "error", _text(experience.metadata.get("command")) or "(no command)"
+    else:
+        kind, subject = "learning", _CATEGORIES[experience.experience_type]
+    entry = Entry(kind, subject, experience.context, experience.outcome)
+    entry.key, entry.date = keys.digest(experience.experience_id), f"{experience.timestamp:%Y-%m-%d}"
+    entry.count = max(1, patterns.occurrences(experience))
+    entry.source = "external" if "external" in experience.tags else "agent"
+    return entry
+
+
+def _exported_entry(shape: dict[str, Any], experience: Experience) -> Entry:
+    """An entry from its JSON shape, of which nothing is taken on trust."""
+    entry = Entry(shape["kind"], *(_text(shape.get(name)) for name in ("subject", "what", "action")))
+    if not (entry.subject + entry.what).strip():
+        entry.what = experience.context
+    entry.key = shape["key"] if keys.is_key(shape.get("key")) else keys.digest(experience.experience_id)
+    entry.date, entry.expires = _text(shape.get("date")), _text(shape.get("expires"))
+    entry.count, entry.prevented = _number(shape.get("count"), 1), _number(shape.get("prevented"), 0)
+    entry.severity = shape["severity"] if shape.get("severity") in SEVERITIES else "medium"
+    entry.source = shape["source"] if shape.get("source") in SOURCES else "external"
+    return entry
+
+
+def _lesson(entry: Entry, counts: Any, detail: str) -> Lesson:
+    """The entry's counters decide: origins beyond them are cut, and what origins lack counts as typed."""
+    lesson = Lesson(entry, {counter: Counter() for counter in COUNTERS}, detail)
+    for counter, found in lesson.origins.items():
+        given = counts.get(counter) if isinstance(counts, dict) else None
+        left = min(getattr(entry, counter), _MAX_COUNT)
+        for origin, number in [*(given.items() if isinstance(given, dict) else ()), (entry.key, left)]:
+            if re.fullmatch(r"[\w.:-]{1,64}", origin) and (share := min(_number(number, 0), left)):
+                found[origin] += share
+                left -= share
+    return lesson
+
+
+def _text(value: object) -> str:
+    return text.legible(value) if isinstance(value, str) else ""
+
+
+def _number(value: object, default: int) -> int:
+    """A whole number, which a spreadsheet or a script may have turned into "3" or 3.0."""
+    digits = str(value).strip().removesuffix(".0")
+    return min(int(digits[:20]), _MAX_COUNT) if digits.isdecimal() else default
+
+
+def _is_wording(value: object) -> bool:
+    return isinstance(value, list) and len(value) == 3 and all(isinstance(part, str) for part in value)
