@@ -2,6 +2,12 @@
 
 from __future__ import annotations
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from memloop.match.shell import Command
+
+MAX_COMMANDS = 20  # of a longer script, the rest is not looked at
+
 START, COMPACT, PROMPT, BEFORE, AFTER = "start", "compact", "prompt", "before", "after"
 PASSED, FAILED, UNKNOWN, INTERRUPTED = "passed", "failed", "unknown", "interrupted"
 
@@ -10,7 +16,7 @@ class Event:
     """One moment of a conversation."""
 
     conversation = ""
-    folders: tuple[str, ...] = ()  # where to look for `.learnings/`, best first
+    directory = ""  # where the agent is
     takes_context = True  # whether context given now would reach the model
     prompt = ""
     opens = False  # a prompt of a host that has no event for the start of a conversation
@@ -26,6 +32,15 @@ class Event:
         self.host = host
         self.name = name  # the host's own
         self.moment = moment
+
+    def commands(self) -> list[Command]:
+        from memloop.match.shell import parse
+
+        return parse(self.command)[:MAX_COMMANDS]
+
+    def line(self) -> str:
+        """The command, whatever its spacing."""
+        return " ".join(self.command.split())
 
 
 class Reply:

@@ -11,7 +11,6 @@ import time
 
 from memloop import files, text
 from memloop.errors import MemloopError
-from memloop.redact import redact
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,6 +21,7 @@ if TYPE_CHECKING:
     from memloop.workspace import Workspace
 
 USED, RECURRED = "used", "recurred"
+TRAP = "trap"  # the kind of a row from `warned`, which there is no point in replaying
 OLDER, NEWER = "history.1.jsonl", "history.jsonl"
 MAX_BYTES = 2_000_000  # of each of the two files
 MAX_CANDIDATES = 10
@@ -68,6 +68,8 @@ def asked(
     conversation: str = "",
 ) -> None:
     """Record a recall. `hits` were shown; `candidates` are the best that it weighed, shown or not."""
+    from memloop.redact import redact
+
     shown = {hit.entry.key: hit for hit in hits}
     weighed = {hit.entry.key: hit for hit in list(candidates)[:MAX_CANDIDATES]} | shown
     row = {
@@ -77,6 +79,12 @@ def asked(
         "candidates": [_candidate(hit) for hit in weighed.values()],
         "shown": list(shown),
     }
+    _append(workspace, conversation, row)
+
+
+def warned(workspace: Workspace, keys: list[str], *, conversation: str = "") -> None:
+    """Record that entries were shown for the shape of a command. No setting had a part in that."""
+    row = {"query": "", "kind": TRAP, "strict": True, "candidates": [], "shown": keys}
     _append(workspace, conversation, row)
 
 

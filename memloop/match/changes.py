@@ -59,7 +59,7 @@ def names(text: str, word: str) -> bool:
 
 def lacks_program(error: str, command: Command) -> bool:
     """Whether `error` says that the program itself is not there."""
-    error, first = error.lower(), launch(command)[0].split()[0].lower()
+    error, first = error.lower(), launch(command)[0].partition(" ")[0].lower()
     return any(cue in error for cue in _NO_SUCH_PROGRAM) and (names(error, first) or len(error) < 25)
 
 
@@ -74,6 +74,8 @@ def edits(command: Command) -> bool:
         return any(flag.startswith(("-i", "-pi", "--in-place")) for flag in command.flags)
     if command.program in ("cat", "echo", "printf", "tee"):
         return command.writes or (command.program == "tee" and bool(command.stdin))
+    if {"--fix", "--write"} & set(command.flags) or command.subcommand in ("fmt", "format"):
+        return True
     if command.program == "git":
         return command.subcommand.partition(" ")[0] in ("apply", "checkout", "restore", "stash", "revert")
     return command.program in ("patch", "apply_patch", "set-content") or bool(command.stdin)
@@ -115,7 +117,7 @@ def worth_keeping(failed: str, output: str, later: str, edited_between: bool) ->
     before, after = (main_commands(parse(line[:4000]))[-8:] for line in (failed, later))
     if not output.strip() or any(new.stdin or {"--help", "--version"} & set(new.flags) for new in after):
         return False
-    edited = edited_between or any(map(edits, parse(later[:4000])))
+    edited = edited_between or any(map(edits, parse(later[:4000])[:-1]))
     error = output[:2000] + "\n" + output[-4000:]
     known = {(old.program, old.subcommand) for old in before}
     prepared = any(sets_up(new) and (new.program, new.subcommand) not in known for new in after[:-1])
@@ -144,17 +146,19 @@ def _mends(old: Command, new: Command, error: str, edited: bool) -> bool:
     if old.subcommand != new.subcommand:
         return _renames(old, new, error)
     change = Change(old, new)
+    if edits(new) and not edits(old):
+        return False
     if any(names(error, name) for name in change.added | change.removed):
         return True
     if change.relaunched and lacks_program(error, old):
         return True
-    if edited or (old.program in programs.EVERYDAY and any(map(is_path, change.removed_operands))):
+    # Another file for `cat`, or other code for `python -c`, is another job.
+    inline = old.program in programs.INTERPRETERS and not old.subcommand
+    if edited or (change.removed_operands and (inline or old.program in programs.EVERYDAY)):
         return False
     if change.in_manner or (change.directory and not change.removed_operands):
         return True
-    swapped = (
-        change.removed_operands if change.added_operands and old.program not in programs.EVERYDAY else []
-    )
+    swapped = change.removed_operands if change.added_operands else []
     return sets_up(old) and any(names(error, word) and not is_path(word) for word in swapped)
 
 

@@ -47,7 +47,7 @@ LAUNCHERS = {
     "yarn dlx": "",
 }
 KEYWORDS = names("if then elif else while until do ! { } fi done $")
-SHELLS = names("sh bash zsh dash ksh fish pwsh powershell cmd script su")
+SHELLS = names("sh bash zsh dash ksh fish pwsh powershell cmd script expect su")
 CHANGE_DIRECTORY = names("cd pushd set-location")
 
 # Programs whose first operand is the script that says what they do.

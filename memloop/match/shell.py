@@ -8,6 +8,7 @@ from memloop.match import programs
 from memloop.match.shell_words import split
 
 _MAX_DEPTH = 4
+_MAX_VARIABLES = 64  # each later command gets a copy: unbounded, that would take quadratic time
 _MAX_PROSE = 4000
 _LEAD_INS = programs.names(
     "run running ran rerun re-run use using try via prefer call with then not of never"
@@ -94,8 +95,9 @@ def parse(line: str, depth: int = 0) -> list[Command]:
         for inner in parse(script, depth + 1) if script else [command]:
             inner.directory = inner.directory or directory
             if inner is not command:
-                inner.assignments = command.assignments | inner.assignments
-                inner.launchers = [*command.launchers, f"{command.name} -c", *inner.launchers]
+                inner.launchers = [*command.launchers[:8], f"{command.name} -c", *inner.launchers]
+                if len(command.assignments) <= _MAX_VARIABLES:
+                    inner.assignments = command.assignments | inner.assignments
             found.append(inner)
     return found
 
@@ -137,8 +139,7 @@ def _unwrap(words: list[str], exported: dict[str, str]) -> Command | None:
 
 
 def _export(assignments: dict[str, str], exported: dict[str, str]) -> None:
-    # Every later command gets a copy, so without a bound a long script would take quadratic time.
-    if len(exported) + len(assignments) <= 64:
+    if len(exported) + len(assignments) <= _MAX_VARIABLES:
         exported.update(assignments)
 
 

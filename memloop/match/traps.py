@@ -98,6 +98,13 @@ class Trap:
             return any(variant.launch == launch(command) for variant in self.variants)
         return _same_job(self.failing, command) and any(self._adopts(command, fix) for fix in self.variants)
 
+    def is_left_in(self, directory: str) -> bool:
+        """Whether the whole fix is to be in `directory`."""
+        places = [
+            variant.directory for variant in self.variants if variant.directory and not variant.in_manner
+        ]
+        return any(_same_place(directory, place) for place in places)
+
     def has_shape(self, command: Command) -> bool:
         """Whether `command` is the failing one, give or take what had no part in the failure."""
         failing = self.failing

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from memloop.hosts.events import AFTER, BEFORE, COMPACT, FAILED, PASSED, PROMPT, START, Event, Reply
+from memloop.text import legible
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -33,20 +34,21 @@ class Adapter:
     def read(self, name: str, payload: Payload) -> Event | None:
         """The event in `payload`, or None for one that memloop has no use for."""
         name = name or text(payload, "hook_event_name")
-        moment = next((moment for moment, names in _MOMENTS.items() if name.lower() in names.split()), "")
+        moment = moment_of(name)
         if not moment:
             return None
         if moment == START and payload.get("source") in ("compact", "clear"):
             moment = COMPACT
         event = Event(self.host, name, moment)
         event.takes_context = moment != BEFORE or self.context_before
-        event.conversation, event.folders = self.conversation(payload), self.folders(payload)
+        event.conversation, event.directory = self.conversation(payload)[:200], text(payload, "cwd")
         if moment == PROMPT:
             event.prompt = both_ends(self.prompt(payload))
         elif moment in (BEFORE, AFTER):
             event.tool, arguments = self.call(payload)
             event.shell = event.tool.lower() in _SHELL_TOOLS
-            event.command = text(arguments, "command") if event.shell else _as_command(event.tool, arguments)
+            command = text(arguments, "command") if event.shell else _as_command(event.tool, arguments)
+            event.command = both_ends(command)
         if moment == AFTER:
             self.result(event, payload)
             event.output = both_ends(event.output)
@@ -57,6 +59,7 @@ class Adapter:
         return text(payload, "session_id") + text(payload, "agent_id")
 
     def folders(self, payload: Payload) -> tuple[str, ...]:
+        """Where to look for `.learnings/`, best first."""
         return (text(payload, "cwd"),)
 
     def prompt(self, payload: Payload) -> str:
@@ -81,6 +84,11 @@ class Adapter:
         return {"hookSpecificOutput": {"hookEventName": event.name, **specific}}
 
 
+def moment_of(name: str) -> str:
+    """The moment that a host's event stands for; empty for any other name."""
+    return next((moment for moment, names in _MOMENTS.items() if name.lower() in names.split()), "")
+
+
 def field(value: object, *path: str) -> object:
     """What lies at `path` in nested objects; None where a payload has another shape than expected."""
     for name in path:
@@ -103,7 +111,7 @@ def set_exit_code(event: Event, code: object) -> None:
 
 def both_ends(output: str) -> str:
     """The start and the end of a long text, which is where programs say what went wrong."""
-    return output if len(output) <= 2 * _END else f"{output[:_END]}\n…\n{output[-_END:]}"
+    return legible(output if len(output) <= 2 * _END else f"{output[:_END]}\n…\n{output[-_END:]}")
 
 
 def _as_command(tool: str, arguments: object) -> str:

@@ -1,0 +1,130 @@
+"""What the hooks remember of one conversation. Each runs in a process of its own, so this is a file."""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+from zlib import crc32
+
+from memloop import files
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from memloop.match.shell import Command
+    from memloop.match.traps import Ran
+    from memloop.workspace import Workspace
+
+FOLDER = "conversations"
+MAX_CONVERSATIONS = 200
+WAIT = 0.6  # seconds
+
+# Marks that last only as long as the model's context.
+SHOWN, HINTED = "shown", "hinted"
+# Marks that last for the conversation.
+STOPPED, FAILED, COUNTED, FOLLOWED, ASKED = "stopped", "failed", "counted", "followed", "asked"
+
+_LIMITS = {"marks": 1500, "ran": 200, "watched": 50, "stops": 20, "failures": 5}
+
+
+def digest(text: str) -> str:
+    """Stands for a text that need only be recognised again, so that it need not be stored."""
+    return f"{crc32(text.encode('utf-8', 'replace')):08x}"
+
+
+class Conversation:
+    """The state, as last saved. `with` locks it, reads it again, and saves it if all went well.
+
+    Nothing is said to the agent before it is saved: a stop that was not remembered would stop the retry too.
+    """
+
+    def __init__(self, workspace: Workspace, name: str) -> None:
+        self.name = name
+        self._lock = files.Lock(workspace.local("conversations.lock"), WAIT)
+        self._path = workspace.local(os.path.join(FOLDER, f"{digest(name)}{digest(name[::-1])}.json"))
+        self._load()
+
+    def _load(self) -> None:
+        self._saved = files.read(self._path)
+        try:
+            stored = json.loads(self._saved)
+            parts = [dict(stored[name]) for name in _LIMITS]
+        except (ValueError, TypeError, KeyError, RecursionError):
+            parts = [{} for _ in _LIMITS]
+        self.marks: dict[str, int] = parts[0]
+        self.ran: dict[str, float] = parts[1]  # a job that passed -> when
+        self.watched: dict[str, dict[str, Any]] = parts[2]  # a lesson that was shown -> when, its programs
+        self.stops: dict[str, list[str]] = parts[3]  # a line that was stopped -> by which lessons
+        self.failures: dict[str, dict[str, Any]] = parts[4]  # a failure that no lesson knew -> its story
+
+    def __enter__(self) -> Conversation:
+        self._lock.__enter__()
+        try:
+            self._load()
+        except BaseException:
+            self._lock.__exit__()
+            raise
+        return self
+
+    def __exit__(self, error: object, *details: object) -> None:
+        try:
+            if error is None:
+                self._save()
+        finally:
+            self._lock.__exit__()
+
+    def _save(self) -> None:
+        latest = {name: dict(list(vars(self)[name].items())[-limit:]) for name, limit in _LIMITS.items()}
+        data = json.dumps(latest).encode()
+        if data != self._saved:
+            files.write(self._path, data, private=True)
+        if not self._saved:
+            _prune(os.path.dirname(self._path))
+
+    def has(self, mark: str, key: str) -> bool:
+        return f"{mark} {key}" in self.marks
+
+    def once(self, mark: str, key: str) -> bool:
+        """Set a mark, and say whether it is new."""
+        new = not self.has(mark, key)
+        self.marks[f"{mark} {key}"] = 1
+        return new
+
+    def forget_context(self) -> None:
+        """The host compacted the model's context, so what was shown may be shown again."""
+        self.marks = {mark: 1 for mark in self.marks if not mark.startswith((SHOWN, HINTED))}
+
+    def watch(self, key: str, programs: list[str]) -> None:
+        """Look out for commands of these programs, which may follow the lesson that was just shown."""
+        if programs:
+            self.watched.setdefault(key, {"since": time.time(), "programs": programs})
+
+    def watching(self, commands: list[Command]) -> list[str]:
+        """The keys of the lessons that these commands may bear on."""
+        programs = {command.program for command in commands}
+        return [key for key, watch in self.watched.items() if programs.intersection(watch["programs"])]
+
+    def passed(self, commands: list[Command]) -> None:
+        for job in map(_job, commands):
+            self.ran.pop(job, None)
+            self.ran[job] = time.time()
+
+    def steps_taken(self, earlier: list[Command], since: float = 0) -> Ran:
+        """Says of a step whether it comes `earlier` in the line, or has passed in this conversation."""
+        jobs = set(map(_job, earlier))
+        return lambda step: _job(step) in jobs or self.ran.get(_job(step), 0) > since
+
+
+def _job(command: Command) -> str:
+    return digest(f"{command.program} {command.subcommand}")
+
+
+def _prune(folder: str) -> None:
+    with os.scandir(folder) as found:
+        states = list(found)
+    if len(states) > MAX_CONVERSATIONS:
+        states.sort(key=lambda state: state.stat().st_mtime)
+        for state in states[: len(states) - MAX_CONVERSATIONS]:
+            files.remove(state.path)

@@ -1,0 +1,112 @@
+"""A tool has failed: show the known fix and count the occurrence, or remember a failure that is new."""
+
+from __future__ import annotations
+
+from memloop.hosts import wording
+from memloop.hosts.conversation import ASKED, COUNTED, FAILED, HINTED, SHOWN, WAIT, Conversation, digest
+from memloop.hosts.events import Event, Reply
+from memloop.hosts.lessons import Lessons, programs, traps
+from memloop.loop import history
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from memloop.ledger.entry import Entry
+    from memloop.match.shell import Command
+    from memloop.workspace import Workspace
+
+_MOST_HINTS = 2
+
+
+def failed(
+    workspace: Workspace,
+    conversation: Conversation,
+    event: Event,
+    commands: list[Command],
+    *,
+    sure: bool,
+    may_draft: bool,
+) -> Reply:
+    """The reply to a failure. When only the output speaks of one, a certain fix is shown and none counted."""
+    with Lessons(workspace) as lessons:
+        _note_sprung_traps(lessons, conversation, commands)
+        if not event.output.strip():
+            return Reply()
+        if entry := lessons.certain(event.command, event.output):
+            return Reply() if entry.muted else _known(lessons, conversation, entry, sure)
+        if sure and (entries := _alike(lessons, conversation, event)):
+            return _hint(conversation, entries, certain=False)
+    return _unknown(workspace, conversation, event) if may_draft else Reply()
+
+
+def _note_sprung_traps(lessons: Lessons, conversation: Conversation, commands: list[Command]) -> None:
+    """A lesson that was shown has prevented nothing if its command then failed all the same."""
+    watched = lessons.get(conversation.watching(commands))
+    sprung = [
+        entry.key
+        for entry in watched
+        for trap in traps(entry)
+        for at, command in enumerate(commands)
+        if trap.springs(command, conversation.steps_taken(commands[:at]))
+    ]
+    if sprung:
+        with conversation:
+            for key in sprung:
+                conversation.once(FAILED, key)
+
+
+def _known(lessons: Lessons, conversation: Conversation, entry: Entry, sure: bool) -> Reply:
+    with conversation:
+        counts = sure and conversation.once(COUNTED, entry.key)
+    if counts:
+        lessons.learnings.observe(entry, "seen")
+        history.followed(
+            lessons.learnings.workspace, entry.key, history.RECURRED, conversation=conversation.name
+        )
+    reply = _hint(conversation, [entry], certain=True)
+    if counts:
+        reply.did = f"counted {entry.ref} and showed its fix"
+    return reply
+
+
+def _alike(lessons: Lessons, conversation: Conversation, event: Event) -> list[Entry]:
+    from memloop.match.errors import failure_lines
+
+    query = "\n".join([event.line()[:200], *failure_lines(event.output)])
+    hits = lessons.recall(query, "error")
+    del hits[_MOST_HINTS:]
+    with conversation:
+        new = conversation.once(ASKED, digest(query))
+    if new:
+        workspace, name = lessons.learnings.workspace, conversation.name
+        history.asked(workspace, query, "error", hits, hits.candidates, strict=True, conversation=name)
+    return [hit.entry for hit in hits]
+
+
+def _hint(conversation: Conversation, entries: list[Entry], certain: bool) -> Reply:
+    with conversation:
+        entries = [entry for entry in entries if conversation.once(HINTED, entry.key)]
+        for entry in entries:
+            conversation.once(SHOWN, entry.key)
+            conversation.once(FAILED, entry.key)
+            conversation.watch(entry.key, programs(entry))
+    if not entries:
+        return Reply()
+    refs = ", ".join(entry.ref for entry in entries)
+    return Reply(f"showed {refs}", context=wording.known_failure(entries, certain))
+
+
+def _unknown(workspace: Workspace, conversation: Conversation, event: Event) -> Reply:
+    """Wait for a command that mends the failure, and show the one that did last time."""
+    from memloop.hosts import mending
+    from memloop.loop import drafts
+
+    with conversation:
+        signature = mending.failed(conversation.failures, event)
+        draft = drafts.find(workspace, signature)
+        if draft is None or draft.dismissed or not conversation.once(HINTED, digest(signature)):
+            return Reply()
+    draft.conversations = [conversation.name]
+    drafts.record(workspace, [draft], wait=WAIT)
+    if draft.source == "external":
+        return Reply()
+    return Reply("showed a draft", context=wording.draft_fix(draft))

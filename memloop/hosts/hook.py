@@ -1,0 +1,101 @@
+"""`memloop hook HOST [EVENT]`: a payload in, perhaps a reply out, and never in the agent's way."""
+
+from __future__ import annotations
+
+import _thread
+import json
+import os
+import time
+
+from memloop import text, workspace
+from memloop.errors import MemloopError
+from memloop.hosts import activity, adapters, guard, moments
+from memloop.hosts.events import BEFORE, Event, Reply
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from memloop.hosts.adapters.base import Payload
+
+DEADLINE = 0.8  # seconds; with the interpreter's start, that keeps a hook within one
+MAX_INPUT = 150_000_000
+
+
+def run(arguments: list[str]) -> None:
+    """Answer the event on standard input. Whatever goes wrong is kept for `doctor`, not raised."""
+    host, name, *_ = *arguments, "", ""
+    call = Call(host, name)
+    _thread.start_new_thread(_give_up_in_time, (call,))
+    try:
+        if answer := call.answer(_read_payload()):
+            os.write(1, json.dumps(answer).encode() + b"\n")
+        call.record()
+    except BaseException as error:
+        call.record(str(error) if isinstance(error, MemloopError) else f"{type(error).__name__}: {error}")
+
+
+def _give_up_in_time(call: Call) -> None:
+    # A thread, not a signal: it also ends a wait inside SQLite, and works on Windows.
+    time.sleep(DEADLINE)
+    try:
+        call.record(f"gave up after {DEADLINE} seconds")
+    finally:
+        os._exit(0)
+
+
+def _read_payload() -> Payload:
+    with open(0, "rb", closefd=False) as stdin:
+        data = b"" if stdin.isatty() else stdin.read(MAX_INPUT)
+    try:
+        payload = json.loads(text.decode(data), strict=False)
+    except ValueError:
+        payload = None
+    if not isinstance(payload, dict):
+        raise MemloopError("the host sent no JSON object; run `memloop init --host HOST` to renew the hook")
+    return payload
+
+
+class Call:
+    """One run of a hook, and as much as is known of it so far."""
+
+    def __init__(self, host: str, name: str) -> None:
+        self.host, self.name = host, name
+        self.folders: tuple[str, ...] = ()
+        self.workspace: workspace.Workspace | None = None
+        self.did = ""
+
+    def answer(self, payload: Payload) -> Payload:
+        """The host's form of the reply to `payload`; empty for silence."""
+        if self.host not in adapters.HOSTS:
+            raise MemloopError(f"{self.host!r} is no host; there are {', '.join(adapters.HOSTS)}")
+        adapter = adapters.adapter(adapters.sender(self.host, payload))
+        self.host, self.folders = adapter.host, adapter.folders(payload)
+        event = adapter.read(self.name, payload)
+        if event is None:
+            return {}
+        self.name = event.name
+        reply = self._reply(event)
+        self.did = reply.did
+        return adapter.answer(event, reply)
+
+    def _reply(self, event: Event) -> Reply:
+        # The refusal needs no workspace, and must not depend on a sound one.
+        if event.moment == BEFORE and event.shell and (refusal := guard.refusal(event.command)):
+            return Reply("refused a decision that is a person's", deny=refusal)
+        self.workspace = _find(self.folders)
+        return moments.respond(self.workspace, event) if self.workspace else Reply()
+
+    def record(self, error: str = "") -> None:
+        """Leave word for `doctor`, if that can be done at all."""
+        try:
+            if found := self.workspace or _find(self.folders):
+                activity.record(found, self.host, self.name, self.did, error)
+        except Exception:
+            return
+
+
+def _find(folders: tuple[str, ...]) -> workspace.Workspace | None:
+    if named := os.environ.get("MEMLOOP_DIR"):
+        found = workspace.Workspace(named)
+        return found if found.exists() else None
+    given = [folder for folder in folders if os.path.isdir(folder)]
+    return next(filter(None, map(workspace.find, given or ["."])), None)

@@ -1,0 +1,75 @@
+"""What a hook does at each moment. Its code is imported only then, since imports are most of the wait."""
+
+from __future__ import annotations
+
+from memloop import clock, text
+from memloop.hosts.conversation import ASKED, SHOWN, Conversation, digest
+from memloop.hosts.events import AFTER, BEFORE, COMPACT, START, Event, Reply
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from memloop.hosts.lessons import Lessons
+    from memloop.workspace import Workspace
+
+
+def respond(workspace: Workspace, event: Event) -> Reply:
+    """The reply to an event."""
+    conversation = Conversation(workspace, event.conversation or f"{event.host} {clock.today()}")
+    if event.moment == COMPACT:
+        with conversation:
+            conversation.forget_context()
+        return Reply()
+    if event.moment == AFTER:
+        from memloop.hosts.results import after
+
+        return after(workspace, conversation, event)
+    from memloop.hosts.lessons import Lessons
+
+    with Lessons(workspace) as lessons:
+        if event.moment == BEFORE:
+            from memloop.hosts.stopping import before
+
+            return before(lessons, conversation, event)
+        reply = Reply() if event.moment == START else _prompt(lessons, conversation, event.prompt)
+        if (event.moment == START or event.opens) and (notice := _waiting_rules(lessons, conversation)):
+            reply.notice, reply.did = notice, reply.did or "said that rules wait for review"
+        return reply
+
+
+def _waiting_rules(lessons: Lessons, conversation: Conversation) -> str:
+    if conversation.has(ASKED, "queue"):
+        return ""
+    waiting = len(lessons.learnings.queue())
+    with conversation:
+        new = conversation.once(ASKED, "queue")
+    if not (new and waiting):
+        return ""
+    return f"memloop: {text.plural(waiting, 'rule waits', 'rules wait')} for you; run `memloop review`."
+
+
+def _prompt(lessons: Lessons, conversation: Conversation, prompt: str) -> Reply:
+    from memloop.hosts import wording
+    from memloop.hosts.lessons import programs
+    from memloop.loop import facts, history
+
+    if not prompt.strip():
+        return Reply()
+    workspace = lessons.learnings.workspace
+    hits = lessons.recall(prompt, "task")
+    known = [str(fact) for fact in facts.mentioned(workspace, prompt)]
+    with conversation:
+        new_prompt = conversation.once(ASKED, digest(prompt))
+        entries = [hit.entry for hit in hits if conversation.once(SHOWN, hit.entry.key)]
+        known = [fact for fact in known if not conversation.has(SHOWN, digest(fact))][: wording.MOST_FACTS]
+        for fact in known:
+            conversation.once(SHOWN, digest(fact))
+        for entry in entries:
+            conversation.watch(entry.key, programs(entry))
+    if new_prompt:
+        history.asked(
+            workspace, prompt, "task", hits, hits.candidates, strict=True, conversation=conversation.name
+        )
+    if not (entries or known):
+        return Reply()
+    shown = [entry.ref for entry in entries] + [text.plural(len(known), "fact")] * bool(known)
+    return Reply(f"showed {', '.join(shown)}", context=wording.notes(entries, known))

@@ -1,0 +1,87 @@
+"""A tool has run: decide what its result means, which an exit code alone does not say."""
+
+from __future__ import annotations
+
+from memloop.hosts.events import FAILED, INTERRUPTED, PASSED, UNKNOWN, Event, Reply
+from memloop.match import programs
+from memloop.match.shell import main_commands
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from memloop.hosts.conversation import Conversation
+    from memloop.match.shell import Command
+    from memloop.workspace import Workspace
+
+_EDITORS = programs.names(
+    "edit multiedit write notebookedit apply_patch patch replace write_file create str_replace_editor "
+    "strreplace"
+)
+_READERS = programs.names(
+    "read read_file read_many_files view glob grep grep_search search_file_content list ls list_directory"
+)
+# Their exit code 1 is the answer "no".
+_QUESTIONS = programs.names("grep egrep fgrep rg ag diff cmp test [ [[ which type command pgrep lsof")
+_ENDED_BY_A_PERSON = (130, 143, -2, -15)
+
+
+def after(workspace: Workspace, conversation: Conversation, event: Event) -> Reply:
+    """The reply to a tool's result."""
+    tool = event.tool.lower()
+    if tool in _EDITORS and event.outcome != FAILED:
+        if conversation.stops or conversation.failures:
+            _note_edit(conversation)
+        return Reply()
+    commands = event.commands()
+    outcome = outcome_of(event, commands)
+    if outcome == PASSED and tool not in _READERS:
+        from memloop.hosts.successes import passed
+
+        return passed(workspace, conversation, event, commands)
+    if outcome == FAILED or (outcome == UNKNOWN and event.shell and _complains(event, commands)):
+        from memloop.hosts.failures import failed
+
+        may_draft = outcome == FAILED and tool not in _EDITORS | _READERS
+        return failed(workspace, conversation, event, commands, sure=outcome == FAILED, may_draft=may_draft)
+    return Reply()
+
+
+def _note_edit(conversation: Conversation) -> None:
+    from memloop.hosts import mending
+
+    with conversation:
+        conversation.stops.clear()  # a retry that passes now would not show that the lesson was wrong
+        mending.edited(conversation.failures)
+
+
+def outcome_of(event: Event, commands: list[Command]) -> str:
+    """How the event's `commands` really ended. What is nobody's lesson counts as interrupted."""
+    if not event.shell:
+        return event.outcome
+    outer = [command for command in commands if not command.nested]
+    main = main_commands(commands)
+    if not main or all(command.program == "memloop" for command in main):
+        return INTERRUPTED
+    if event.outcome == FAILED:
+        answered_no = event.exit_code == 1 and _is_question(outer[-1] if outer else main[-1])
+        if answered_no or event.exit_code in _ENDED_BY_A_PERSON:
+            return UNKNOWN if answered_no else INTERRUPTED
+    if event.outcome == PASSED and main[-1].then == "&":
+        return UNKNOWN
+    # The exit code of `make | tail` or `make; echo done` is that of the last command.
+    hidden = any(command.then != "&&" for command in outer[:-1])
+    return UNKNOWN if event.outcome == PASSED and hidden and _complains(event, commands) else event.outcome
+
+
+def _is_question(command: Command) -> bool:
+    if command.program == "git":
+        return command.subcommand in ("grep", "diff", "check-ignore", "merge-base")
+    return command.program in _QUESTIONS
+
+
+def _complains(event: Event, commands: list[Command]) -> bool:
+    """Whether the output reads like a failure of its own, and not like a file that tells of one."""
+    if not event.output.strip() or all(command.program in programs.EVERYDAY for command in commands):
+        return False
+    from memloop.match.errors import looks_like_error
+
+    return looks_like_error(event.output)
