@@ -2,13 +2,22 @@
 
 from __future__ import annotations
 
-from memloop.loop import index
-from memloop.match import sameness, words
+from memloop.loop import candidates, index, indexing
+from memloop.match import sameness, scoring
+from memloop.store import embeddings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from memloop.ledger.entry import Entry
     from memloop.loop.mirror import Mirror
+
+# The likeness from which the agent is asked, by keywords alone and with vectors: see scripts/fit_weights.py.
+SIMILAR = {"keywords": 0.273, "semantic": 0.322}
+_COSINE_SHARE = 0.2
+_CANDIDATES = 20
+_RERANKED = 6
+_MOST_NAMED = 3
+_MOST_TERMS = 300
 
 
 class Verdict:
@@ -20,30 +29,89 @@ class Verdict:
 
 def judge(mirror: Mirror, entry: Entry, *, new: bool = False) -> Verdict:
     """What the log already holds of `entry`. With `new`, even a certain repeat is only named as similar."""
-    near = _near(mirror, entry)
-    for other, _ in [] if new else near:
-        if (other.kind, other.external) == (entry.kind, entry.external) and sameness.same(
-            _text(entry), _text(other)
-        ):
-            return Verdict(other, [], set())
-    named = neighbours(mirror, entry)[:3]
-    return Verdict(None, [other for other, _, _ in named], {other.key for other, _, clash in named if clash})
+    if not new and (repeat := _repeated(entry, _same_incident(mirror, entry))):
+        return Verdict(repeat, [], set())
+    near = nearest(mirror, entry)
+    others = mirror.load(near)
+    # A typo changes the incident's mark, and leaves the entry among the nearest.
+    if not new and (repeat := _repeated(entry, list(others.values()))):
+        return Verdict(repeat, [], set())
+    least = SIMILAR["keywords"]
+    # The model is loaded only if it could lift an entry over the threshold.
+    if embeddings.enabled() and any(
+        _blend(likeness, 0.8) >= SIMILAR["semantic"] for likeness in near.values()
+    ):
+        near, least = fused(mirror, entry, near), SIMILAR["semantic"]
+    similar = [others[number] for number, likeness in near.items() if likeness >= least][:_MOST_NAMED]
+    return Verdict(None, similar, {other.key for other in similar if _disagree(entry, other)})
 
 
 def neighbours(mirror: Mirror, entry: Entry) -> list[tuple[Entry, float, bool]]:
-    """The active entries that may be the same lesson, best first: each with its score and whether it disagrees."""
+    """The other entries that may be the same lesson, best first: each with its likeness, and if it disagrees.
+
+    By keywords alone, since a report asks this for every entry of a log.
+    """
+    near = nearest(mirror, entry)
+    others = mirror.load([number for number, likeness in near.items() if likeness >= SIMILAR["keywords"]])
     return [
-        (other, score, sameness.opposite(_text(entry), _text(other)))
-        for other, score in _near(mirror, entry)
-        if other.active and score >= 0.3 and other.key != entry.key
+        (other, near[number], _disagree(entry, other))
+        for number, other in others.items()
+        if other.key != entry.key
     ]
 
 
-def _near(mirror: Mirror, entry: Entry) -> list[tuple[Entry, float]]:
-    shares = index.nearest(mirror.db, words.terms(" ".join(_text(entry))))
-    entries = mirror.load(list(shares))
-    return [(entries[number], share) for number, share in shares.items() if number in entries]
+def _same_incident(mirror: Mirror, entry: Entry) -> list[Entry]:
+    mark = indexing.incident_mark(entry.subject, entry.what)
+    numbers = list(index.postings(mirror.db, [mark]).get(mark, ()))
+    entries = mirror.load(numbers[:100] + numbers[100:][-100:])
+    return [entries[number] for number in sorted(entries)]
 
 
-def _text(entry: Entry) -> sameness.Lesson:
+def _repeated(entry: Entry, others: list[Entry]) -> Entry | None:
+    """The one of `others` that `entry` repeats: rather an active one, and rather one with the very same fix."""
+    # An external text may not count toward a trusted entry, nor hide a trusted one inside an external entry.
+    peers = [other for other in others if (other.kind, other.external) == (entry.kind, entry.external)]
+    peers.sort(key=lambda other: (not other.active, other.action != entry.action))
+    return next((other for other in peers if _tells(other, _lesson(entry))), None)
+
+
+def _tells(entry: Entry, lesson: sameness.Lesson) -> bool:
+    # A repeat that gave no fix stands for the entry's own, or it would let any other fix in.
+    wordings = [(subject, what, action or entry.action) for subject, what, action in entry.wordings[-30:]]
+    return any(sameness.same(lesson, text) for text in (_lesson(entry), *wordings))
+
+
+def nearest(mirror: Mirror, entry: Entry) -> dict[int, float]:
+    """The numbers of the few active entries that are most like `entry`, best first, with their likeness."""
+    ours = scoring.Document(" ".join(indexing.terms_of(entry)))
+    rarity = index.rarities(mirror.db, ours.counts)
+    rarest = sorted(rarity, key=rarity.__getitem__, reverse=True)[:_MOST_TERMS]
+    numbers = index.nearest(mirror.db, {term: rarity[term] for term in rarest}, _CANDIDATES)
+    documents = index.documents(mirror.db, numbers)
+    rarity |= index.rarities(
+        mirror.db, {term for other in documents.values() for term in other.counts} - rarity.keys()
+    )
+    return _best({number: scoring.likeness(ours, other, rarity) for number, other in documents.items()})
+
+
+def fused(mirror: Mirror, entry: Entry, near: dict[int, float]) -> dict[int, float]:
+    """`near` scored and ordered again, with closeness in meaning."""
+    cosines = candidates.cosines_with(mirror, index.gist(entry), near)
+    # Text that the model cannot read is taken to be as close in meaning as such a likeness usually is.
+    return _best({number: _blend(near[number], cosines.get(number, near[number] + 0.25)) for number in near})
+
+
+def _blend(likeness: float, cosine: float) -> float:
+    return likeness + _COSINE_SHARE * (cosine - likeness)
+
+
+def _best(likeness: dict[int, float]) -> dict[int, float]:
+    return dict(sorted(likeness.items(), key=lambda pair: -pair[1])[:_RERANKED])
+
+
+def _disagree(entry: Entry, other: Entry) -> bool:
+    return sameness.opposite(_lesson(entry), _lesson(other))
+
+
+def _lesson(entry: Entry) -> sameness.Lesson:
     return entry.subject, entry.what, entry.action

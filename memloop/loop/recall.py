@@ -3,20 +3,25 @@
 from __future__ import annotations
 
 from memloop import clock
-from memloop.loop import index
-from memloop.match import errors, words
+from memloop.loop import candidates, index
+from memloop.match import scoring
+from memloop.match.query import KINDS, Query
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Callable, Sequence
     from typing import Any
 
     from memloop.config import Config
     from memloop.ledger.entry import Entry
     from memloop.loop.mirror import Mirror
 
-KINDS = ("task", "command", "error")
+__all__ = ["KINDS", "Hit", "Hits", "by_command", "certain", "embed", "rank", "recall"]
+
 _SEVERITY = {"low": 0.0, "medium": 0.3, "high": 0.7, "critical": 1.0}
+_TWINS = 0.5  # the overlap of terms from which two hits tell one lesson
+_KEPT_CANDIDATES = 10
+_MOST_BY_COMMAND = 25
 
 
 class Hit:
@@ -33,19 +38,20 @@ class Hit:
 
 
 class Hits(list[Hit]):
-    """The best hits, how many more there were, and what kind of query it was taken for."""
+    """The best hits, best first."""
 
-    left_out = 0
-    kind = "task"
+    kind = "task"  # what the query was taken for
+    left_out = 0  # further hits that were nearly as good
+    candidates: Sequence[Hit] = ()  # the best few before any threshold
 
 
 def rank(match: float, count: int, prevented: int, severity: str, age_days: float, config: Config) -> float:
-    """`match`, lowered by at most a tenth for a lesson that is seldom seen, minor or old."""
+    """`match`, raised by at most 0.06 for a lesson that recurs, prevents, is severe or is recent."""
     freshness: float = 0.5 ** (age_days / config.half_life_days)
     standing = (
         (1 - 1 / max(count, 1)) + prevented / (prevented + 1) + _SEVERITY.get(severity, 0.3) + freshness
     )
-    return match * (0.9 + 0.1 * standing / 4)
+    return match + match * (1 - match) * standing / 16
 
 
 def recall(
@@ -60,33 +66,95 @@ def recall(
     hooks: bool = False,
 ) -> Hits:
     """The best lessons for `query`. A strict recall gives only what is fit to show unasked."""
-    found: dict[str, Hit] = {}
+    asked = Query(query, kind)
+    semantic = semantic and bool(asked.weights) and _semantic()
+    found: dict[str, tuple[Hit, scoring.Document]] = {}
+    texts: set[str] = set()
     for mirror in mirrors:
-        shares = index.nearest(mirror.db, words.terms(query))
-        for number, entry in mirror.load(list(shares)).items():
-            if not entry.active or entry.expired(clock.today()) or (hooks and entry.muted):
-                continue
-            if strict and (entry.external or shares[number] < config.strict_threshold):
-                continue
-            entry.scope = mirror.scope
-            age = clock.days_since(entry.last_seen or entry.date)
-            score = rank(shares[number], entry.count, entry.prevented, entry.severity, age, config)
-            found.setdefault(entry.key, Hit(entry, score, shares[number]))
-    hits = Hits(sorted(found.values(), key=lambda hit: -hit.score)[:top_k])
-    hits.left_out, hits.kind = len(found) - len(hits), kind or "task"
+        without = index.hidden(mirror.db, clock.today(), external=strict, muted=hooks)
+        best = candidates.find(mirror, asked, top_k, without, semantic=semantic)
+        best = best if best or strict else _second_try(mirror, Query(query, asked.kind), top_k, without)
+        entries = mirror.load([candidate.number for candidate in best])
+        for candidate in best:
+            if (entry := entries.get(candidate.number)) and candidate.document.text not in texts:
+                entry.scope = mirror.scope
+                found.setdefault(entry.key, (_hit(entry, candidate.match, config), candidate.document))
+        texts.update(candidate.document.text for candidate in best)
+    ranked = sorted(found.values(), key=lambda pair: -pair[0].score)
+    fit = [pair for pair in ranked if not strict or pair[0].match >= config.strict_threshold]
+    hits = Hits(_varied(fit, top_k, twins=not strict))
+    hits.kind, hits.candidates = asked.kind, [hit for hit, _ in ranked[:_KEPT_CANDIDATES]]
+    hits.left_out = sum(hit not in hits and hit.score >= hits[0].score / 2 for hit, _ in fit) if hits else 0
     return hits
 
 
-def by_command(mirror: Mirror, program: str) -> list[Entry]:
-    """The active entries that name `program` in a command."""
-    entries = mirror.load(list(index.nearest(mirror.db, words.terms(program)))).values()
-    return [entry for entry in entries if entry.active and not entry.expired(clock.today())]
+def _semantic() -> bool:
+    from memloop.store import embeddings
+
+    return embeddings.enabled()
+
+
+def _second_try(mirror: Mirror, query: Query, top_k: int, without: set[int]) -> list[candidates.Candidate]:
+    """For someone who asked and got nothing: the query as typed, or with its spelling mended."""
+    if not query.weights:
+        return candidates.literally(mirror, query, without)
+    mended = candidates.respelled(mirror, query)
+    return candidates.find(mirror, mended, top_k, without, semantic=False) if mended else []
+
+
+def _hit(entry: Entry, match: float, config: Config) -> Hit:
+    age = clock.days_since(entry.last_seen or entry.date)
+    return Hit(entry, rank(match, entry.count, entry.prevented, entry.severity, age, config), match)
+
+
+def _varied(ranked: list[tuple[Hit, scoring.Document]], top_k: int, *, twins: bool) -> list[Hit]:
+    """The best `top_k` that tell different lessons. With `twins`, those fill the places that are left."""
+    chosen: list[tuple[Hit, scoring.Document]] = []
+    spare = []
+    for hit, document in ranked:
+        if len(chosen) >= top_k:
+            break
+        if any(scoring.overlap(document, other) >= _TWINS for _, other in chosen[:_KEPT_CANDIDATES]):
+            spare.append(hit)
+        else:
+            chosen.append((hit, document))
+    hits = [hit for hit, _ in chosen] + (spare if twins else [])
+    return sorted(hits[:top_k], key=lambda hit: -hit.score)
+
+
+def embed(mirror: Mirror, progress: Callable[[int, int], None] | None = None) -> None:
+    """Compute the vectors that are missing now, which the first semantic recall would otherwise wait for."""
+    candidates.cosines_with(mirror, "any text", progress=progress)
+
+
+def by_command(mirror: Mirror, program: str, subcommand: str = "") -> list[Entry]:
+    """The entries that hooks may show and that name this command, then those that name its program alone."""
+    marks = list(dict.fromkeys(index.command_mark(program, name) for name in (subcommand, "")))
+    lists = index.postings(mirror.db, marks)
+    if not lists:
+        return []
+    without = index.hidden(mirror.db, clock.today(), external=True, muted=True)
+    ranked = [number for mark in marks for number in index.weightiest(mirror.db, lists.get(mark, ()))]
+    numbers = [number for number in dict.fromkeys(ranked) if number not in without][:_MOST_BY_COMMAND]
+    entries = mirror.load(numbers)
+    for entry in entries.values():
+        entry.scope = mirror.scope
+    return [entries[number] for number in numbers if number in entries]
 
 
 def certain(mirror: Mirror, command: str, output: str) -> Entry | None:
     """The entry of which this failure is certainly an occurrence."""
-    signature = errors.signature(output)
-    for entry in mirror.load(list(index.nearest(mirror.db, words.terms(signature)))).values():
-        if entry.active and entry.kind == "error" and errors.signature(entry.what) == signature:
+    from memloop.match.occurrence import Failure
+
+    failure = Failure(command, output)
+    without = index.hidden(mirror.db, clock.today(), external=True)
+    best = candidates.find(mirror, Query(output, "error"), 0, without, semantic=False)[:8]
+    entries = mirror.load([candidate.number for candidate in best])
+    for entry in (entries[candidate.number] for candidate in best if candidate.number in entries):
+        wordings = [(entry.subject, entry.what), *entry.wordings[-5:]]
+        if entry.kind == "error" and any(
+            failure.is_told_by(text[0], text[1], entry.context) for text in wordings
+        ):
+            entry.scope = mirror.scope
             return entry
     return None

@@ -11,11 +11,12 @@ _MOST_LINES = 5
 
 # What went wrong, in the words of compilers, shells and system calls.
 _CAUSES = (
-    "error:", "error[", "error ", "exception", "err!", "err_", "fatal", "panic", "errno", "not found", "no such",
-    "denied", "cannot ", "can't ", "could not", "couldn't", "unable to", "invalid", "unexpected", "unknown",
-    "undefined", "unrecognized", "unsupported", "not recognized", "not defined", "not allowed", "not a ",
-    "does not ", "missing", "refused", "rejected", "timed out", "conflict", "already ", "failed to",
-    "segmentation", "out of memory", "killed", "错误", "失败", "无法", "找不到", "异常", "拒绝", "エラー", "오류",
+    "error:", "error[", "error ", "exception", "err!", "err_", "fatal", "panic", "errno", "not found",
+    "no such", "denied", "cannot ", "can't ", "could not", "couldn't", "unable to", "invalid", "unexpected",
+    "unknown", "undefined", "unrecognized", "unsupported", "not recognized", "not defined", "not allowed",
+    "not a ", "does not ", "missing", "refused", "rejected", "timed out", "conflict", "already ", "failed to",
+    "segmentation", "out of memory", "killed", "no rule to", "no space",
+    "错误", "失败", "无法", "找不到", "异常", "拒绝", "エラー", "오류",
 )  # fmt: skip
 # That something went wrong, with no word on what.
 _SYMPTOMS = ("error", "fail", "abort", "assert", "expected", "timeout", "✖", "✗", "×")
@@ -35,12 +36,12 @@ _ROUTINE = (
 )
 _SUMMARIES = (
     "complete log", "log of this run", "exit code", "exit status", "exited with", "short test summary",
-    " passed", "previous error", "for more information", "found 1 error", " errors.", " problem", "***",
+    " passed", "previous error", "for more information", "found 1 error", " errors.", " problem", "] error ",
 )  # fmt: skip
 
 
 def failure_lines(output: str) -> list[str]:
-    """The lines that say what failed, in order and without colours; failing that, the last that say anything."""
+    """The lines that say what failed, in order and without colours; or else the last that say anything."""
     lines = _lines(output)
     weights = [_weight(line.lower()) for line in lines]
     best = max(weights, default=0)

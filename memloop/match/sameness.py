@@ -1,24 +1,190 @@
-"""Whether two lessons are one incident, or say the opposite."""
+"""Whether two lessons are one incident with one fix, and whether they seem to say the opposite."""
 
 from __future__ import annotations
 
-from memloop.match.incident import PATH, stable_words
+import re
+
+from memloop.match import vocabulary, words
+from memloop.match.incident import NAMING, PATH, stable_words
 
 Lesson = tuple[str, str, str]  # subject, what, action
 
-_NEGATIONS = frozenset({"not", "no", "never", "dont", "avoid", "cannot", "without"})
+# A category says how a lesson was learnt, not what it is about.
+_CATEGORIES = frozenset(
+    {
+        "correction",
+        "knowledge",
+        "pattern",
+        "gotcha",
+        "optimization",
+        "best_practice",
+        "knowledge_gap",
+        "insight",
+    }
+)
+_NEGATIONS = frozenset(
+    "not no never dont doesnt isnt shouldnt mustnt wont cannot avoid without stop".split()  # noqa: SIM905
+)
+_CHINESE_NEGATIONS = ("不", "别", "勿", "禁止", "避免", "无需")
+_CONTRARIES = (
+    "before after", "enable disable", "add remove", "allow deny", "allow forbid", "true false", "on off",
+    "include exclude", "increase decrease", "upgrade downgrade", "sync async", "first last", "keep delete",
+    "required optional", "public private", "absolute relative", "tabs spaces", "min max", "pin unpin",
+)  # fmt: skip
+_LONGEST = 20_000  # characters compared word by word; longer texts must be equal
 
 
 def fingerprint(subject: str, what: str, action: str = "") -> str:
     """A text that is equal for two wordings of one incident with one fix."""
-    fields = (stable_words(subject), stable_words(what), stable_words(action, advice=True))
-    return "|".join("".join(word for word in field if word != PATH) for field in fields)
+    return "|".join(map(_joined, _fields((subject, what, action))))
+
+
+def _fields(lesson: Lesson) -> list[list[str]]:
+    subject, what, action = lesson
+    subject = "" if subject.strip().lower() in _CATEGORIES else subject
+    return [_words(subject), _words(what), _words(action, advice=True) if action else []]
+
+
+def _words(text: str, *, advice: bool = False) -> list[str]:
+    return stable_words(text, advice=advice) if len(text) <= _LONGEST else [text]
+
+
+def _joined(field: list[str]) -> str:
+    """Words without spaces, so that `pre-commit` is `precommit`. Numbers stay apart."""
+    return "".join(f"{word}," if word[-1].isdigit() else word for word in field if word != PATH)
 
 
 def same(first: Lesson, second: Lesson) -> bool:
-    return fingerprint(*first) == fingerprint(*second)
+    """Whether they differ only in paths, positions, times, hashes, case, punctuation or a typo.
+
+    A lesson without a fix is the same as one that has it.
+    """
+    if _only_flag_case_differs(" ".join(first), " ".join(second)):
+        return False
+    ours, theirs = _fields(first), _fields(second)
+    if not _joined(ours[1]):
+        return _bare(first[1]) == _bare(second[1]) and ours == theirs
+    compared = 3 if first[2].strip() and second[2].strip() else 2
+    return all(
+        _same_field(ours[at], theirs[at], first[at], second[at])
+        or (at == 2 and _fix_follows_path(first, second))
+        for at in range(compared)
+    )
+
+
+def _same_field(ours: list[str], theirs: list[str], our_text: str, their_text: str) -> bool:
+    if _joined(ours) == _joined(theirs) or _bare(our_text) == _bare(their_text):
+        return True
+    ours, theirs = ([word for word in field if word != PATH] for field in (ours, theirs))
+    if len(ours) != len(theirs):
+        return False
+    differing = [at for at, word in enumerate(ours) if word != theirs[at]]
+    return len(differing) <= 1 + len(ours) // 20 and all(
+        _is_typo(ours[at], theirs[at], named=_is_name(ours, at, our_text) or _is_name(theirs, at, their_text))
+        for at in differing
+    )
+
+
+def _bare(text: str) -> list[str]:
+    """Runs of letters and of numbers: equal for texts that differ in case and punctuation alone."""
+    kept = re.findall(r"\d+(?:\.\d+)*|[<>=!]=|[<>+#]|[^\W\d_]+", words.fold(text).casefold())
+    return _joined(kept).split(",")
+
+
+def _only_flag_case_differs(ours: str, theirs: str) -> bool:
+    """`git branch -d` is not `git branch -D`."""
+    if ours == theirs or ours.lower() != theirs.lower():
+        return False
+    return all(
+        word == other or word.lstrip("`")[:1] == "-"
+        for word, other in zip(ours.split(), theirs.split(), strict=True)
+    )
+
+
+def _fix_follows_path(first: Lesson, second: Lesson) -> bool:
+    """Whether the fixes are one, once each is rid of the files that its own incident names."""
+    fixes = []
+    for subject, what, action in (first, second):
+        incident = f"{subject} {what}"[:_LONGEST]
+        chunks = action[:_LONGEST].split()[:200]
+        own = [
+            chunk for chunk in chunks if stable_words(chunk) == [PATH] and chunk.strip("`'\",.;") in incident
+        ]
+        fixes.append(
+            _joined(_words(" ".join(chunk for chunk in action.split() if chunk not in own), advice=True))
+        )
+    return fixes[0] == fixes[1]
+
+
+def _is_name(field: list[str], at: int, text: str) -> bool:
+    """Whether a word is quoted, part of an identifier or installed: one letter then makes another thing."""
+    if at and field[at - 1] in NAMING | {"add", "use"}:
+        return True
+    word, text = field[at], text.lower()
+    return any(mark + word in text for mark in "'\"`_@/.-") or any(word + mark in text for mark in "'\"`_(")
+
+
+def _is_typo(first: str, second: str, *, named: bool) -> bool:
+    """Whether two words are one slip of the keyboard apart, and not two real words or names."""
+    shorter, longer = sorted((first, second), key=len)
+    if len(longer) < 4 or not (first + second).isascii() or not (first + second).isalpha():
+        return False
+    slip = _slip(shorter, longer)
+    known = vocabulary.is_common(first) + vocabulary.is_common(second)
+    if not slip or (known == 2 and words.stem(first) != words.stem(second)) or {first, second} & _NEGATIONS:
+        return False
+    if slip == "swap":
+        return True
+    # Names that differ by a letter mostly do so at an end: react and preact, http and https.
+    if named or first[0] != second[0] or (longer[:-1] == shorter and len(longer) < 7):
+        return False
+    return len(longer) >= (7 if not known else 5 if slip == "change" else 4)
+
+
+def _slip(shorter: str, longer: str) -> str:
+    """How one edit turns one word into the other: by a swap, a change or a gap. Empty if none does."""
+    at = next((at for at, letter in enumerate(shorter) if letter != longer[at]), len(shorter))
+    if len(shorter) < len(longer):
+        return "gap" if shorter[at:] == longer[at + 1 :] else ""
+    if shorter[at + 1 :] == longer[at + 1 :]:
+        return "change"
+    swapped = shorter[at : at + 2] == longer[at : at + 2][::-1] and shorter[at + 2 :] == longer[at + 2 :]
+    return "swap" if swapped else ""
 
 
 def opposite(first: Lesson, second: Lesson) -> bool:
-    ours, theirs = (set(stable_words(" ".join(lesson))) for lesson in (first, second))
-    return bool(ours & _NEGATIONS) != bool(theirs & _NEGATIONS) and len(ours ^ theirs) <= 3
+    """Whether two lessons are worded alike but for a negation, an order, a version or a contrary word."""
+    ours, theirs = _fields(first), _fields(second)
+    return any(_contradict(ours[at], theirs[at]) for at in (1, 2))
+
+
+def _contradict(ours: list[str], theirs: list[str]) -> bool:
+    if ours == theirs:
+        return False
+    our_terms, their_terms = (_claim(field) for field in (ours, theirs))
+    if not our_terms or len(our_terms & their_terms) < 0.6 * max(len(our_terms), len(their_terms)):
+        return False
+    only_ours, only_theirs = set(ours) - set(theirs), set(theirs) - set(ours)
+    if _negated(ours) != _negated(theirs):
+        return True
+    if not only_ours and not only_theirs:
+        return len(ours) == len(theirs)
+    if only_ours and only_theirs and all(word.lstrip("v")[:1].isdigit() for word in only_ours | only_theirs):
+        return True
+    return any(
+        (one in only_ours and other in only_theirs) or (other in only_ours and one in only_theirs)
+        for one, other in map(str.split, _CONTRARIES)
+    )
+
+
+def _claim(field: list[str]) -> set[str]:
+    """The terms of a sentence without those that turn it round."""
+    turning = {*_NEGATIONS, "always", *" ".join(_CONTRARIES).split()}
+    return set(
+        words.search_terms(" ".join(word for word in field if word not in turning and not word[0].isdigit()))
+    )
+
+
+def _negated(field: list[str]) -> bool:
+    text = "".join(field)
+    return not _NEGATIONS.isdisjoint(field) or any(negation in text for negation in _CHINESE_NEGATIONS)

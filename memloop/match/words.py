@@ -14,6 +14,7 @@ STOP_WORDS = frozenset(
 )
 # Chinese particles and pronouns. A pair of characters that holds one is seldom a word.
 _PARTICLES = "的了吗呢吧把我你他她它这那是在和与或也就都请帮给个们"
+_SAME = {"failur": "fail", "built": "build", "wrot": "writ", "written": "writ", "broken": "break"}
 _MEMO_SIZE = 200_000
 
 
@@ -78,6 +79,14 @@ def terms(text: str) -> list[str]:
     return [term for chunk in fold(text).split() for term in _TERMS[chunk]]
 
 
+def search_terms(text: str) -> list[str]:
+    """`terms`, then each Chinese character by itself: two wordings of a thing often share only those."""
+    found = terms(text)
+    if not text.isascii():
+        found += [letter for letter in text if "\u4e00" <= letter <= "\u9fff" and letter not in _PARTICLES]
+    return found
+
+
 def _chunk_terms(chunk: str) -> list[str]:
     if chunk.isascii() and chunk.isalpha() and (chunk.islower() or chunk.istitle()):
         return _stems([chunk.lower()])
@@ -112,7 +121,7 @@ def _foreign_terms(run: str) -> list[str]:
         # Cutting a word short is a fair stemmer for languages that inflect at the end.
         return [run[:6]] if len(run) > 2 else []
     if len(run) == 1:
-        return [] if run in _PARTICLES else [run]
+        return [] if "\u4e00" <= run <= "\u9fff" else [run]
     pairs = zip(run, run[1:], strict=False)  # noqa: RUF007 (itertools is one more import for a hook)
     return [first + second for first, second in pairs if first not in _PARTICLES and second not in _PARTICLES]
 
@@ -133,13 +142,28 @@ def stem(word: str) -> str:
         word = word[:-3] + "y"
     elif word[-1] == "s" and word[-2] not in "su":
         word = word[:-1]
+    if word.endswith(("ing", "ed")) and not word.endswith("eed"):
+        word = _verb(word)
     for ending, replacement, shortest in _ENDINGS:
         if word.endswith(ending) and len(word) - len(ending) >= shortest:
             word = word[: -len(ending)] + replacement
             break
     if word[-1] == "e" and len(word) > 4:
         word = word[:-1]
-    return word[:-1] if len(word) > 3 and word[-1] == word[-2] and word[-1] in "bgmnprt" else word
+    return (
+        word[:-1]
+        if len(word) > 3 and word[-1] == word[-2] and word[-1] in "bgmnprt"
+        else _SAME.get(word, word)
+    )
+
+
+def _verb(word: str) -> str:
+    """A word without -ing or -ed, unless it is a `string` or a `bed`. Short ones get their e back."""
+    base = word[:-3] if word[-1] == "g" else word[:-2]
+    shape = "".join("v" if letter in "aeiouy" else "c" for letter in base)
+    if "v" not in shape:
+        return word
+    return base + "e" if shape in ("vc", "cvc") and base[-1] not in "wx" else base
 
 
 # Each ending, what takes its place, and the shortest stem that it may leave.
@@ -151,9 +175,5 @@ _ENDINGS = (
     ("tion", "t", 4),
     ("ssion", "ss", 4),
     ("ment", "", 5),
-    ("ure", "", 4),
-    ("eed", "eed", 1),
-    ("ing", "", 4),
-    ("ed", "", 4),
     ("ly", "", 5),
 )

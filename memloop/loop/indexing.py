@@ -1,0 +1,149 @@
+"""Writing the search index: what is kept of an entry, and the lists of entries for each term."""
+
+from __future__ import annotations
+
+import zlib
+from array import array
+from collections import defaultdict
+
+from memloop.loop import index
+from memloop.match import programs, sameness, scoring, shell, words
+from memloop.store import embeddings
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from sqlite3 import Connection
+
+    from memloop.ledger.entry import Entry
+
+_LONGEST = 8000  # characters indexed of a field, half from each end
+_MOST_WORDINGS = 30
+_COMMAND_WORDS = (
+    programs.KNOWN | {name.split()[0] for name in programs.LAUNCHERS} | {"run", "python3", "pip3"}
+)
+
+
+def apply(db: Connection, changes: Iterable[tuple[int, Entry | None, Entry | None]]) -> None:
+    """Bring the index in line with entries that were added, changed or removed."""
+    added: dict[str, list[int]] = defaultdict(list)
+    removed: dict[str, set[int]] = defaultdict(set)
+    rows, gone = [], []
+    for number, old, new in changes:
+        if old and new and _indexed(old) == _indexed(new):
+            continue
+        if old:
+            gone.append((number, _digest(old)))
+            for term in _stored_terms(db, number):
+                removed[term].add(number)
+        if new:
+            terms, extra, commands, marks = _describe(new)
+            for term in {*terms, *extra, *marks}:
+                added[term].append(number)
+            texts = (" ".join(terms), " ".join(extra), "\n".join(commands), "\n".join(marks))
+            rows.append((number, *texts, _digest(new), new.external, new.muted, new.expires, _weight(new)))
+    db.executemany("DELETE FROM documents WHERE number = ?", [(number,) for number, _ in gone])
+    db.executemany("INSERT OR REPLACE INTO documents VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+    _post(db, added, removed)
+    if gone:
+        embeddings.forget(db, index.VECTORS, {digest for _, digest in gone} - {row[5] for row in rows})
+
+
+def _indexed(entry: Entry) -> tuple[object, ...]:
+    texts = (
+        entry.kind,
+        entry.subject,
+        entry.what,
+        entry.action,
+        entry.context,
+        list(map(tuple, entry.wordings)),
+    )
+    return *texts, entry.active, entry.external, entry.muted, entry.expires, _weight(entry)
+
+
+def _weight(entry: Entry) -> int:
+    """A coarse importance, which a further repeat seldom changes."""
+    return (
+        (entry.count > 1)
+        + (entry.count > 2)
+        + (entry.prevented > 0)
+        + (entry.severity in ("high", "critical"))
+    )
+
+
+def _digest(entry: Entry) -> str:
+    data = index.gist(entry).encode(errors="replace")
+    return f"{zlib.crc32(data):08x}{zlib.adler32(data):08x}"
+
+
+def _stored_terms(db: Connection, number: int) -> set[str]:
+    row = db.execute("SELECT terms, extra, marks FROM documents WHERE number = ?", (number,)).fetchone()
+    return {*row[0].split(), *row[1].split(), *row[2].split("\n")} if row else set()
+
+
+def _describe(entry: Entry) -> tuple[list[str], list[str], list[str], list[str]]:
+    """An entry's terms, further terms, commands and marks. One that is put away is found only as a repeat."""
+    wordings = entry.wordings[-_MOST_WORDINGS:]
+    marks = [incident_mark(text[0], text[1]) for text in ((entry.subject, entry.what), *wordings)]
+    if not entry.active:
+        return [], [], [], marks
+    terms = terms_of(entry)
+    extra = []
+    if more := " ".join([entry.context, *(field for wording in wordings for field in wording)]).strip():
+        known = set(terms)
+        extra = [term for term in dict.fromkeys(words.search_terms(_ends(more))) if term not in known]
+    commands = _commands(entry)
+    marks += [index.command_mark(*line.lstrip("!").split("\t")[:2]) for line in commands]
+    return terms, extra, commands, [index.EVERY, *marks]
+
+
+def terms_of(entry: Entry) -> list[str]:
+    return words.search_terms(f"{_ends(entry.subject)} {_ends(entry.what)} {_ends(entry.action)}")
+
+
+def incident_mark(subject: str, what: str) -> str:
+    """The index term that all wordings of an incident share, whatever their fix."""
+    return f"={zlib.crc32(sameness.fingerprint(subject, what).encode(errors='replace')):x}"
+
+
+def _ends(text: str) -> str:
+    return text if len(text) <= _LONGEST else f"{text[: _LONGEST // 2]} {text[-_LONGEST // 2 :]}"
+
+
+def _commands(entry: Entry) -> list[str]:
+    """The commands that an entry names, as `scoring.Document` reads them."""
+    lines: dict[str, None] = {}
+    for at, text in enumerate((entry.subject, entry.what, entry.action, entry.context)):
+        if (at == 0 and entry.kind == "error") or _may_name_command(text):
+            for command in shell.commands_in(text):
+                fields = (command.program, command.subcommand, " ".join(scoring.flag_names(command)))
+                if "".join(fields).isprintable():
+                    lines["!" * (at == 0) + "\t".join(fields)] = None
+    return list(lines)
+
+
+def _may_name_command(text: str) -> bool:
+    """A quick look that spares most prose the parser, which is a third of the time of a rebuild."""
+    if "`" in text or " -" in text or "=" in text or "./" in text:
+        return True
+    return not _COMMAND_WORDS.isdisjoint(text.lower().replace(",", " ").replace(";", " ").split())
+
+
+def _post(db: Connection, added: dict[str, list[int]], removed: dict[str, set[int]]) -> None:
+    for term in added.keys() & removed.keys():
+        staying = removed[term].intersection(added[term])
+        added[term] = [number for number in added[term] if number not in staying]
+        removed[term] -= staying
+    changed = sorted(term for term in added.keys() | removed.keys() if added.get(term) or removed.get(term))
+    empty = not db.execute("SELECT 1 FROM postings LIMIT 1").fetchone()
+    stored = {} if empty else index.postings(db, changed)
+    rows = []
+    for term in changed:
+        numbers = bytes(stored.get(term, b""))
+        if leaving := removed.get(term):
+            numbers = array(
+                "I", [number for number in stored.get(term, ()) if number not in leaving]
+            ).tobytes()
+        rows.append((term, numbers + array("I", added.get(term, ())).tobytes()))
+    db.executemany("INSERT OR REPLACE INTO postings VALUES (?, ?)", [row for row in rows if row[1]])
+    db.executemany("DELETE FROM postings WHERE term = ?", [row[:1] for row in rows if not row[1]])

@@ -1,0 +1,124 @@
+"""A query, read as what it is: a task in words, a command line, or a program's error output."""
+
+from __future__ import annotations
+
+import re
+
+from memloop.match import vocabulary, words
+from memloop.text import strip_escapes
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from memloop.match.shell import Command
+
+KINDS = ("task", "command", "error")
+
+_LONGEST = 6000  # characters read of a task or a command, half from each end
+_MOST_TERMS = 200
+_ASIDE = 0.5  # the weight of a command's operands, and of what surrounds a failure
+_USUAL_LENGTH = 20  # terms; a longer query meets more by chance, so each of its terms counts for less
+
+# Commands that only look around. Entries mention them all the time, and seldom as the mistake.
+_ROUTINE = frozenset(
+    """ls dir tree pwd cat head tail less wc stat file echo printf date whoami which where type env printenv
+    uname hostname df du free ps top nvidia-smi mkdir touch get-childitem get-date get-location
+    get-command test-path""".split()  # noqa: SIM905
+)
+_ROUTINE_SUBCOMMANDS = frozenset("status log diff show branch blame list ls version help".split())  # noqa: SIM905
+
+
+class Query:
+    """What to look for: weighted terms, and what a kind of query knows besides."""
+
+    def __init__(self, text: str, kind: str | None = None) -> None:
+        self.kind = kind or guess_kind(text)
+        self.text = text if self.kind == "error" else _ends(text)  # its gist, for an embedding model
+        self.weights: dict[str, float] = {}
+        self.pairs: dict[tuple[str, str], None] = {}  # terms that stand side by side
+        self.synonyms: dict[str, list[str]] = {}
+        self.commands: list[Command] = []
+        self.names: list[list[str]] = []  # the terms of each name that an error quotes
+        {"task": self._read_task, "command": self._read_command, "error": self._read_error}[self.kind]()
+
+    def _read_task(self) -> None:
+        self._add(self.text, 1)
+        for term in list(self.weights)[: 2 * _USUAL_LENGTH]:
+            if others := [other for other in vocabulary.synonyms(term) if other not in self.weights]:
+                self.synonyms[term] = others
+
+    def _read_command(self) -> None:
+        from memloop.match import shell
+
+        self.commands = shell.parse(self.text)[:20]
+        for command in self.commands:
+            self._add(
+                " ".join([command.program, command.subcommand, *command.flags, *command.assignments]), 1
+            )
+        self._add(self.text, _ASIDE)
+
+    def _read_error(self) -> None:
+        from memloop.match import errors
+
+        lines = errors.telling_lines(self.text)
+        failures = errors.failure_lines(self.text)
+        self.text = " ".join(failures)
+        self._add(" ".join(word for word in self.text.split() if "/" not in word and "\\" not in word), 1)
+        self._add("\n".join(failures + lines[:-15][:10] + lines[-15:]), _ASIDE)
+        self.names = [terms for name in quoted_names(self.text) if (terms := words.terms(name))]
+
+    def _add(self, text: str, weight: float) -> None:
+        """Add the terms of `text` that are not there yet."""
+        terms = words.search_terms(text)
+        fresh = [term for term in dict.fromkeys(terms) if term not in self.weights]
+        length = sum(1 if term.isascii() else 0.25 for term in fresh)
+        weight *= min(1, _USUAL_LENGTH / max(length, 1)) ** 0.5
+        self.weights.update(dict.fromkeys(fresh[:_MOST_TERMS], weight))
+        for first, second in zip(terms, terms[1:], strict=False):  # noqa: RUF007
+            if first != second and len(second) > 1 and first in self.weights and second in self.weights:
+                self.pairs[first, second] = None
+
+    def terms(self) -> list[str]:
+        """Every term that may count, synonyms included."""
+        return [*self.weights, *(other for others in self.synonyms.values() for other in others)]
+
+    @property
+    def routine(self) -> bool:
+        """Whether it is a command that only looks around, such as `ls` or `git status`."""
+        return bool(self.commands) and all(map(_is_routine, self.commands))
+
+
+def _is_routine(command: Command) -> bool:
+    asks = not {"--version", "--help"}.isdisjoint(command.flags)
+    return asks or command.program in _ROUTINE or command.subcommand in _ROUTINE_SUBCOMMANDS
+
+
+def _ends(text: str) -> str:
+    half = _LONGEST // 2
+    return strip_escapes(text if len(text) <= _LONGEST else f"{text[:half]}\n{text[-half:]}")
+
+
+def quoted_names(text: str) -> list[str]:
+    """The identifiers that an error message puts in quotes: what it could not find, import or call."""
+    return re.findall(r"""['"`‘](@?[A-Za-z_][\w-]{1,60})['"`’]""", text)
+
+
+def guess_kind(text: str) -> str:
+    """Whether `text` is a task, a command or an error."""
+    from memloop.match import errors
+
+    if errors.looks_like_error(text):
+        return "error"
+    first_line = text.strip()[:_LONGEST].partition("\n")[0]
+    unquoted = re.sub(r""""[^"]*"|'[^']*'""", "", first_line).split()
+    marked = any(word[0] in "-|&$" or "=" in word or word.startswith(("./", ".\\")) for word in unquoted)
+    prose = [word for word in unquoted if word.lower() in words.STOP_WORDS or not word.isascii()]
+    if not unquoted or (prose and not marked) or {"the", "The"} & set(prose):
+        return "task"
+    from memloop.match import programs, shell
+
+    commands = shell.parse(first_line)
+    if not commands or not commands[0].evident:
+        return "task"
+    # "make tests faster" and "find slow queries" start with a program's name too.
+    sure = marked or commands[0].launchers or commands[0].program in programs.UNMISTAKABLE
+    return "command" if sure or len(unquoted) == 2 or "/" in first_line else "task"

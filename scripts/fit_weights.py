@@ -1,0 +1,247 @@
+#!/usr/bin/env python3
+"""Fit recall's weights and dedupe's threshold on a labelled corpus, and cross-validate them by repository.
+
+usage: fit_weights.py CORPUS
+
+CORPUS holds three JSON Lines files. A ref is REPOSITORY/anything.
+  entries.jsonl  ref, kind, subject, what, action
+  recall.jsonl   slug (the repository), type, query, relevant (refs; none if nothing should be shown)
+  dedupe.jsonl   a, b (refs), same
+It needs numpy. The semantic weights are fitted too when semantic ranking is on.
+"""
+
+import argparse
+import json
+import re
+import sqlite3
+import tempfile
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import mean
+
+import numpy as np
+
+from memloop import Learnings
+from memloop.ledger.entry import Entry
+from memloop.loop import candidates, dedupe
+from memloop.match import scoring
+from memloop.match.query import Query
+from memloop.store import embeddings
+
+# Aims on the data that is fitted. They leave room below the 0.10 and 0.40 that other data must meet.
+FALSE_ALARMS, QUESTIONS = 0.04, 0.31
+RIDGE = 0.3
+
+
+@dataclass
+class Asked:
+    """A query, and the signals of its candidates, best first, each with whether it is relevant."""
+
+    repository: str
+    answerable: bool
+    found: list[tuple[dict[str, float], bool]]
+
+
+@dataclass
+class Logged:
+    """An entry being logged: the likeness of the nearest earlier one, and of its twin if it has one."""
+
+    repository: str
+    nearest: float
+    twin: float | None
+
+
+def rows(path: Path) -> list[dict]:
+    return [json.loads(line) for line in path.read_text(encoding="utf-8").split("\n") if line]
+
+
+def repository(ref: str) -> str:
+    return ref.partition("/")[0]
+
+
+class Replay:
+    """Each repository's entries, logged in order into a folder of its own."""
+
+    def __init__(self, corpus: Path, scratch: str, modes: list[str]) -> None:
+        self.folders = defaultdict(lambda: Learnings.init(tempfile.mkdtemp(dir=scratch)))
+        self.keys: dict[str, str] = {}
+        self.logged: dict[str, list[Logged]] = {mode: [] for mode in modes}
+        self.twins = defaultdict(set)
+        for pair in filter(lambda pair: pair["same"], rows(corpus / "dedupe.jsonl")):
+            self.twins[pair["a"]].add(pair["b"])
+            self.twins[pair["b"]].add(pair["a"])
+        for row in rows(corpus / "entries.jsonl"):
+            self.log(row)
+
+    def log(self, row: dict) -> None:
+        name = repository(row["ref"])
+        texts = (row["kind"], row["subject"] or "note", row["what"] or row["subject"], row["action"])
+        twins = {self.keys[ref] for ref in self.twins[row["ref"]] if ref in self.keys}
+        mirror = self.folders[name].mirror
+        near = dedupe.nearest(mirror, Entry(*texts))
+        keys = {number: entry.key for number, entry in mirror.load(near).items()}
+        for mode, logged in self.logged.items():
+            best = list((dedupe.fused(mirror, Entry(*texts), near) if mode == "semantic" else near).items())[
+                :3
+            ]
+            twin = max((likeness for number, likeness in best if keys[number] in twins), default=0.0)
+            logged.append(Logged(name, best[0][1] if best else 0.0, twin if twins else None))
+        self.keys[row["ref"]] = self.folders[name].log(*texts, new=True).entry.key
+
+    def ask(self, row: dict, mode: str) -> Asked:
+        mirror, right = self.folders[row["slug"]].mirror, {self.keys[ref] for ref in answers(row)}
+        found = candidates.find(
+            mirror, Query(row["query"], row["type"]), 3, set(), semantic=mode == "semantic"
+        )
+        entries = mirror.load([one.number for one in found])
+        signals = [
+            (scoring.signals(row["type"], one.evidence, one.cosine), entries[one.number].key in right)
+            for one in found
+            if (one.cosine is not None) == (mode == "semantic")
+        ]
+        return Asked(row["slug"], bool(row["relevant"]), signals)
+
+
+def answers(row: dict) -> list[str]:
+    return [ref for ref in row["relevant"] if repository(ref) == row["slug"]]
+
+
+def examples(queries: list[Asked]) -> list[tuple[dict[str, float], bool, float]]:
+    """One example a query, with its weight: the right answer if it is in the top three, or else the first."""
+    found = []
+    for query in filter(lambda query: query.found, queries):
+        right = next((signals for signals, relevant in query.found[:3] if relevant), None)
+        # A wrong first hit may only lack a label, so it says less than a hit where none is wanted.
+        found.append(
+            (right, True, 1.0) if right else (query.found[0][0], False, 0.5 if query.answerable else 2.0)
+        )
+    return found
+
+
+def fit(queries: list[Asked], names: list[str]) -> dict[str, float]:
+    """Logistic regression by Newton's method. The biases then move so that 0.5 gives few false alarms."""
+    signals, labels, weights = zip(*examples(queries), strict=True)
+    x, y, w = (
+        np.array([[one.get(name, 0.0) for name in names] for one in signals]),
+        np.array(labels),
+        np.array(weights),
+    )
+    beta = np.zeros(len(names))
+    for _ in range(30):
+        p = 1 / (1 + np.exp(-x @ beta))
+        beta -= np.linalg.solve(
+            (x.T * w * p * (1 - p)) @ x + RIDGE * np.eye(len(names)), x.T @ (w * (p - y)) + RIDGE * beta
+        )
+    fitted = dict(zip(names, beta.tolist(), strict=True))
+    alarms = [
+        max((logit for logit, _ in top(query, fitted)), default=-9.0)
+        for query in queries
+        if not query.answerable
+    ]
+    shift = float(np.quantile(alarms, 1 - FALSE_ALARMS))
+    return {
+        name: round(value - shift * (name in scoring.KEYWORDS and name != "evidence"), 2)
+        for name, value in fitted.items()
+    }
+
+
+def top(query: Asked, weights: dict[str, float]) -> list[tuple[float, bool]]:
+    logits = [
+        (sum(weights[name] * value for name, value in signals.items()), right)
+        for signals, right in query.found
+    ]
+    return sorted(logits, key=lambda pair: -pair[0])[:3]
+
+
+def recall_figures(tops: list[tuple[bool, list[tuple[float, bool]]]]) -> dict[str, float]:
+    """From each query's top three, as scores that are shown unasked when above 0."""
+    answerable = [best for wanted, best in tops if wanted]
+    return {
+        "asked": mean(any(right for _, right in best) for best in answerable),
+        "strict": mean(any(right and score > 0 for score, right in best) for best in answerable),
+        "false_alarms": mean(any(score > 0 for score, _ in best) for wanted, best in tops if not wanted),
+    }
+
+
+def threshold(logged: list[Logged]) -> float:
+    return round(float(np.quantile([one.nearest for one in logged], 1 - QUESTIONS)), 3)
+
+
+def dedupe_figures(logged: list[Logged], least: dict[str, float]) -> dict[str, float]:
+    return {
+        "twin_named": mean(one.twin >= least[one.repository] for one in logged if one.twin is not None),
+        "logs_with_a_question": mean(one.nearest >= least[one.repository] for one in logged),
+    }
+
+
+def report(mode: str, queries: list[Asked], logged: list[Logged]) -> None:
+    names = list(scoring.SEMANTIC if mode == "semantic" else scoring.KEYWORDS)
+    repositories = {one.repository for one in logged}
+    weights, least = fit(queries, names), threshold(logged)
+    print(f"{mode}: weights {json.dumps(weights)}, similar from {least}")
+    figures = recall_figures([(query.answerable, top(query, weights)) for query in queries])
+    show("  fitted on all", figures | dedupe_figures(logged, dict.fromkeys(repositories, least)))
+    folds = {
+        name: fit([query for query in queries if query.repository != name], names) for name in repositories
+    }
+    cuts = {name: threshold([one for one in logged if one.repository != name]) for name in repositories}
+    figures = recall_figures([(query.answerable, top(query, folds[query.repository])) for query in queries])
+    show("  each repository left out", figures | dedupe_figures(logged, cuts))
+
+
+def show(label: str, figures: dict[str, float]) -> None:
+    print(f"{label}: " + ", ".join(f"{name} {value:.3f}" for name, value in figures.items()))
+
+
+def grep(texts: dict[str, str], words: list[str]) -> list[tuple[float, str]]:
+    """`grep -i` for each word of three letters or more, ranked by how many an entry has."""
+    return [
+        (sum(word in text.lower() for word in words if len(word) > 2), ref) for ref, text in texts.items()
+    ]
+
+
+def fts5(texts: dict[str, str], words: list[str]) -> list[tuple[float, str]]:
+    db = sqlite3.connect(":memory:")
+    db.execute("CREATE VIRTUAL TABLE texts USING fts5(ref UNINDEXED, text, tokenize = porter)")
+    db.executemany("INSERT INTO texts VALUES (?, ?)", texts.items())
+    return db.execute(
+        "SELECT -rank, ref FROM texts(?)", (" OR ".join(f'"{word}"' for word in words),)
+    ).fetchall()
+
+
+def baseline(search, entries: list[dict], queries: list[dict]) -> dict[str, float]:
+    """A plain search, given the best threshold for each kind of query that keeps false alarms within 10%."""
+    texts, tops = defaultdict(dict), defaultdict(list)
+    for row in entries:
+        texts[repository(row["ref"])][row["ref"]] = f"{row['subject']} {row['what']} {row['action']}"
+    for row in queries:
+        found = search(texts[row["slug"]], sorted(set(re.findall(r"\w+", row["query"].lower()))))
+        best = sorted(filter(lambda pair: pair[0], found), key=lambda pair: -pair[0])[:3]
+        tops[row["type"]].append(
+            (bool(row["relevant"]), [(score, ref in answers(row)) for score, ref in best])
+        )
+    shifted = []
+    for group in tops.values():
+        alarms = sorted((best[0][0] if best else 0 for wanted, best in group if not wanted), reverse=True)
+        least = alarms[len(alarms) // 10]
+        shifted += [(wanted, [(score - least, right) for score, right in best]) for wanted, best in group]
+    return recall_figures(shifted)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("corpus", type=Path)
+    corpus = parser.parse_args().corpus
+    queries = rows(corpus / "recall.jsonl")
+    for search in (grep, fts5):
+        show(search.__name__, baseline(search, rows(corpus / "entries.jsonl"), queries))
+    modes = ["keywords", "semantic"] if embeddings.enabled() else ["keywords"]
+    with tempfile.TemporaryDirectory() as scratch:
+        replay = Replay(corpus, scratch, modes)
+        for mode in modes:
+            report(mode, [replay.ask(row, mode) for row in queries], replay.logged[mode])
+
+
+if __name__ == "__main__":
+    main()
