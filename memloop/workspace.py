@@ -106,6 +106,13 @@ def find(start: str | os.PathLike[str]) -> Workspace | None:
     return None
 
 
+def require(start: str | os.PathLike[str]) -> Workspace:
+    """Like `find`, but there must be one."""
+    if workspace := find(start):
+        return workspace
+    raise MemloopError(f"there is no {FOLDER}/ in or above {os.path.abspath(start)}; run `memloop init`")
+
+
 def user_folder() -> str:
     """The user's own folder: their `.learnings/`, and their choice of embedding model."""
     return os.environ.get("MEMLOOP_HOME") or os.path.join(os.path.expanduser("~"), ".memloop")

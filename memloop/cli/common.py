@@ -73,14 +73,16 @@ def named_directory() -> str | None:
     return named or None
 
 
+def find_workspace() -> workspace.Workspace:
+    """The workspace that this command is about."""
+    return workspace.require(named_directory() or os.getcwd())
+
+
 def open_learnings() -> Learnings:
     """The learnings that this command is about. The user's own folder is made on first use."""
     from memloop.loop.learnings import Learnings
 
-    if wants_global():
-        learnings = Learnings.init(workspace.user_folder())
-    else:
-        learnings = Learnings.open(named_directory() or os.getcwd())
+    learnings = Learnings.init(workspace.user_folder()) if wants_global() else Learnings(find_workspace())
     for name in learnings.config.unknown:
         warn(f"config.toml: {name!r} is no setting, and was ignored; `memloop doctor` lists the settings")
     return click.get_current_context().with_resource(learnings)

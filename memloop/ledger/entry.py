@@ -61,6 +61,7 @@ class Entry:
     queued_on: str = ""
     decided_at: str = ""
     decided_count: int = 0  # its count when a person last decided on the rule
+    relapses: int = 0  # occurrences since its rule was promoted
     rivals: Sequence[Sequence[str]] = ()  # field and text of concurrent edits that lost
 
     def __init__(self, kind: str, subject: str, what: str, action: str = "", **fields: Any) -> None:
@@ -83,6 +84,9 @@ class Entry:
     def active(self) -> bool:
         """Whether it stands by itself and has not been put away. Expiry is apart: see `expired`."""
         return not (self.retired or self.archived or self.merged_into or self.superseded_by)
+
+    def note(self, name: str) -> str:
+        return (self.notes or {}).get(name, "")
 
     def expired(self, today: str) -> bool:
         return bool(self.expires) and self.expires < today

@@ -14,6 +14,7 @@ from memloop.ledger.record import Record, gather
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
+    from typing import Any
 
     from memloop.ledger.items import Item
     from memloop.ledger.journal import Row
@@ -23,7 +24,7 @@ _MAX_WORDINGS = 20
 
 
 def fold(items: Iterable[Item], promote_at: int, fresh: Sequence[Row] = ()) -> list[Record]:
-    """The records of `items`, each with its entry. `fresh` rows are a command's own, and override the lines."""
+    """The records of `items`, with their entries. `fresh` rows are a command's own, and override lines."""
     records = gather(items)
     for record in records:
         record.fresh = [row for row in fresh if row["key"] == record.key]
@@ -47,7 +48,7 @@ def _describe(record: Record) -> None:
     )
     texts = [values[name] for name in TEXTS]
     used = [row.get("at", "") for row in record.rows if row["op"] in ("seen", "prevented")]
-    optional = {
+    optional: dict[str, Any] = {
         "id": values["id"],
         "expires": values.get("expires"),
         "detail": values.get("detail"),
@@ -111,7 +112,8 @@ def _roots(records: list[Record], link: str) -> dict[Record, Record]:
     roots: dict[Record, Record] = {}
     for start in records:
         while link in start.links and start not in roots:
-            chain, record = {}, start
+            chain: dict[Record, int] = {}
+            record = start
             while link in record.links and record not in roots and record not in chain:
                 chain[record] = len(chain)
                 record = record.links[link]
@@ -154,6 +156,16 @@ def _queue(record: Record, promote_at: int) -> None:
         row for row in fields.setters(record.rows, "decision") if row["set"]["decision"] == decision
     ]:
         entry.decided_at, entry.decided_count = decisions[-1].get("at", ""), decisions[-1].get("count", 0)
+        if decision == "promoted":
+            entry.relapses = _occurrences_since(record, entry.decided_at)
+
+
+def _occurrences_since(record: Record, moment: str) -> int:
+    """Older occurrences that a later merge brought in are no relapse, so the count alone cannot tell."""
+    tallies = [part.tallies["count"] for part in (record, *record.members)]
+    later = [row for tally in tallies for row in tally.live if row.get("at", "") > moment]
+    typed = sum(row.get("n", 0) - row["from"] for row in later if row["op"] == "cover" and row.get("from"))
+    return tallies[0].unexplained + typed + sum(row["op"] == "seen" for row in later)
 
 
 def _staged(record: Record) -> bool:

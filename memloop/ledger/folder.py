@@ -8,6 +8,7 @@ from memloop import files
 from memloop.workspace import Workspace, asset
 
 JOURNAL = "journal.jsonl"
+FACTS = "facts.jsonl"
 PENDING = ".local/pending.jsonl"
 ARCHIVE = "archive/"
 ATTRIBUTES = ".gitattributes"

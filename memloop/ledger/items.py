@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import re
 
+from memloop import files, text
 from memloop.ledger import folder, journal, keys, line
 from memloop.ledger.entry import SEVERITIES, SOURCES, STATUSES
 from memloop.ledger.escaping import unescape
-from memloop.text import legible
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from memloop.ledger.journal import Row
+    from memloop.workspace import Workspace
 
 COUNTERS = ("count", "prevented")
 LINKS = ("merged", "supersedes")
@@ -57,15 +58,24 @@ def split_link(link: str) -> tuple[str, str]:
     return (entry_id, key) if keys.is_key(key) else (link, "")
 
 
-def units(file: str, text: str) -> list[tuple[str, int, bool]]:
+def units(file: str, source: str) -> list[tuple[str, int, bool]]:
     """The pieces of a file that may be items: the text of each, its line number, and if it is multi-line."""
     kind = folder.kind_of(file) or ""
     if kind == "rows":
-        lines = enumerate(text.split("\n"), 1)
+        lines = enumerate(source.split("\n"), 1)
         return [(raw.removesuffix("\r"), number, False) for number, raw in lines if raw.strip()]
     from memloop.ledger.scan import scan
 
-    return list(scan(text, kind))
+    return list(scan(source, kind))
+
+
+def of_folder(workspace: Workspace) -> list[Item]:
+    """Every item of a workspace, straight from its files."""
+    sources = {name: text.decode(files.read(workspace.path(name))) for name in folder.sources(workspace)}
+    found = (
+        read(name, raw, multiline) for name in sources for raw, _, multiline in units(name, sources[name])
+    )
+    return [item for item in found if item]
 
 
 def read(file: str, raw: str, multiline: bool = False) -> Item | None:
@@ -116,7 +126,7 @@ def _read_line(item: Item, parsed: line.Line) -> None:
     item.values |= {"date": parsed.date, "id": parsed.id, "source": "agent"}
     item.values |= {"decision": "pending"} if queue else {"severity": "medium"}
     for name, value in parsed.fields.items():
-        _read_field(item, "decision" if queue and name == "status" else name, legible(value))
+        _read_field(item, "decision" if queue and name == "status" else name, text.legible(value))
     for name, value in parsed.overridden:
         _read_doubled_field(item, name, value.lower())
     if not queue:

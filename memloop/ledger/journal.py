@@ -47,13 +47,12 @@ def parse(raw: str) -> Row | None:
     return row if all(_sound(name, value) for name, value in row.items()) else None
 
 
-def _sound(name: str, value: Any) -> bool:
-    expected = _TYPES.get(name)
-    if expected is None:
+def _sound(name: str, value: object) -> bool:
+    if name not in _TYPES:
         return True
-    if type(value) is not expected:
+    if type(value) is not _TYPES[name]:
         return False
-    if expected is int:
-        return bool(0 <= value < 10**15)
-    parts = () if expected is str else value.values() if expected is dict else value
-    return all(type(part) is str for part in parts)
+    if isinstance(value, int):
+        return 0 <= value < 10**15
+    parts = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return all(isinstance(part, str) for part in parts)

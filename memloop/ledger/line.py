@@ -63,7 +63,7 @@ class Line:
             field = _FIELD.match(self.raw, start, end)
             name, value = (field[1].lower(), self.raw[field.end() : end]) if field else ("", "")
             text_due = len(self._text_spans) < wanted
-            # Text may begin like a field ("status: 500 from the API"), so in its place only a sure one counts.
+            # Text may begin like a field ("status: 500 from the API"), so only a sure one counts there.
             sure = bool(self._text_spans) and name in _ALWAYS_FIELDS and " " not in value
             if field and name in known and (not text_due or sure or self.fields):
                 if name in self.fields:

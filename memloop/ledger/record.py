@@ -50,7 +50,9 @@ class Record:
 
 def gather(items: Iterable[Item]) -> list[Record]:
     """Sort items into records. Rows and queue lines whose entry is absent wait, and are left out."""
-    copies, rows, queue_lines = defaultdict(list), defaultdict(list), []
+    copies: dict[str, list[Item]] = defaultdict(list)
+    rows: dict[str, list[Item]] = defaultdict(list)
+    queue_lines = []
     for item in items:
         if item.kind == "queue":
             queue_lines.append(item)

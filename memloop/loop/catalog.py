@@ -68,7 +68,7 @@ def mentioned(db: Connection, name: str) -> bool:
 
 
 def take_id(db: Connection, prefix: str, date: str) -> str:
-    """Reserve the first id of that day above all that any line or row has had, but for ids that end in a time."""
+    """Reserve an id of that day above all that lines and rows have had, but for those ending in a time."""
     start = f"{prefix}-{date.replace('-', '')}-"
     (last,) = db.execute(
         "SELECT max(CAST(substr(name, length(?1) + 1) AS INTEGER)) FROM names"

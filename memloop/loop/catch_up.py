@@ -83,7 +83,7 @@ def _plain(name: str, source: str) -> bool:
 
 
 def run_if_quick(mirror: Mirror) -> None:
-    """Catch up now if little has changed, else in a process of its own; and not at all if another is at it."""
+    """Catch up now if little has changed, else in a process of its own; not at all if another is at it."""
     paths = [os.path.join(mirror.workspace.folder, name) for name in mirror.stale()]
     try:
         if sum(map(os.path.getsize, filter(os.path.isfile, paths))) > _QUICK_BYTES:

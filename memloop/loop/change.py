@@ -73,7 +73,7 @@ class Change:
             self._lock.__exit__()
 
     def add(self, entry: Entry, *, seen: bool = True) -> Entry:
-        """Add an entry under a new id. Without `seen`, its numbers count as typed, not as an occurrence now."""
+        """Add an entry under a new id. Without `seen`, its numbers are as if typed, and no occurrence."""
         db, date = self.mirror.db, entry.date or clock.today()
         entry = Entry(**vars(entry) | {"date": date})
         vars(entry).update(self._fitted(entry, [entry.subject, entry.what, entry.action]))
@@ -92,7 +92,7 @@ class Change:
         return self._apply(entry, rows, item.names())
 
     def _fitted(self, entry: Entry, texts: list[str]) -> dict[str, str]:
-        """Texts as a line may hold them: redacted, and if too long, clipped and kept whole in a detail file."""
+        """Texts as a line may hold them: redacted and, if too long, clipped with a detail file for the whole."""
         texts = [redact(value) for value in texts]
         fitted = dict(zip(line.TEXTS, details.fit(texts), strict=True))
         if list(fitted.values()) != texts:

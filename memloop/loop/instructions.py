@@ -35,6 +35,10 @@ class Document:
     def find(self, marker: str) -> int | None:
         return next((at for at, line in enumerate(self.lines) if line.rstrip().endswith(marker)), None)
 
+    def rules(self) -> dict[str, str]:
+        """The promoted rules that stand in it: by key, the line."""
+        return {found[1]: line for line in self.lines if (found := _RULE.search(line[-80:]))}
+
     def insert(self, at: int, lines: list[str]) -> None:
         added = [line + self._return for line in lines]
         if at == len(self.lines):  # The file has no final newline, and stays so.
@@ -126,12 +130,6 @@ def without_rule(workspace: Workspace, name: str, key: str) -> Document:
     return document
 
 
-def rules_in(workspace: Workspace, name: str) -> dict[str, str]:
-    """The promoted rules that stand in a file: key to line."""
-    lines = Document(workspace, name).lines
-    return {found[1]: line for line in lines if (found := _RULE.search(line[-80:]))}
-
-
 def snippet() -> str:
     """What an instruction file needs to tell an agent."""
     return asset("snippet.md").decode().strip()
@@ -151,7 +149,7 @@ def add_snippet(workspace: Workspace, name: str) -> bool:
 
 def _with_snippet(workspace: Workspace) -> list[Document]:
     noted = files.read_text(workspace.path(f".local/{_SNIPPET_NOTE}")).splitlines()
-    found = {}
+    found: dict[str, Document] = {}
     for name in [*noted, *(() if workspace.personal else KNOWN)]:
         try:
             document = Document(workspace, name)

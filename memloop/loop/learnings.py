@@ -6,13 +6,12 @@ import os
 import sqlite3
 
 from memloop import clock, config, files, text
-from memloop import workspace as workspaces
-from memloop.errors import InvalidInput, MemloopError
+from memloop.errors import InvalidInput
 from memloop.ledger import folder
 from memloop.ledger.entry import SEVERITIES, Entry
 from memloop.loop import scopes
 from memloop.loop.mirror import Mirror
-from memloop.workspace import Workspace
+from memloop.workspace import Workspace, require
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -47,12 +46,7 @@ class Learnings:
     @classmethod
     def open(cls, start: str | os.PathLike[str] = ".") -> Learnings:
         """Open the nearest `.learnings` at or above `start`, within its repository."""
-        workspace = workspaces.find(start)
-        if workspace is None:
-            raise MemloopError(
-                f"there is no .learnings/ in or above {os.path.abspath(start)}; run `memloop init`"
-            )
-        return cls(workspace)
+        return cls(require(start))
 
     def close(self) -> None:
         """Release the databases. They open again if needed."""
@@ -96,7 +90,7 @@ class Learnings:
             raise InvalidInput(f"top_k is {top_k}; ask for at least 1")
         query, most = text.legible(query), top_k or self.config.top_k
         hits = self.search(lambda mirrors: recall.recall(mirrors, query, kind, most, strict, self.config))
-        history.asked(self.workspace, query, hits.kind, hits, getattr(hits, "candidates", ()), strict=strict)
+        history.asked(self.workspace, query, hits.kind, hits, hits.candidates, strict=strict)
         return hits
 
     def log(
@@ -113,7 +107,7 @@ class Learnings:
         id: str | None = None,
         new: bool = False,
     ) -> LogResult:
-        """Log an error, a learning or a wish. A repeat is counted; `id` says that it is one, `new` that it is not."""
+        """Log an error, learning or wish. A repeat is counted; `id` says that it is one, `new` that not."""
         from memloop.loop import log
 
         entry = log.checked(kind, [subject, what, action], severity, source, expires)
@@ -149,7 +143,7 @@ class Learnings:
         return self.write(lambda change: edits.unmerge(change, change.find(ref)))
 
     def edit(self, ref: str, **fields: str | int | bool) -> Entry:
-        """Change subject, what, action, severity, source, expires, supersedes, detail, count, prevented or muted."""
+        """Change fields, by their names in the JSON shape; also `supersedes`, `detail` and `muted`."""
         from memloop.loop import edits
 
         return self.write(lambda change: edits.edit(change, change.find(ref), fields))

@@ -135,7 +135,7 @@ def _repeat(change: Change, known: Entry, incident: Entry, texts: list[str], old
 
 
 def count(change: Change, entry: Entry, op: str, wording: list[str] | None = None) -> Entry:
-    """Count an occurrence or a prevention. Returns the entry that stands for the lesson, out of the archive."""
+    """Count an occurrence or a prevention. Returns the entry that stands for the lesson, unarchived."""
     before = change.root(entry)
     change.count(entry, op, wording)
     root = change.root(entry)

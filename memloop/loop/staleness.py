@@ -1,4 +1,4 @@
-"""Lessons whose ground may be gone: they cite a file that git shows was deleted, or a retry overruled them."""
+"""Lessons whose ground may be gone: git shows that a cited file was deleted, or a retry overruled them."""
 
 from __future__ import annotations
 
@@ -19,26 +19,26 @@ _MOST_PATHSPECS = 50
 
 def reasons(workspace: Workspace, entries: list[Entry]) -> dict[str, str]:
     """By key, why an entry may no longer hold."""
-    found = {key: f"{path} was deleted" for key, path in deleted_files(workspace, entries).items()}
-    return {
-        entry.key: "the command has since passed unchanged" for entry in entries if entry.overruled
-    } | found
+    overruled = [entry.key for entry in entries if entry.overruled and not entry.note("overruled")]
+    deleted = {key: f"{paths[0]} was deleted" for key, paths in deleted_files(workspace, entries).items()}
+    return dict.fromkeys(overruled, "the command has since passed unchanged") | deleted
 
 
-def deleted_files(workspace: Workspace, entries: list[Entry]) -> dict[str, str]:
-    """By key, a file that an entry cites, that is gone, and that a commit deleted on or after its day."""
-    missing = {entry.key: [path for path in _cited(entry) if _absent(workspace, path)] for entry in entries}
-    paths = {path for cited in missing.values() for path in cited}
-    if not paths or repository_root(workspace.root) is None:
+def deleted_files(workspace: Workspace, entries: list[Entry]) -> dict[str, list[str]]:
+    """By key, the files that an entry cites, that are gone, and that a commit deleted after it was logged."""
+    missing = {entry: [path for path in _cited(entry) if _absent(workspace, path)] for entry in entries}
+    missing = {entry: paths for entry, paths in missing.items() if paths}
+    if not missing or repository_root(workspace.root) is None:
         return {}
-    deleted = _deletions(workspace, paths, min(entry.date for entry in entries if missing[entry.key]))
-    return {
-        entry.key: path
-        for entry in entries
-        for path in missing[entry.key]
-        # A lesson that is younger than the deletion knew of it.
-        if path in deleted and deleted[path] >= entry.date and (entry.notes or {}).get("deleted") != path
-    }
+    paths = {path for cited in missing.values() for path in cited}
+    deleted = _deletions(workspace, paths, min(entry.date for entry in missing))
+    found: dict[str, list[str]] = {}
+    for entry, cited in missing.items():
+        for path in cited:
+            # A lesson that is younger than the deletion knew of it.
+            if path in deleted and deleted[path] >= entry.date and path not in entry.note("deleted").split():
+                found.setdefault(entry.key, []).append(path)
+    return found
 
 
 def _cited(entry: Entry) -> list[str]:

@@ -1,0 +1,165 @@
+"""`memloop doctor`: the files, the store, PATH and the hooks."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import sqlite3
+import sys
+from collections.abc import Iterator
+
+import click
+
+from memloop import config, extras, files
+from memloop.cli import common
+from memloop.cli.common import say
+from memloop.errors import MemloopError
+from memloop.hosts import activity, install
+from memloop.ledger import checks, folder
+from memloop.ledger.checks import Finding
+from memloop.loop import instructions
+from memloop.loop.facts import FactStore
+from memloop.loop.learnings import Learnings
+from memloop.store import embeddings
+from memloop.text import plural
+from memloop.workspace import FOLDER, Workspace
+
+
+@click.command()
+@click.option("--check", is_flag=True, help="Only the files, for CI: exit 1 on a damaged line or a secret.")
+@click.option("--fix", is_flag=True, help="Resolve conflict markers, convert UTF-16, rebuild the store.")
+@common.json_option
+@common.folder_options
+def doctor_command(check: bool, fix: bool, as_json: bool) -> None:
+    """Check the files, the store, PATH and the hooks. Each finding comes with its remedy.
+
+    \b
+    Example:
+      memloop doctor
+      memloop doctor --check
+    """
+    workspace = common.find_workspace()
+    fixed = _fix(workspace) if fix else []
+    findings = [*checks.check(workspace), *_facts(workspace), *_settings(workspace)]
+    if not check:
+        findings += [*_store(workspace), *_setup(workspace), *_hooks(workspace)]
+    if as_json:
+        common.print_json({"fixed": fixed, "findings": [vars(finding) for finding in findings]})
+    else:
+        _show(fixed, findings)
+    if check and any(finding.damage for finding in findings):
+        raise SystemExit(1)
+
+
+def _show(fixed: list[str], findings: list[Finding]) -> None:
+    for line in fixed:
+        say(line, fg="green")
+    for finding in findings:
+        label, colour = (
+            ("bad ", "red") if finding.damage else ("note", "yellow") if finding.remedy else ("ok  ", None)
+        )
+        say(f"{label} {finding.where}: {finding.message}", fg=colour)
+        if finding.remedy:
+            say(f"     → {finding.remedy}")
+    damaged = sum(finding.damage for finding in findings)
+    say(f"{plural(damaged, 'problem')} found." if damaged else "No damage found.")
+
+
+def _fix(workspace: Workspace) -> list[str]:
+    with files.Lock(workspace.local("lock")):
+        done = checks.repair(workspace)
+    with Learnings(workspace) as learnings:
+        learnings.mirror.delete()
+        learnings.write(lambda change: None)
+    return [*done, "Rebuilt the store."]
+
+
+def _failure(where: str, error: MemloopError) -> Finding:
+    message, _, remedy = str(error).rpartition("; ")
+    return Finding(where, message or remedy, remedy, damage=True)
+
+
+def _facts(workspace: Workspace) -> Iterator[Finding]:
+    try:
+        if os.path.exists(path := workspace.path(folder.FACTS)):
+            for number in FactStore(path).damaged():
+                yield Finding(
+                    f"{FOLDER}/{folder.FACTS}:{number}", "is not a fact", "correct or delete it", True
+                )
+    except MemloopError:
+        return  # The check of the files has said why.
+
+
+def _settings(workspace: Workspace) -> Iterator[Finding]:
+    try:
+        for name in config.load(workspace).unknown:
+            yield Finding(
+                f"{FOLDER}/config.toml", f"{name!r} is no setting", f"use {', '.join(config.NAMES)}"
+            )
+    except MemloopError as error:
+        yield _failure("settings", error)
+
+
+def _store(workspace: Workspace) -> Iterator[Finding]:
+    try:
+        with Learnings(workspace) as learnings:
+            entries, mirror = learnings.entries(), learnings.mirror
+            yield Finding(
+                "files", f"{plural(len(entries), 'entry', 'entries')}, {len(learnings.queue())} in the queue"
+            )
+            if mirror.trouble:
+                remedy = f"until that ends, each command reads every file; {FOLDER}/.local/ is safe to delete"
+                yield Finding("store", f"is kept in memory: {mirror.trouble}", remedy)
+            elif mirror.db.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
+                raise sqlite3.DatabaseError
+            else:
+                yield Finding("store", f"sound and up to date (SQLite {sqlite3.sqlite_version})")
+    except sqlite3.DatabaseError:
+        yield Finding("store", "is damaged", checks.FIX, damage=True)
+    except MemloopError:
+        yield Finding("store", "was not checked", "mend what is reported above")
+    if embeddings.enabled():
+        yield Finding("recall", "by keywords and by meaning")
+    elif extras.installed("semantic"):
+        yield Finding("recall", "by keywords only", "to rank by meaning too, run `memloop init --semantic`")
+
+
+def _setup(workspace: Workspace) -> Iterator[Finding]:
+    if found := shutil.which("memloop"):
+        yield Finding("PATH", f"memloop is {found}")
+    else:
+        remedy = f"add {os.path.dirname(sys.executable)} to PATH, or link the command into a folder on it"
+        yield Finding("PATH", "has no memloop, so hooks and agents cannot run it", remedy)
+    if (
+        not workspace.personal
+        and not instructions.has_snippet(workspace)
+        and not install.installed(workspace)
+    ):
+        remedy = "run `memloop init --host HOST`, or `memloop init --snippet FILE`"
+        yield Finding("agents", "no hook and no instruction file tells them of memloop", remedy)
+
+
+def _hooks(workspace: Workspace) -> Iterator[Finding]:
+    runs = activity.read(workspace)
+    for installation in install.installed(workspace):
+        host = installation.host
+        yield from (Finding(host, problem, remedy) for problem, remedy in installation.problems)
+        ran = {run.event.lower() for run in runs if run.host == host}
+        if not ran:
+            remedy = f"start a new conversation; `memloop init --host {host}` names any trust step"
+            yield Finding(host, "hooks are installed but have never run here", remedy)
+        else:
+            yield from (
+                Finding(f"{host} {e}", "has not run yet") for e in installation.events if e.lower() not in ran
+            )
+    for run in runs:
+        where, last = f"{run.host} {run.event}", f"last ran {_moment(run.ran_at)}"
+        if run.failing:
+            yield Finding(where, f"{last} and failed: {run.error}", f"mend what that names, or {checks.FIX}")
+        else:
+            did = f"{run.did} at {_moment(run.did_at)}" if run.did else "has had nothing to say"
+            yield Finding(where, f"{last}; {did}")
+
+
+def _moment(iso: str) -> str:
+    return iso[:16].replace("T", " ") + " UTC"

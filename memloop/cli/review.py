@@ -1,0 +1,84 @@
+"""`memloop review`, `approve` and `reject`: where a person decides."""
+
+from __future__ import annotations
+
+import contextlib
+
+import click
+
+from memloop.cli import common, review_queue, review_report, review_upkeep
+from memloop.cli.common import folder_options, id_argument, json_option, open_learnings, print_json, say
+from memloop.errors import MemloopError
+from memloop.loop import promotion
+
+
+@click.command()
+@json_option
+@folder_options
+def review_command(as_json: bool) -> None:
+    """Decide on waiting rules, probable repeats and stale lessons, one key each.
+
+    Without a terminal, or under a coding agent, it prints a report and changes nothing.
+
+    \b
+    Example:
+      memloop review
+    """
+    learnings = open_learnings()
+    if as_json:
+        print_json(review_report.as_json(learnings))
+    elif not common.person_present():
+        review_report.show(learnings)
+    else:
+        learnings.write(lambda change: None)  # Any change also persists what readers had only derived.
+        offered: set[str] = set()
+        with contextlib.suppress(review_queue.Quit):
+            review_queue.walk(learnings, offered)
+            review_upkeep.walk(learnings, offered)
+        review_report.sum_up(learnings)
+
+
+@click.command()
+@id_argument()
+@click.option("--target", metavar="FILE", help="Write the rule to this file.")
+@folder_options
+def approve_command(ref: str, target: str | None) -> None:
+    """Write an entry's rule to its instruction file. Only a person can.
+
+    \b
+    Example:
+      memloop approve ERR-20260301-001
+    """
+    common.require_person("approve a rule")
+    learnings = open_learnings()
+    entry = review_queue.decidable(learnings, ref)
+    promotion.check(entry)
+    proposal = review_queue.Proposal(learnings, entry, target)
+    document = proposal.document()
+    proposal.show("Approve")
+    if not common.confirm(f"Write this to {document.name}?"):
+        raise click.Abort
+    proposal.approve(document)
+
+
+@click.command()
+@id_argument()
+@folder_options
+def reject_command(ref: str) -> None:
+    """Turn an entry's rule down. The lesson is still recalled. Only a person can.
+
+    \b
+    Example:
+      memloop reject ERR-20260301-001
+    """
+    common.require_person("reject a rule")
+    learnings = open_learnings()
+    entry = review_queue.decidable(learnings, ref)
+    if not entry.status:
+        raise MemloopError(
+            f"{entry.ref} is not in the queue; `memloop retire {entry.ref}` stops recalling it"
+        )
+    say(f"{entry.ref}: {entry.rule}")
+    if not common.confirm("Reject this rule?"):
+        raise click.Abort
+    review_queue.Proposal(learnings, entry).reject()

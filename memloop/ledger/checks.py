@@ -1,0 +1,190 @@
+"""What can be wrong with the files, and the repairs that lose nothing."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from memloop import files, text
+from memloop.errors import MemloopError
+from memloop.ledger import details, folder, items, rewrite, scan
+from memloop.ledger.fold import fold
+from memloop.ledger.record import Record
+from memloop.redact import secrets_in
+from memloop.workspace import FOLDER, Workspace
+
+FIX = "run `memloop doctor --fix`"
+_LIKE_AN_ENTRY = r"(?i)\bid ?: ?(ERR|LRN|WISH)-\d|^\W{0,4}\d{4}-\d\d-\d\d\W.*\|.*\|"
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Something to know, and what to do about it. `damage` makes `doctor --check` fail."""
+
+    where: str
+    message: str
+    remedy: str = ""
+    damage: bool = False
+
+
+def text_files(workspace: Workspace) -> list[str]:
+    """The files that memloop reads and git tracks, by their names from `.learnings/`."""
+    names = [name for name in folder.sources(workspace) if name != folder.PENDING]
+    extra = os.listdir(workspace.path("details")) if os.path.isdir(workspace.path("details")) else []
+    names += [folder.FACTS, *(f"details/{name}" for name in sorted(extra) if name.lower().endswith(".md"))]
+    return [name for name in names if os.path.lexists(os.path.join(workspace.folder, name))]
+
+
+def check(workspace: Workspace) -> list[Finding]:
+    """Read every file afresh. Nothing is written."""
+    findings: list[Finding] = []
+    sound: list[items.Item] = []
+    for name in text_files(workspace):
+        try:
+            data = files.read(workspace.path(name))
+        except MemloopError as error:
+            message, _, remedy = str(error).rpartition("; ")
+            findings.append(Finding(f"{FOLDER}/{name}", message, remedy, damage=True))
+            continue
+        findings += _check_text(name, data)
+        if folder.kind_of(name):
+            findings += _check_items(name, text.decode(data), sound)
+    records = fold(sound, promote_at=10**12)
+    findings += (finding for record in records for finding in _check_record(workspace, record))
+    return [*findings, *_check_queue(sound, records), *_check_attributes(workspace)]
+
+
+def _check_text(name: str, data: bytes) -> Iterator[Finding]:
+    where, source = f"{FOLDER}/{name}", text.decode(data)
+    if _has_utf16(data):
+        yield Finding(where, "has lines in UTF-16, which grep and git cannot read", FIX)
+    if not name.startswith("details/") and scan.conflicted(source):
+        yield Finding(where, "has conflict markers; both sides are read", FIX, damage=True)
+    remedy = "replace the secret, then take it out by hand or with `memloop retire ID --purge`"
+    if kinds := secrets_in(source):
+        lines = [
+            (number, found) for number, raw in enumerate(source.split("\n"), 1) if (found := secrets_in(raw))
+        ]
+        for number, found in lines or [(0, kinds)]:
+            place = f"{where}:{number}" if number else where
+            yield Finding(
+                place, f"seems to hold a secret ({', '.join(sorted(set(found)))})", remedy, damage=True
+            )
+
+
+def _has_utf16(data: bytes) -> bool:
+    return b"\0" in data and any(codec != "utf-8" for _, codec in text.runs(data))
+
+
+def _check_items(name: str, source: str, sound: list[items.Item]) -> Iterator[Finding]:
+    """Report what cannot be read, and add the rest to `sound`."""
+    where, read = f"{FOLDER}/{name}", set()
+    remedy = "correct it to the form at the top of the file, or delete it"
+    for raw, number, multiline in items.units(name, source):
+        item = items.read(name, raw, multiline)
+        read |= set(range(number, number + raw.count("\n") + 1))
+        if item:
+            sound.append(item)
+            yield from (
+                Finding(f"{where}:{number}", problem, "correct it", True) for problem in item.problems
+            )
+        elif folder.kind_of(name) == "rows" and not raw.startswith(
+            ("<<<<<<<", "=======", ">>>>>>>", "|||||||")
+        ):
+            yield Finding(
+                f"{where}:{number}", "is not a journal row, and is skipped", "delete it", damage=True
+            )
+        elif folder.kind_of(name) != "rows" and ("|" in raw or re.search(_LIKE_AN_ENTRY, raw[:300])):
+            yield Finding(f"{where}:{number}", "is cut short, and is skipped", remedy, damage=True)
+    if folder.kind_of(name) != "rows" and not scan.conflicted(source):
+        for number, raw in _prose(source):
+            if number not in read and "|" in raw and re.search(_LIKE_AN_ENTRY, raw[:300]):
+                yield Finding(f"{where}:{number}", "looks like an entry but is not read as one", remedy, True)
+
+
+def _prose(source: str) -> Iterator[tuple[int, str]]:
+    """The numbered lines outside code fences and comments, where samples stand. Table rows are not ours."""
+    fenced = commented = False
+    for number, raw in enumerate(source.split("\n"), 1):
+        fenced ^= raw.lstrip().startswith(("```", "~~~"))
+        commented = commented or "<!--" in raw
+        if not (fenced or commented or raw.lstrip().startswith(("|", "`", ">"))):
+            yield number, raw
+        commented = commented and "-->" not in raw
+
+
+def _check_record(workspace: Workspace, record: Record) -> Iterator[Finding]:
+    entry = record.entry
+    where = f"{FOLDER}/{entry.file}"
+    for counter, tally in record.tallies.items():
+        written = max(copy.numbers[counter] for copy in record.copies)
+        if written < min(tally.noted, getattr(entry, counter)):
+            message = f"{entry.ref} has {counter}:{written}, but the journal has more and wins"
+            yield Finding(
+                where, message, f"to lower it, run `memloop edit {entry.ref} --{counter} {written}`"
+            )
+    if entry.external and entry.status in ("pending", "approved"):
+        message = f"{entry.ref} is external, so its line cannot be approved"
+        yield Finding(f"{FOLDER}/{folder.NAMES['queue']}", message, "delete that line")
+    try:
+        if entry.detail and not os.path.isfile(details.path_of(workspace, entry.detail)):
+            yield Finding(where, f"{entry.ref} names {entry.detail}, which is missing", "restore it from git")
+    except MemloopError:
+        message = f"the detail path of {entry.ref}, {entry.detail}, leads outside {FOLDER}/"
+        yield Finding(where, message, f'run `memloop edit {entry.ref} --detail ""`', damage=True)
+
+
+def _check_queue(sound: list[items.Item], records: list[Record]) -> Iterator[Finding]:
+    attached = {id(line) for record in records for line in record.queue_lines}
+    for item in sound:
+        if (
+            item.kind == "queue"
+            and id(item) not in attached
+            and item.values["decision"] in ("pending", "approved")
+        ):
+            name = item.values["id"] or text.clip(item.values["rule"], 40)
+            message = f"the line for {name} names no entry, and waits"
+            yield Finding(
+                f"{FOLDER}/{item.file}", message, "give it the id of the entry behind the rule, or delete it"
+            )
+
+
+def _attributes(workspace: Workspace) -> tuple[list[str], list[str]]:
+    """The lines of `.gitattributes`, as they are and as they should be."""
+    lines = files.read_text(workspace.path(folder.ATTRIBUTES)).splitlines()
+    union = folder.union_merged(workspace)
+    barred = {folder.ledger_for(workspace, kind).lower() for kind in folder.NAMES} - set(union)
+    patterns = {line: line.split()[0].lstrip("/").lower() for line in lines if "merge=union" in line}
+    kept = [line for line in lines if patterns.get(line) not in barred]
+    return lines, kept + [f"/{name} merge=union" for name in union if name not in patterns.values()]
+
+
+def _check_attributes(workspace: Workspace) -> Iterator[Finding]:
+    try:
+        lines, wanted = _attributes(workspace)
+    except MemloopError:
+        return  # The ledger that cannot be read has its own finding.
+    if lines != wanted:
+        message = "must give merge=union to the one-line files, and to no file of multi-line entries"
+        yield Finding(f"{FOLDER}/{folder.ATTRIBUTES}", message, FIX)
+
+
+def repair(workspace: Workspace) -> list[str]:
+    """Resolve conflict markers, convert UTF-16 and correct `.gitattributes`. Returns what was done."""
+    done = []
+    for name in text_files(workspace):
+        old = new = files.read(workspace.path(name))
+        if _has_utf16(old):
+            new = text.encode(text.decode(old))
+            done.append(f"Converted {FOLDER}/{name} to UTF-8.")
+        if not name.startswith("details/") and scan.conflicted(source := text.decode(new)):
+            new = text.encode("\ufeff" * new.startswith(b"\xef\xbb\xbf") + scan.resolved(source))
+            done.append(f"Resolved the conflict in {FOLDER}/{name}, keeping both sides.")
+        rewrite.replace(workspace, name, old, new)
+    lines, wanted = _attributes(workspace)
+    if lines != wanted:
+        files.write(workspace.path(folder.ATTRIBUTES), "".join(f"{line}\n" for line in wanted).encode())
+        done.append(f"Corrected {FOLDER}/{folder.ATTRIBUTES}.")
+    return done
