@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import click
@@ -145,7 +147,8 @@ def _import(path: str, own: bool, as_json: bool) -> None:
     lessons = text.plural(len(source.lessons), "lesson")
     if own and not confirm(f"Trust the {lessons} in {path} as your own? Agents will be shown them unasked."):
         raise MemloopError("nothing was imported; without --own they come in as source:external")
-    report = learnings.write(lambda change: transfer_import.take(change, source, own=own))
+    with _progress("Importing") as progress:
+        report = transfer_import.take(learnings, source, own=own, progress=progress)
     left_out = len(source.put_away)
     if as_json:
         print_json(vars(report) | {"left_out": left_out})
@@ -162,15 +165,22 @@ def _mine(host: str | None, as_json: bool) -> None:
 
     if host is not None and host not in transcripts.HOSTS:
         raise click.UsageError(f"there is no reader for {host!r}; use {' or '.join(transcripts.HOSTS)}")
-    workspace, shown = open_learnings().workspace, sys.stderr.isatty()
-    report = transcripts.mine(workspace, (host,) if host else transcripts.HOSTS, _progress if shown else None)
-    if shown:
-        click.echo("\r" + " " * 40 + "\r", err=True, nl=False)
+    workspace = open_learnings().workspace
+    with _progress("Reading transcripts") as progress:
+        report = transcripts.mine(workspace, (host,) if host else transcripts.HOSTS, progress)
     if as_json:
         print_json(report.as_json())
     else:
         say(report.summary())
 
 
-def _progress(done: int, total: int) -> None:
-    click.echo(f"\rReading transcripts: {done / 1e6:,.0f} of {total / 1e6:,.0f} MB", err=True, nl=False)
+@contextmanager
+def _progress(label: str) -> Iterator[Callable[[int, int], None] | None]:
+    """At a terminal, a function that shows how much is done, on a line that is wiped at the end."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    try:
+        yield lambda done, total: click.echo(f"\r{label}: {done / max(total, 1):.0%}", err=True, nl=False)
+    finally:
+        click.echo(f"\r{' ' * (len(label) + 6)}\r", err=True, nl=False)

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import os
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 from memloop import clock, files, text
@@ -15,8 +17,10 @@ from memloop.ledger import details, folder, journal, settle
 from memloop.ledger.entry import SEVERITIES, Entry
 from memloop.ledger.items import COUNTERS
 from memloop.ledger.record import Record
-from memloop.loop import catalog, dedupe, facts, transfer_lessons
+from memloop.loop import catalog, dedupe, facts, index, indexing, transfer_lessons
 from memloop.loop.change import Change
+from memloop.loop.learnings import Learnings
+from memloop.loop.mirror import Mirror
 from memloop.loop.transfer_lessons import Lesson, Source
 from memloop.redact import redact
 from memloop.store import database, exchange
@@ -25,6 +29,9 @@ from memloop.workspace import FOLDER, Workspace
 
 if TYPE_CHECKING:
     from memloop.ledger.journal import Row
+
+_BATCH = 250
+_TURN_SECONDS = 0.01  # A few of the pauses between two tries for the lock.
 
 
 @dataclass
@@ -86,37 +93,57 @@ def _source(experiences: list[Experience]) -> Source:
     return Source([lesson for one in experiences if (lesson := transfer_lessons.from_experience(one))])
 
 
-def take(change: Change, source: Source, *, own: bool) -> Report:
-    """Add a source's lessons. They are external unless a person said that they are their `own`."""
-    taking = _Import(change, own)
-    for lesson in source.lessons:
-        taking.take(lesson)
-    return taking.report
+def take(
+    learnings: Learnings, source: Source, *, own: bool, progress: Callable[[int, int], None] | None = None
+) -> Report:
+    """Add a source's lessons. They are external unless a person said that they are their `own`.
+
+    They go in batches, so that an agent that logs meanwhile gets its turn. Importing again resumes.
+    """
+    homes, outcomes = learnings.read(_homes), Counter[str]()
+    for start in range(0, len(source.lessons), _BATCH):
+        if progress:
+            progress(start, len(source.lessons))
+        outcomes += learnings.write(partial(_take_batch, source.lessons[start : start + _BATCH], homes, own))
+        time.sleep(_TURN_SECONDS)
+    return Report(**outcomes)
 
 
+def _homes(mirror: Mirror) -> defaultdict[str, set[str]]:
+    """The keys of the entries that have counted each origin. Texts may since have changed on either side."""
+    homes = defaultdict(set)
+    for item in catalog.load(mirror.db, "file IN (?, ?)", folder.JOURNAL, folder.PENDING):
+        for origin in transfer_lessons.by_origin([item.row], "count"):
+            homes[origin].add(item.key)
+    return homes
+
+
+def _take_batch(
+    lessons: list[Lesson], homes: defaultdict[str, set[str]], own: bool, change: Change
+) -> Counter[str]:
+    return Counter(map(_Import(change, homes, own).take, lessons))
+
+
+@dataclass
 class _Import:
-    def __init__(self, change: Change, own: bool) -> None:
-        self.change, self.own, self.report = change, own, Report()
-        # The entries that have counted each origin. Texts may since have changed on either side.
-        self._homes: defaultdict[str, set[str]] = defaultdict(set)
-        for item in catalog.load(change.mirror.db, "file IN (?, ?)", folder.JOURNAL, folder.PENDING):
-            for origin in transfer_lessons.by_origin([item.row], "count"):
-                self._homes[origin].add(item.key)
+    change: Change
+    homes: defaultdict[str, set[str]]
+    own: bool
 
-    def take(self, lesson: Lesson) -> None:
+    def take(self, lesson: Lesson) -> str:
+        """Bring in one lesson. Returns the figure of the report that it counts toward."""
         entry = self._as_ours(lesson.entry)
-        homes = self._same_origin(lesson, entry)
-        target = homes[0] if homes else self._repeat(entry)
+        related = self._same_origin(lesson, entry)
+        target = related[0] if related else self._repeat(entry)
         if target is None:
-            target = self._add(lesson, entry)
-            self.report.added += 1
-        elif (target.external or not entry.external) and self._update(target, lesson, entry, homes[1:]):
-            self.report.updated += 1
+            target, outcome = self._add(lesson, entry), "added"
+        elif (target.external or not entry.external) and self._update(target, lesson, entry, related[1:]):
+            outcome = "updated"
         else:
-            self.report.known += 1
-            return
+            return "known"
         for origin in lesson.origins["count"]:
-            self._homes[origin].add(target.key)
+            self.homes[origin].add(target.key)
+        return outcome
 
     def _as_ours(self, theirs: Entry) -> Entry:
         """A new entry with their text, and no count yet."""
@@ -129,7 +156,7 @@ class _Import:
     def _same_origin(self, lesson: Lesson, entry: Entry) -> list[Entry]:
         """The entries here that the lesson, or a part of it, came from or went into. Trusted ones win."""
         origins = [lesson.entry.key, *lesson.origins["count"]]
-        homes = dict.fromkeys(key for origin in origins for key in (origin, *sorted(self._homes[origin])))
+        homes = dict.fromkeys(key for origin in origins for key in (origin, *sorted(self.homes[origin])))
         found = dict.fromkeys(
             self.change.root(home) for key in homes if (home := self.change.mirror.get(key))
         )
@@ -140,6 +167,10 @@ class _Import:
 
     def _repeat(self, entry: Entry) -> Entry | None:
         """The entry that says the same. An external lesson that we know first-hand is not wanted twice."""
+        # A full judgement also ranks similar entries, which would be most of an import's time.
+        mark = indexing.incident_mark(entry.subject, entry.what)
+        if not index.postings(self.change.mirror.db, [mark]).get(mark):
+            return None
         for source in ("agent", "external") if entry.external else ("agent",):
             probe = Entry(**vars(entry) | {"source": source})
             if repeat := dedupe.judge(self.change.mirror, probe).repeat:

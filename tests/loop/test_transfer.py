@@ -28,7 +28,7 @@ def log(learnings, lesson, times=1, **fields):
 def take(learnings, path, own=True):
     path = path.workspace.root if isinstance(path, Learnings) else str(path)
     source = transfer_import.read(path)
-    return learnings.write(lambda change: transfer_import.take(change, source, own=own))
+    return transfer_import.take(learnings, source, own=own)
 
 
 def counts(learnings):
@@ -158,6 +158,22 @@ def test_two_branches_that_make_the_same_import_count_it_once(learnings, other, 
         commit(repo, branch)
     git(repo, "merge", "-q", "--no-edit", "one")
     assert counts(learnings) == [4]
+
+
+def test_an_interrupted_import_resumes(learnings, other, monkeypatch):
+    log(other, NPM, times=2), log(other, TABS)
+    monkeypatch.setattr(transfer_import, "_BATCH", 1)
+
+    def interrupt(done, total):
+        if done:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        transfer_import.take(
+            learnings, transfer_import.read(other.workspace.root), own=True, progress=interrupt
+        )
+    assert take(learnings, other) == transfer_import.Report(added=1, known=1)
+    assert counts(learnings) == [2, 1]
 
 
 def test_a_strangers_lesson_never_changes_one_of_ours(learnings, other):
