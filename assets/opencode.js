@@ -22,7 +22,8 @@ export const Memloop = async ({ client, directory }) => {
   async function ask(event, input, output) {
     try {
       const reply = JSON.parse(await runHook(event, { input, output, cwd: directory })) ?? {}
-      if (reply.notice) client?.tui?.showToast({ body: { message: reply.notice, variant: "info" } }).catch(() => {})
+      const toast = { body: { message: reply.notice, variant: "info" } }
+      if (reply.notice) client?.tui?.showToast(toast).catch(() => {})
       return reply
     } catch {
       return {}
@@ -50,7 +51,7 @@ export const Memloop = async ({ client, directory }) => {
       const { context } = await ask("tool.execute.after", input, output)
       const notes = [held.get(input.callID), context].filter(Boolean)
       held.delete(input.callID)
-      if (notes.length && typeof output?.output === "string") output.output = [output.output, ...notes].join("\n\n")
+      if (typeof output?.output === "string") output.output = [output.output, ...notes].join("\n\n")
     },
 
     event: async ({ event }) => {

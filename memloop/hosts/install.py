@@ -144,7 +144,7 @@ class Plan:
 
 
 def _read_found_empty(workspace: Workspace) -> dict[str, Blanks]:
-    """What `init` found empty, by file. A clone can bring this note along, so only white space is believed."""
+    """What `init` found empty, by file. A clone can bring this note along, so only blanks are believed."""
     try:
         found = json.loads(files.read_text(workspace.path(f".local/{FOUND_EMPTY}"), MAX_SETTINGS))
         return {

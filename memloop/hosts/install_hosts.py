@@ -54,7 +54,7 @@ def hosts(workspace: Workspace) -> dict[str, Host]:
             "Codex",
             Hooks(".codex/hooks.json", _grouped("codex", timeout=TIMEOUT)),
             TomlServer(".codex/config.toml", _SERVER),
-            "trust this project, then run /hooks and trust each memloop hook. Until then it skips them silently.",
+            "trust this project, then trust each hook in /hooks. Until then it skips them silently.",
         ),
         "gemini": Host(
             "Gemini CLI",

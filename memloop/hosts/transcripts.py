@@ -1,0 +1,188 @@
+"""A warm start: failures that were fixed in this repo's past conversations become drafts."""
+
+from __future__ import annotations
+
+import itertools
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass
+from typing import NamedTuple
+
+from memloop import git
+from memloop.errors import InvalidInput
+from memloop.hosts import mending, results
+from memloop.hosts.adapters.base import set_exit_code, text
+from memloop.hosts.events import AFTER, FAILED, PASSED, Event
+from memloop.hosts.transcript_formats import FORMATS, Format, Step, decoded
+from memloop.loop import drafts
+from memloop.text import plural
+from memloop.workspace import Workspace, repository_root
+
+HOSTS = tuple(FORMATS)
+MAX_ROW = 16_000_000  # bytes; longer rows hold images or whole files
+HEAD_ROWS = 50  # in which a transcript must name its folder
+
+Progress = Callable[[int, int], None]
+
+
+@dataclass
+class Report:
+    """What was found. A failure counts once in a conversation, however often it was retried there."""
+
+    conversations: int = 0
+    failures: int = 0
+    repeats: int = 0  # failures that an earlier conversation had too
+    fixed: int = 0  # failures that a changed command then got past
+    drafts: int = 0  # those that are new
+    skipped: int = 0  # transcripts that could not be read
+
+    def as_json(self) -> dict[str, int]:
+        return asdict(self)
+
+    def summary(self) -> str:
+        lines = [
+            f"Read {plural(self.conversations, 'conversation')}: {plural(self.failures, 'failure')}, "
+            f"{plural(self.repeats, 'repeat')} of an earlier one, {self.fixed:,} fixed by a changed command.",
+            f"{plural(self.drafts, 'new draft')}. Hooks show a draft's fix when its failure comes again, "
+            "and `memloop review` offers those seen in two conversations."
+            if self.drafts
+            else "No new drafts.",
+        ]
+        if not self.conversations:
+            lines = ["Found no transcript of a conversation that was started in this repo."]
+        if self.skipped:
+            lines.append(f"{plural(self.skipped, 'transcript')} could not be read; check the permissions.")
+        return "\n".join(lines)
+
+
+class _Transcript(NamedTuple):
+    began: str
+    path: str
+    conversation: str
+    folder: str
+    size: int
+    format: Format
+
+
+def mine(workspace: Workspace, hosts: Sequence[str] = HOSTS, progress: Progress | None = None) -> Report:
+    """Keep the fixed failures of this repo's transcripts as drafts. Mining them again adds nothing.
+
+    `progress` is told the bytes read and the bytes in all.
+    """
+    if unknown := set(hosts) - set(HOSTS):
+        raise InvalidInput(f"transcripts of {min(unknown)} cannot be mined; choose {' or '.join(HOSTS)}")
+    miner = _Miner()
+    # Oldest first, so that a repeat follows what it repeats, and a fork its original.
+    transcripts = sorted(_ours(workspace, hosts, miner.report), key=lambda found: found[:2])
+    done, total = 0, sum(transcript.size for transcript in transcripts)
+
+    def advance(size: int) -> None:
+        nonlocal done
+        done = min(total, done + size)
+        if progress:
+            progress(done, total)
+
+    advance(0)
+    for transcript in transcripts:
+        try:
+            miner.read(transcript.conversation, transcript.format.steps(_rows(transcript.path, advance)))
+        except OSError:
+            miner.report.skipped += 1
+    if best := miner.best_drafts():
+        miner.report.drafts = len(drafts.record(workspace, best))
+    return miner.report
+
+
+def _ours(workspace: Workspace, hosts: Sequence[str], report: Report) -> Iterator[_Transcript]:
+    """The transcripts of conversations that began in the workspace or in one of its other work trees."""
+    roots = [workspace.root, *git.other_worktrees(workspace.root)]
+    for host in dict.fromkeys(hosts):
+        for path in filter(os.path.isfile, FORMATS[host].paths()):
+            try:
+                transcript = _head(path, FORMATS[host])
+            except OSError:
+                report.skipped += 1
+                continue
+            if transcript and any(_belongs(transcript.folder, root) for root in roots):
+                yield transcript
+
+
+def _head(path: str, format: Format) -> _Transcript | None:
+    began = ""
+    for row in map(decoded, itertools.islice(_rows(path), HEAD_ROWS)):
+        began = began or text(row, "timestamp")
+        conversation, folder = format.start(row)
+        if os.path.isabs(folder) and "\0" not in folder:
+            name = conversation or os.path.basename(path)
+            return _Transcript(began, path, name, folder, os.path.getsize(path), format)
+    return None
+
+
+def _belongs(folder: str, root: str) -> bool:
+    """Whether `folder` lies in `root`, and not in another repository there."""
+    folder = os.path.realpath(folder)
+    inside = os.path.normcase(folder + os.sep).startswith(os.path.normcase(os.path.join(root, "")))
+    return inside and repository_root(folder) == repository_root(root)
+
+
+def _rows(path: str, advance: Callable[[int], None] = lambda size: None) -> Iterator[bytes]:
+    """The rows of a file, one in memory at a time. An overlong one comes in pieces that are no JSON."""
+    with open(path, "rb") as file:
+        while row := file.readline(MAX_ROW):
+            advance(len(row))
+            yield row
+
+
+class _Miner:
+    """Pairs failures with their fixes, one conversation after another."""
+
+    def __init__(self) -> None:
+        self.report = Report()
+        self._drafts: dict[str, list[drafts.Draft]] = {}
+        self._calls: set[int] = set()
+        self._signatures: set[str] = set()
+
+    def read(self, conversation: str, steps: Iterable[Step]) -> None:
+        self.report.conversations += 1
+        failed, fixed = _replay(conversation, filter(self._is_new, steps))
+        self.report.failures += len(failed)
+        self.report.repeats += len(failed & self._signatures)
+        self.report.fixed += len(fixed)
+        self._signatures |= failed
+        for signature, draft in fixed.items():
+            self._drafts.setdefault(signature, []).append(draft)
+
+    def best_drafts(self) -> list[drafts.Draft]:
+        """Those that recurred most, then the latest: few enough to leave the hooks' own drafts their room."""
+        groups = sorted(self._drafts.values(), key=len)[-drafts.MAX_DRAFTS // 2 :]
+        return [draft for group in groups for draft in group]
+
+    def _is_new(self, step: Step) -> bool:
+        known = len(self._calls)
+        self._calls.add(hash(step))
+        return len(self._calls) > known
+
+
+def _replay(conversation: str, steps: Iterable[Step]) -> tuple[set[str], dict[str, drafts.Draft]]:
+    """Judge a conversation as the hooks would have. Returns its failures and their drafts, by signature."""
+    unmended: mending.Failures = {}
+    failed: set[str] = set()
+    fixed: dict[str, drafts.Draft] = {}
+    for step in steps:
+        if not step.command:
+            mending.edited(unmended)
+        elif step.exit_code or unmended:
+            event = _event(step)
+            outcome = results.outcome_of(event, event.commands())
+            if outcome == FAILED and event.output.strip():
+                failed.add(mending.failed(unmended, event))
+            elif outcome == PASSED and (draft := mending.passed(unmended, event, conversation)):
+                fixed.setdefault(draft.signature, draft)
+    return failed, fixed
+
+
+def _event(step: Step) -> Event:
+    event = Event("transcript", "result", AFTER)
+    event.shell, event.command, event.output = True, step.command, step.output
+    set_exit_code(event, step.exit_code)
+    return event

@@ -1,0 +1,130 @@
+import os
+import shutil
+
+import pytest
+
+from memloop.workspace import asset
+from tests.support import commit, git
+
+SNIPPET = asset("snippet.md").decode().strip()
+
+
+@pytest.fixture
+def on_path(tmp_path, monkeypatch):
+    """Puts programs on a PATH that has no host of this machine."""
+    folder = tmp_path / "bin"
+    folder.mkdir()
+    (folder / "git").symlink_to(shutil.which("git"))
+    monkeypatch.setenv("PATH", str(folder))
+    return lambda name: (folder / name).touch(0o755)
+
+
+def names(folder):
+    return set(os.listdir(folder)) - {".git"}
+
+
+def test_without_a_terminal_init_prints_the_snippet_and_makes_only_the_folder(cli, repo):
+    (repo / "src").mkdir()
+    assert SNIPPET in cli("init", cwd=repo / "src").stdout
+    assert names(repo) == {".learnings", "src"} and names(repo / "src") == set()
+
+
+def test_init_uses_the_named_folder_then_the_nearest_one_then_the_working_directory(cli, repo, tmp_path):
+    for folder in (repo / "app/src", tmp_path / "no repo"):
+        folder.mkdir(parents=True)
+    cli("init", "--dir", "app")
+    cli("init", "--host", "cursor", cwd=repo / "app/src")
+    cli("init", cwd=tmp_path / "no repo")
+    assert names(repo) == {"app"} and names(repo / "app") == {".learnings", ".cursor", ".agents", "src"}
+    assert names(tmp_path / "no repo") == {".learnings"}
+
+
+def test_global_makes_the_users_own_folder(cli, repo, home):
+    cli("init", "--global")
+    assert (home / ".memloop/.learnings/errors.md").exists() and names(repo) == set()
+
+
+def test_init_names_each_file_and_the_trust_step_and_a_second_run_changes_nothing(cli, repo):
+    options = ["--host", "codex", "--host", "openclaw", "--snippet", "AGENTS.md"]
+    shown = cli("init", *options).stdout
+    for expected in ("created .codex/hooks.json", "created AGENTS.md", "/hooks", "openclaw.json"):
+        assert expected in shown
+    commit(repo)
+    assert "created" not in cli("init", *options).stdout + cli("init").stdout
+    assert git(repo, "status", "--porcelain") == ""
+
+
+def test_a_terminal_offers_the_hosts_that_are_found_and_the_snippet_once(cli, repo, on_path):
+    on_path("codex")
+    (repo / ".gemini").mkdir()
+    cli.terminal("init", answers=[("Codex?", "y"), ("Gemini CLI?", "n"), ("AGENTS.md?", "y")])
+    assert (repo / ".codex/hooks.json").exists() and names(repo / ".gemini") == set()
+    assert SNIPPET in (repo / "AGENTS.md").read_text()
+    assert cli.terminal("init", answers=[("Gemini CLI?", "n")]).count("[y/N]") == 1
+
+
+def test_no_means_no_and_an_agent_is_not_asked(cli, repo, on_path):
+    on_path("claude")
+    cli.terminal("init", answers=[("Claude Code?", "n"), ("AGENTS.md?", "\n")])
+    assert "[y/N]" not in cli.terminal("init", env={"CLAUDECODE": "1"})
+    assert names(repo) == {".learnings"}
+
+
+def test_init_warns_when_the_hooks_could_not_find_memloop(cli, on_path):
+    assert "not on PATH" in cli("init", "--host", "claude").stderr
+    on_path("memloop")
+    assert cli("init", "--host", "claude").stderr == ""
+
+
+def test_mcp_alone_goes_to_the_hosts_that_are_set_up(cli, repo):
+    pytest.importorskip("mcp")
+    assert "--host" in cli("init", "--mcp", code=2).stderr
+    cli("init", "--host", "claude")
+    assert "created .mcp.json" in cli("init", "--mcp").stdout
+
+
+@pytest.mark.parametrize(
+    "options", [["--host", "emacs"], ["--model", "x"], ["--global", "--host", "claude"]], ids=" ".join
+)
+def test_wrong_usage_writes_nothing(cli, repo, home, options):
+    cli("init", *options, code=2)
+    assert names(repo) == set() and not (home / ".memloop").exists()
+
+
+def test_a_refused_snippet_file_writes_nothing(cli, repo):
+    assert "../AGENTS.md" in cli("init", "--host", "claude", "--snippet", "../AGENTS.md", code=1).stderr
+    assert names(repo) == set() and not (repo.parent / "AGENTS.md").exists()
+
+
+def test_settings_that_cannot_be_parsed_are_refused_untouched(cli, repo):
+    (repo / ".gemini").mkdir()
+    (repo / ".gemini/settings.json").write_text('{\n  "theme": dark\n}')
+    refusal = cli("init", "--host", "claude", "--host", "gemini", "--snippet", "AGENTS.md", code=1).stderr
+    assert ".gemini/settings.json" in refusal and "line 2" in refusal
+    assert names(repo) == {".gemini"}
+
+
+@pytest.mark.parametrize("before", [None, b"", b"# Rules\r\n\r\nBe brief."])
+def test_uninstall_leaves_the_repo_as_it_was_but_for_the_learnings(cli, repo, before):
+    if before is not None:
+        (repo / "AGENTS.md").write_bytes(before)
+    commit(repo)
+    cli("init", "--host", "claude", "--host", "opencode", "--snippet", "AGENTS.md")
+    assert "AGENTS.md (snippet)" in cli("uninstall").stdout
+    assert git(repo, "status", "--porcelain") == "?? .learnings/\n"
+    assert names(repo) - {"AGENTS.md"} == {".learnings"}
+    assert "Nothing to take out" in cli("uninstall").stdout
+
+
+def test_uninstall_leaves_promoted_rules(cli, repo):
+    cli("init", "--snippet", "AGENTS.md")
+    logged = cli.json("log", "learning", "gotcha", "The kiln is hot", "Wear gloves", "--severity", "critical")
+    cli.terminal("approve", logged["entry"]["id"], answers=[("[y/N]", "y")])
+    cli("uninstall")
+    left = (repo / "AGENTS.md").read_text()
+    assert "Wear gloves" in left and SNIPPET not in left
+
+
+def test_uninstall_where_memloop_never_was_creates_nothing(cli, repo):
+    cli("uninstall")
+    assert names(repo) == set()

@@ -1,0 +1,87 @@
+"""The real server process, through the SDK's own client."""
+
+import asyncio
+import os
+import sys
+
+import pytest
+
+mcp = pytest.importorskip("mcp")
+
+TOOLS = {"recall", "log", "repeat", "prevented", "merge", "memorize_fact", "get_facts"}
+ERROR = {"kind": "error", "subject": "npm install", "what": "ERESOLVE", "action": "run `pnpm install`"}
+
+
+def converse(folder, conversation, *options):
+    """Run `conversation(client, call)` against a server started in `folder`."""
+
+    async def run():
+        arguments = ["-m", "memloop", "mcp", *options]
+        server = mcp.StdioServerParameters(
+            command=sys.executable, args=arguments, cwd=folder, env={**os.environ}
+        )
+        async with mcp.Client(server) as client:
+
+            async def call(tool, fails=False, **arguments):
+                result = await client.call_tool(tool, arguments)
+                assert result.is_error == fails, result.content
+                return result.content[0].text
+
+            await conversation(client, call)
+
+    asyncio.run(run())
+
+
+def test_every_tool_is_listed_and_answers(learnings, repo, home, cli):
+    async def conversation(client, call):
+        tools = (await client.list_tools()).tools
+        assert {tool.name for tool in tools} == TOOLS
+        assert {tool.name for tool in tools if tool.annotations.read_only_hint} == {"recall", "get_facts"}
+        assert all(tool.annotations.open_world_hint is False and tool.description for tool in tools)
+
+        answer = await call("log", **ERROR)
+        await call("log", kind="error", subject="npm i", what="the dependency tree has a conflict")
+        first, second = [entry.id for entry in learnings.entries()]
+        assert first in answer
+        assert first in await call("repeat", id=first)
+        assert first in await call("prevented", id=first)
+        assert first in await call("merge", id=second, into=first)
+        [entry] = learnings.entries()
+        assert (entry.count, entry.prevented, entry.status) == (3, 1, "pending")
+        assert await call("recall", query="ERESOLVE") == cli("recall", "ERESOLVE").stdout.strip()
+
+        await call("memorize_fact", relation="lives_in", object="Boston")
+        await call("memorize_fact", relation="lives_in", object="Seattle", replace=True)
+        await call("memorize_fact", subject="staging-db", relation="runs_on", object="port-5433")
+        assert await call("get_facts") == "User lives_in Seattle"
+        assert (
+            await call("get_facts", subject="Staging-DB", relation="runs_on")
+            == "staging-db runs_on port-5433"
+        )
+
+    (repo / "src").mkdir()
+    converse(repo / "src", conversation)
+    assert "Seattle" not in (repo / ".learnings/facts.jsonl").read_text()
+    assert "Seattle" in (home / ".memloop/.learnings/facts.jsonl").read_text()
+
+
+def test_a_running_server_sees_later_changes_and_survives_bad_calls(repo, tmp_path, cli):
+    async def conversation(client, call):
+        assert "memloop init" in await call("recall", query="kiln", fails=True)
+        cli("init")
+        assert "kiln" not in await call("recall", query="kiln")
+        with open(repo / ".learnings/learnings.md", "a") as ledger:
+            ledger.write("[2026-03-01] gotcha | The kiln cools overnight\x1b[31m | wait\n")
+        assert "The kiln cools overnight → wait" in await call("recall", query="kiln")
+
+        assert "ERR-20260301-404" in await call("repeat", id="ERR-20260301-404", fails=True)
+        assert "top" in await call("recall", query="kiln", top_k=-1, fails=True)
+        await call("log", **ERROR | {"kind": "rule"}, fails=True)
+        await call("approve", id="ERR-20260301-001", fails=True)
+
+        await call("memorize_fact", subject="kiln", relation="is", object="cold", source="external")
+        assert "external" in await call("get_facts", subject="kiln")
+        await asyncio.gather(*(call("log", **ERROR) for _ in range(8)))
+
+    converse(tmp_path, conversation, "--dir", str(repo))
+    assert sorted(entry["count"] for entry in cli.json("list")) == [1, 8]
