@@ -20,7 +20,7 @@ END
 }
 
 wrong_usage() {
-    printf 'Error: %s; see `bash %s --help`\n' "$1" "$0" >&2
+    printf 'Error: %s; see: bash %s --help\n' "$1" "$0" >&2
     exit 2
 }
 

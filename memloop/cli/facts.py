@@ -144,7 +144,6 @@ def _described(fact: Fact, dated: bool) -> str:
     notes = [
         f"from {fact.valid_from}" if dated and fact.valid_from else "",
         f"to {fact.valid_to}" if fact.valid_to else "",
-        "[external]" if fact.source == "external" else "",
     ]
     return text.inert(f"{fact}  {' '.join(filter(None, notes))}").rstrip()
 

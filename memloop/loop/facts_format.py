@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 USER = ("user", "the user")
 OPS = ("add", "replace", "retract")
-_NO_RECORD = ("<<<<<<<", "|||||||", "=======", ">>>>>>>", "#", "//")
+_NO_RECORD = ("<<<<<<<", "|||||||", "=======", ">>>>>>>", "#", "//", "```")
 
 
 class Fact(dict[str, str]):
@@ -32,7 +32,8 @@ class Fact(dict[str, str]):
         return dict(self)
 
     def __str__(self) -> str:
-        return f"{self.subject} {self.relation} {self.object}"
+        label = " [external]" if self.source == "external" else ""
+        return f"{self.subject} {self.relation} {self.object}{label}"
 
 
 class Record:
@@ -123,7 +124,8 @@ def _records(value: object) -> list[Record]:
         for name, item in value.items()
         if item is not None and item != ""
     }
-    if not all(map(fields.get, ("subject", "relation", "object"))) or fields.get("op", "add") not in OPS:
+    fields["op"] = fold(fields.get("op", "add"))
+    if not all(map(fields.get, ("subject", "relation", "object"))) or fields["op"] not in OPS:
         raise ValueError("not a fact")
     if "source" in fields:
         fields["source"] = fields["source"].lower() if fields["source"].lower() in SOURCES else "external"
@@ -153,6 +155,6 @@ def timeline(records: Iterable[Record]) -> list[Fact]:
     return facts
 
 
-def _order(record: Record) -> tuple[float, float, int, list[tuple[str, str]]]:
+def _order(record: Record) -> tuple[float, float, int, list[str]]:
     """Git's union merge shuffles lines, so their place in the file decides nothing."""
-    return record.start, clock.seconds(record.recorded), OPS.index(record.op), sorted(record.fields.items())
+    return record.start, clock.seconds(record.recorded), OPS.index(record.op), [*record.fact().values()]

@@ -66,5 +66,5 @@ def test_a_strangers_file_prints_no_escapes_and_its_damage_is_named(cli, folder)
     record = r'{"subject": "db", "relation": "is", "object": "\u001b[2Jup\nforged", "source": "web"}'
     (folder / "facts.jsonl").write_text(f"{record}\nnot json\n")
     done = cli("fact", "get")
-    assert done.stdout == "db is up forged  [external]\n"
+    assert done.stdout == "db is up forged [external]\n"
     assert "facts.jsonl:2" in done.stderr
