@@ -94,7 +94,8 @@ def _built_in(name: str) -> Agent:
 
 def _defined_in(folder: str) -> Agent:
     path = os.path.join(folder, DEFINITION)
-    module = types.ModuleType(f"memloop_agent_{digest(path)}")
+    version = digest(path, *map(files.read_text, _python_files(folder)))
+    module = types.ModuleType(f"memloop_agent_{version}")
     module.__file__, module.__path__ = path, [folder]  # As a package, it can import the files beside it.
     module.__package__ = module.__name__
     sys.modules[module.__name__] = module
@@ -107,7 +108,7 @@ def _defined_in(folder: str) -> Agent:
     agent = getattr(module, "agent", None)
     if not isinstance(agent, Agent):
         raise MemloopError(f"{path} defines no agent; it must set `agent = Agent(...)`")
-    return replace(agent, version=digest(agent.version, *map(files.read_text, _python_files(folder))))
+    return replace(agent, version=agent.version + version)
 
 
 def _python_files(folder: str) -> list[str]:

@@ -8,7 +8,6 @@ import shlex
 import shutil
 import subprocess
 import sysconfig
-import tempfile
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -59,12 +58,11 @@ class CommandChecker(Checker):
     def settings(self, target: Target) -> list[str]:
         named = filter(os.path.isabs, (word.rpartition("=")[2] for word in self.command[1:]))
         inputs = [path for word in named for path in _files_at(word)]
-        project = Target(target.root)
         return [
             *self.command,
             *map(stamp, [self.program(), *inputs]),
-            *(path + project.digest(path) for path in project.files if _SETTINGS.search(path)),
-            *(path for path in project.files if path.endswith("__init__.py")),
+            *(path + target.digest(path) for path in target.project_files if _SETTINGS.search(path)),
+            *(path for path in target.project_files if path.endswith("__init__.py")),
         ]
 
     def surroundings(self, target: Target) -> list[str]:
@@ -72,7 +70,7 @@ class CommandChecker(Checker):
             return []
         return [
             path + (target.digest(path) or stamp(os.path.join(target.root, path)))
-            for path in Target(target.root).files
+            for path in target.project_files
         ]
 
     def examine_all(self, target: Target, paths: list[str]) -> Iterator[tuple[Source, Notes]]:
@@ -106,6 +104,8 @@ class CommandChecker(Checker):
         """Find by halves the file that the tool fails on. If an empty one fails, the tool is at fault."""
         if not self.per_file:
             raise error
+        import tempfile
+
         with tempfile.TemporaryDirectory() as folder:
             empty = os.path.join(folder, os.path.basename(paths[0]))
             disk.write(empty, b"", private=True)

@@ -106,13 +106,11 @@ class Memory(NoMemory):
     def keep(
         self, target: Target, before: past.Past, now: past.Past, lessons: list[Experience], report: Report
     ) -> None:
-        """Store a run's lessons and what it saw, together or not at all; then apply the retention."""
+        """Store a run's lessons and what it saw, together or not at all."""
         report.stored = [one for one in lessons if one.experience_type in self.config.experience_types]
         with self.store.table.writing():
             self.store.store_experiences(report.stored)
             past.save(self.store.table, target, before, now)
-        if self._prune():
-            report.remarks.append("the store is past its limits with patterns and feedback alone; raise them")
         if report.stored:
             self.standings = patterns.standings(self.store.table)
         report.patterns = self._patterns(result.finding.pattern for result in report.findings)
@@ -133,8 +131,11 @@ class Memory(NoMemory):
         return [Pattern(kind, standing.occurrences, standing.confidence) for kind, standing in trusted]
 
     def record(self, target: Target, report: Report) -> None:
+        """Record the run, and then apply the retention, which drops the notes on targets without one."""
         recognized = sum(result.recognized for result in report.findings)
         metrics.record_run(self.store.table, target.path, report.seconds, len(report.findings), recognized)
+        if self._prune():
+            report.remarks.append("the store is past its limits with patterns and feedback alone; raise them")
 
     def close(self) -> None:
         self.store.close()

@@ -42,15 +42,16 @@ class Agent:
     """When it changes, every file is examined again. `load` makes it a digest of the agent's code."""
 
     def run(self, target: str | os.PathLike[str], progress: Progress = lambda done, total: None) -> Report:
-        started = time.perf_counter()
+        """Check a folder or a file."""
+        started, place = time.perf_counter(), Target(target)
         with closing(self._memory() if self.config.enabled else NoMemory()) as memory:
-            run = _Run(self, memory, Target(target))
+            run = _Run(self, memory, place)
             run.recall()
             stale = run.think()
             run.act(stale, progress)
             run.memorize()
             run.report.seconds = time.perf_counter() - started
-            memory.record(run.target, run.report)
+            memory.record(place, run.report)
         return run.report
 
     def feedback(self, finding_id: str, *, useful: bool) -> Finding:
@@ -77,12 +78,16 @@ class _Run:
         self.before, self.now = Past(), Past()
         self.paths = self.checker.select(target.files)
         self.context = ""
+        self.redactions: dict[str, str] = {}
         self.lessons: list[Experience] = []
 
     def recall(self) -> None:
         """Load what the last run on this target saw."""
         self.before = self.memory.recall(self.target)
         self.now.memo = dict(self.before.memo)
+        self.redactions = {
+            words: words for one in self.before.open.values() for words in (one.message, one.pattern)
+        }
 
     def think(self) -> list[str]:
         """Keep the notes that still hold, and return the files that need a look."""
@@ -110,7 +115,7 @@ class _Run:
             self.report.remarks,
         )
         found = [finding for note in notes.values() for finding in note.findings]
-        found += map(_redacted, self.checker.conclude(survey))
+        found += map(self._redacted, self.checker.conclude(survey))
         self.now.open = identified(map(self._classified, found), self.target.root)
         self._compare()
         self.report.recalled = self.memory.relate(self.report.findings)
@@ -129,7 +134,7 @@ class _Run:
             if notes.problem:
                 self.report.skipped[source.path] = redact(notes.problem)
             else:
-                notes.findings = list(map(_redacted, notes.findings))
+                notes.findings = list(map(self._redacted, notes.findings))
                 read = {source.path: digests[source.path], **source.dependencies}
                 self.now.looks[source.path] = Look(notes, self.context, read)
                 self.report.examined += 1
@@ -137,7 +142,7 @@ class _Run:
 
     def _classified(self, finding: Finding) -> Finding:
         pattern = self.agent.pattern_of(finding)
-        return finding if pattern == finding.pattern else _redacted(replace(finding, pattern=pattern))
+        return finding if pattern == finding.pattern else self._redacted(replace(finding, pattern=pattern))
 
     def _compare(self) -> None:
         moved = self.before.moved(self.now.open, set(self.paths))
@@ -171,10 +176,10 @@ class _Run:
     def _dismissed(self, finding_id: str) -> bool:
         return self.memory.verdicts.get(finding_id) is False
 
-
-def _redacted(finding: Finding) -> Finding:
-    """A checker may quote a secret that it found, and its words are both shown and stored."""
-    message, pattern = (redact(text.legible(words)) for words in (finding.message, finding.pattern))
-    if (message, pattern) == (finding.message, finding.pattern):
-        return finding
-    return replace(finding, message=message, pattern=pattern)
+    def _redacted(self, finding: Finding) -> Finding:
+        """A checker may quote a secret that it found, and its words are both shown and stored."""
+        for words in {finding.message, finding.pattern} - self.redactions.keys():
+            self.redactions[words] = redact(text.legible(words))
+        return replace(
+            finding, message=self.redactions[finding.message], pattern=self.redactions[finding.pattern]
+        )

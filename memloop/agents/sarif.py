@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import pathlib
 import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -85,6 +84,8 @@ def _path(location: dict[str, Any], run: dict[str, Any], folder: str) -> str:
 
 def write(report: Report) -> dict[str, Any]:
     """The open findings as a log. Fixed ones are left out: code scanners close an alert that is absent."""
+    import pathlib
+
     rules = [{"id": rule} for rule in sorted({result.finding.rule for result in report.findings})]
     run = {
         "tool": {"driver": {"name": report.agent, "version": __version__, "rules": rules}},

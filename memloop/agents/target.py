@@ -6,6 +6,7 @@ import hashlib
 import os
 import posixpath
 import re
+import stat
 from functools import cached_property
 
 from memloop import files, git, text, workspace
@@ -39,7 +40,12 @@ class Target:
             return [prefix]
         prefix = "" if prefix == "." else prefix + "/"
         names = [name for name in self._listed() or self._walked() if _NEVER.isdisjoint(name.split("/"))]
-        return sorted(prefix + name for name in names if _is_plain(os.path.join(self.path, name)))
+        return sorted(prefix + name for name in names if _is_plain(f"{self.path}/{name}"))
+
+    @cached_property
+    def project_files(self) -> list[str]:
+        """Likewise, all files under the root."""
+        return self.files if self.path == self.root else Target(self.root).files
 
     def _listed(self) -> set[str]:
         listed = git.run(self.path, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
@@ -91,7 +97,10 @@ def is_test(path: str) -> bool:
 
 
 def _is_plain(path: str) -> bool:
-    return os.path.isfile(path) and not os.path.islink(path)
+    try:
+        return stat.S_ISREG(os.lstat(path).st_mode)
+    except OSError:
+        return False
 
 
 def _decode(data: bytes) -> str:

@@ -16,6 +16,7 @@ from memloop.errors import InvalidInput
 
 if TYPE_CHECKING:
     from memloop.agents.report import Report, Result
+    from memloop.loop.learnings import Learnings
 
 _SKIPPED_SHOWN = 10
 
@@ -114,6 +115,7 @@ def run_command(
         agent.config = replace(agent.config, enabled=False)
     if learn and not agent.config.enabled:
         raise InvalidInput("--learn needs patterns, which need memory; drop --no-memory, or enable it")
+    learnings = _learnings_of(target) if learn else None
     report = agent.run(target, _show_progress)
     _warn_of(report)
     if debug_memory:
@@ -122,8 +124,8 @@ def run_command(
         print_json(write(report) if sarif else report.as_json())
     else:
         _show(report, top, judgeable=agent.config.enabled)
-    if learn:
-        _learn(report, target)
+    if learnings:
+        _learn(learnings, report)
 
 
 @agent_command.command("feedback")
@@ -209,17 +211,24 @@ def _show_result(result: Result, root: str) -> None:
         say(f"    {text.inert(line)}")
 
 
-def _learn(report: Report, target: str) -> None:
-    from memloop.agents.lessons import teach
+def _learnings_of(target: str) -> Learnings:
     from memloop.loop.learnings import Learnings
 
     folder = target if os.path.isdir(target) else os.path.dirname(os.path.abspath(target))
-    with Learnings.open(named_directory() or folder) as learnings:
-        changed = teach(learnings, report)
+    return click.get_current_context().with_resource(Learnings.open(named_directory() or folder))
+
+
+def _learn(learnings: Learnings, report: Report) -> None:
+    from memloop.agents.lessons import teach
+
+    changed = teach(learnings, report)
     for entry in changed:
         warn(text.inert(f"Learned {entry.id} (count {entry.count}): {entry.what}"))
     if not changed:
-        warn("Learned nothing new: .learnings/ has every pattern of this run already.")
+        reason = (
+            ".learnings/ has its patterns already" if report.patterns else "no finding makes a pattern yet"
+        )
+        warn(f"Learned nothing new: {reason}.")
 
 
 def _counted(number: int, noun: str) -> str:

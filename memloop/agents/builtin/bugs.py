@@ -14,7 +14,7 @@ from memloop.agents.builtin.code import own_code
 from memloop.agents.builtin.history import DAY, Commit
 from memloop.agents.checker import Checker, Notes, Survey
 from memloop.agents.finding import Finding, digest
-from memloop.agents.target import MAX_FILE, Source, Target, is_test
+from memloop.agents.target import MAX_FILE, Source, is_test
 
 TOP_SHARE = 0.2
 YEAR = 365 * DAY
@@ -23,6 +23,8 @@ _SEASON = 90 * DAY
 _MIN_FIXED = 5
 _FEATURES = ("size", "complexity", "one complex function", "churn", "past fixes", "many authors", "no test")
 _PRIOR = (-1.5, 0.3, 0.3, 0.1, 0.5, 0.3, 0.2, 0.0)
+_MINIFIED = 150  # Characters in the average line.
+_GENERATED = re.compile(r"@generated|DO NOT EDIT|(?i:auto-?generated)")
 _SUFFIXES = "py js jsx mjs cjs ts tsx go rs java kt scala c cc cpp h hpp cs rb php swift m lua"
 
 
@@ -55,7 +57,7 @@ class BugChecker(Checker):
         if commits.keys() != survey.memo.get("commits", {}).keys():
             survey.memo["commits"] = commits
         weights = self._weights(survey, commits, now)
-        changes, tested = history.by_file(list(commits.values())), _tested(Target(root).files)
+        changes, tested = history.by_file(list(commits.values())), _tested(survey.target.project_files)
         rows = [_features(code[path], changes[path], now, _stem(path) in tested) for path in code]
         risks = [
             (regression.probability(weights, row), path, row)
@@ -102,6 +104,9 @@ class BugChecker(Checker):
 
 
 def _measure(path: str, text: str) -> Code:
+    """A minified or generated file counts as having no code, since nobody mends it by hand."""
+    if len(text) > _MINIFIED * (text.count("\n") + 1) or _GENERATED.search(text[:500]):
+        return Code(0, 0, 0, "", 1)
     import lizard
 
     found = lizard.analyze_file.analyze_source_code(path, text)

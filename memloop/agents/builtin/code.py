@@ -12,7 +12,7 @@ Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 _FOREIGN = re.compile(
     r"(?:^|/)(?:_?vendor(?:ed)?|third[_-]?party|migrations|dist|docs?|examples?|benchmarks?)/"
-    r"|[.-](?:min|bundle|pb|d)\.\w+$|_pb2(?:_grpc)?\.py$"
+    r"|[.-](?:min|bundle)\.[\w.]{1,20}$|\.(?:pb\.go|d\.ts)$|_pb2(?:_grpc)?\.py$"
 )
 
 

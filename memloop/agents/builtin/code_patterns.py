@@ -209,11 +209,12 @@ def _findings(shape: str, copies: list[Copy]) -> Iterator[Finding]:
     kind = copies[0].kind
     rule = "repeated-handler" if kind == "handler" else "repeated-code"
     same_names = len({copy.names for copy in copies}) == 1
+    same_owner = len({copy.owner for copy in copies}) == 1
     saved = copies[0].size * (len(copies) - 1) * (1 if same_names else 0.5)
     for copy in copies:
         others = [f"{other.path}:{other.start}" for other in copies[:4] if other is not copy][:3]
         places = ", ".join(others) + f" and {len(copies) - 4} more" * (len(copies) > 4)
-        subject, advice = _words(copy, copies, same_names)
+        subject, advice = _words(copy, same_owner, same_names)
         # One copy stands for its group at the top of a report, so that the top shows many groups.
         weight = saved / (saved + 100) * (1 if copy is copies[0] else 0.1)
         message = f"{subject} is repeated at {places}; {advice}"
@@ -222,13 +223,13 @@ def _findings(shape: str, copies: list[Copy]) -> Iterator[Finding]:
         )
 
 
-def _words(copy: Copy, copies: list[Copy], same_names: bool) -> tuple[str, str]:
+def _words(copy: Copy, same_owner: bool, same_names: bool) -> tuple[str, str]:
     """What is repeated, and the abstraction that would hold it once."""
     if copy.kind == "handler":
         return f"the handling of {copy.owner}", "move it into a context manager or a decorator"
     passing = "" if same_names else ", passing in the calls and attributes that differ"
     if copy.kind == "block":
         return f"the block to line {copy.end} of {copy.owner}()", f"extract a function{passing}"
-    if all(other.owner == copy.owner for other in copies):
+    if same_owner:
         return f"{copy.owner}()", f"define it once, in a base class or a shared module{passing}"
     return f"{copy.owner}()", f"keep one function{passing or ', with a parameter for what differs'}"

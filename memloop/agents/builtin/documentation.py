@@ -6,7 +6,7 @@ import os
 import posixpath
 import re
 from collections.abc import Iterator
-from itertools import groupby, pairwise
+from itertools import groupby, islice, pairwise
 from urllib.parse import unquote
 
 from memloop.agents.builtin.markdown import Block, Page
@@ -116,7 +116,8 @@ def _readings(page: str, path: str) -> Iterator[str]:
 def _remedy(fragment: str, anchors: dict[str, str]) -> str:
     from rapidfuzz import fuzz, process
 
-    nearest = process.extractOne(fragment.lower(), list(anchors), scorer=fuzz.ratio, score_cutoff=88)
+    candidates = list(islice(anchors, 1000))
+    nearest = process.extractOne(fragment.lower(), candidates, scorer=fuzz.ratio, score_cutoff=88)
     return f"did you mean #{anchors[nearest[0]]}?" if nearest else "link to one of its headings"
 
 

@@ -14,6 +14,7 @@ DAY = 86400
 MAX_COMMITS = 20_000
 # A commit that touches more is a reformatting or a move, which says nothing about any one file.
 MAX_FILES = 30
+_FORMAT = "--format=%x00%x00%H %ct %ae %s"
 _FIX = re.compile(
     r"\b(?:(?:bug|hot)?fix(?:e[sd]|ing)?|bugs?|regression|crash(?:es)?|broken|incorrect(?:ly)?)\b", re.I
 )
@@ -51,15 +52,10 @@ def commits(root: str, since: int, known: dict[str, Any], tip: str = "HEAD") -> 
 
 
 def _read(root: str, hashes: list[str]) -> Iterator[tuple[str, Commit]]:
-    options = (
-        "--no-walk",
-        "--no-show-signature",
-        "--name-status",
-        "-M",
-        "-z",
-        "--format=%x00%x00%H %ct %ae %s",
-    )
-    for record in (git.run(root, "log", *options, *hashes, "--") or "").split("\0\0")[1:]:
+    command = ("log", "--no-walk", "--no-show-signature", "--name-status", "-z", _FORMAT, *hashes)
+    # A partial clone lacks the old contents by which git tells a rename with changes.
+    log = git.run(root, *command, "-M", "--") or git.run(root, *command, "-M100%", "--") or ""
+    for record in log.split("\0\0")[1:]:
         head, *fields = record.strip("\0").split("\0")
         if not head:
             continue

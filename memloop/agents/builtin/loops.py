@@ -66,8 +66,8 @@ class Place:
         return any(loop.items for loop in self.loops)
 
     def values_of(self, node: ast.AST) -> list[ast.expr]:
-        """What was assigned to `node`, if it is a name."""
-        return self.values.get(node.id, []) if isinstance(node, ast.Name) else []
+        """The first values that were assigned to `node`, if it is a name."""
+        return self.values.get(node.id, [])[:20] if isinstance(node, ast.Name) else []
 
     def is_long_list(self, node: ast.AST) -> bool:
         """Whether `node` names a list that grows with the data."""
@@ -123,7 +123,7 @@ def _leaves(block: list[ast.stmt]) -> bool:
 
 
 def _assignments(scope: Function | ast.Module) -> dict[str, list[ast.expr]]:
-    values, pending = defaultdict(list), list[ast.AST](scope.body)
+    values, pending = defaultdict[str, list[ast.expr]](list), list[ast.AST](scope.body)
     for parameter in scope.args.args if isinstance(scope, Function) else ():
         hint = parameter.annotation
         if hint and dotted(hint.value if isinstance(hint, ast.Subscript) else hint) in ("list", "List"):

@@ -1,0 +1,98 @@
+import subprocess
+from dataclasses import replace
+
+import pytest
+
+from memloop.agents import load
+from memloop.agents.builtin import history, regression
+from tests.support import commit, git
+
+START = 1_600_000_000
+
+
+def code(branches):
+    return "def f(x):\n" + "".join(f"    if x == {n}:\n        return {n}\n" for n in range(branches))
+
+
+def build(repo, commits):
+    """A history of (day, subject, {path: content}), in one git process."""
+    stream = ""
+    for day, subject, files in commits:
+        stream += f"commit refs/heads/main\ncommitter t <t@example.invalid> {START + day * 86400} +0000\n"
+        stream += f"data {len(subject)}\n{subject}\n"
+        stream += "".join(f"M 644 inline {path}\ndata {len(text)}\n{text}\n" for path, text in files.items())
+    subprocess.run(["git", "fast-import", "--quiet"], cwd=repo, input=stream.encode(), check=True)
+    git(repo, "checkout", "-q", "-f", "main")
+
+
+def ranking(report):
+    return [result.finding.path for result in report.findings]
+
+
+def test_without_history_the_most_complex_fifth_comes_first(repo, write):
+    for number in range(10):
+        write(f"m{number}.py", code(number + 1))
+    write("tests/test_big.py", code(50))
+    write("packed.js", "function f(x){" + "if(x){x--}" * 500 + "}")
+    report = load("bug-predictor").run(repo)
+    assert ranking(report) == ["m9.py", "m8.py"]
+    assert "the weights are the defaults" in report.remarks[0]
+
+
+@pytest.mark.parametrize("fixed", ["tested", "untested"])
+def test_the_weights_are_learnt_from_which_files_were_fixed(repo, fixed):
+    files = {f"{kind}/{kind}{n}.py": code(3) for kind in ("tested", "untested") for n in range(20)}
+    tests = {f"tests/test_tested{n}.py": "" for n in range(20)}
+    fixes = [(60 + n, "Fix a crash", {f"{fixed}/{fixed}{n}.py": code(3) + "#"}) for n in range(15)]
+    later = {f"new/{kind}99.py": code(3) for kind in ("tested", "untested")} | {"tests/test_tested99.py": ""}
+    build(repo, [(0, "Begin", files | tests), *fixes, (100, "Add two", later)])
+    (remark,) = load("bug-predictor").run(repo).remarks
+    assert (float(remark.rpartition("no test ")[2]) > 0) == (fixed == "untested")
+
+
+def test_a_new_commit_changes_the_ranking_as_it_does_without_memory(repo, write):
+    agent = load("bug-predictor")
+    plain = replace(agent, config=replace(agent.config, enabled=False))
+    build(repo, [(0, "Begin", {f"m{n}.py": code(3) for n in range(5)})])
+    agent.run(repo)
+    write("m2.py", code(3) + "# mended\n")
+    agent.run(repo)
+    commit(repo, "Fix the total")
+    report = agent.run(repo)
+    assert (report.examined, ranking(report)) == (0, ["m2.py"])
+    assert [one.finding for one in report.findings] == [one.finding for one in plain.run(repo).findings]
+
+
+def test_history_follows_renames_and_leaves_out_sweeping_commits(repo, write):
+    write("old name.py", code(9))
+    commit(repo, "Fix a bug")
+    commit(repo, "Nothing")
+    git(repo, "mv", "old name.py", "new.py")
+    commit(repo, "Move")
+    for number in range(history.MAX_FILES + 1):
+        write(f"m{number}.py", str(number))
+    commit(repo, "Fix everything")
+    commits = list(history.commits(str(repo), 0, {}).values())
+    assert {path: len(changes) for path, changes in history.by_file(commits).items()} == {"new.py": 1}
+    assert history.fixed_files(commits) == {"old name.py"}
+
+
+@pytest.mark.parametrize(
+    ("subject", "fix"),
+    [
+        ("fix: empty cart", True),
+        ("Avoid a crash", True),
+        ("Fix typo", False),
+        ("Add a prefix fixture", False),
+    ],
+)
+def test_a_fix_is_told_by_its_subject(subject, fix):
+    assert history.is_fix(subject) is fix
+
+
+def test_the_regression_finds_the_feature_that_matters():
+    rows = regression.standardized([(n % 2, n % 3, 5) for n in range(300)])
+    _, telling, noise, constant = regression.fit(rows, [n % 2 == 1 for n in range(300)], [0, 0, 0.5, 0.2])
+    assert telling > 1
+    assert abs(noise) < 0.2
+    assert constant == 0.2
