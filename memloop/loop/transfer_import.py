@@ -90,7 +90,14 @@ def _has_ledgers(workspace: Workspace) -> bool:
 
 
 def _source(experiences: list[Experience]) -> Source:
-    return Source([lesson for one in experiences if (lesson := transfer_lessons.from_experience(one))])
+    lessons = [lesson for one in experiences if (lesson := transfer_lessons.from_experience(one))]
+    warnings = [
+        f"{name} {text.clip(value, 40)!r} of {lesson.entry.key} is not YYYY-MM-DD, and was left out"
+        for lesson in lessons
+        for name in ("date", "expires")
+        if (value := getattr(lesson.entry, name)) and not _date(value)
+    ]
+    return Source(lessons, warnings=warnings)
 
 
 def take(

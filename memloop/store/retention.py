@@ -52,7 +52,8 @@ def enforce(table: Table, policy: Policy) -> Pruned:
     with table.writing():
         deleted = _drop_old(table, policy) + _drop_surplus(table, policy)
         compressed = _compress(table, policy)
-    if deleted or compressed or _too_large(table, policy):
+        uncached = _drop_caches(table, policy)
+    if deleted or compressed or uncached or _too_large(table, policy):
         table.scrub()
     deleted += _shrink(table, policy)
     return Pruned(compressed, deleted, _too_large(table, policy) or _surplus(table, policy) > 0)
@@ -112,6 +113,21 @@ def _compress(table: Table, policy: Policy) -> int:
 
 def _too_large(table: Table, policy: Policy) -> bool:
     return policy.max_size_mb is not None and table.size() > policy.max_size_mb * _MB
+
+
+def _drop_caches(table: Table, policy: Policy) -> bool:
+    """Caches can be made again, so in a full store they get half the room: the latest targets' stay."""
+    if not _too_large(table, policy):
+        return False
+    room = (policy.max_size_mb or 0) * _MB / 2
+    for target, length in table.query(
+        """SELECT target, sum(length(path) + length(data)) FROM agent_state WHERE agent_name = :agent
+        GROUP BY target ORDER BY
+        (SELECT max(finished) FROM runs WHERE agent_name = :agent AND target = agent_state.target) DESC"""
+    ):
+        if (room := room - length) < 0:
+            table.query("DELETE FROM agent_state WHERE agent_name = :agent AND target = :name", name=target)
+    return room < 0
 
 
 def _shrink(table: Table, policy: Policy) -> int:

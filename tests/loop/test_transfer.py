@@ -254,6 +254,7 @@ def test_fields_of_the_wrong_shape_fall_back_and_forge_nothing(learnings, tmp_pa
         metadata={"entry": shape, "origins": {"count": {"x": 5}}, "wordings": [[1]], "detail": 3}
     )
     (tmp_path / "odd.json").write_text(json.dumps([odd.to_dict()]))
+    assert "date '../x'" in transfer_import.read(str(tmp_path / "odd.json")).warnings[0]
     take(learnings, tmp_path / "odd.json", own=False)
     (entry,) = learnings.entries()
     assert (entry.what, entry.count, entry.source, entry.detail) == ("a | source:user", 1, "external", "")

@@ -93,6 +93,16 @@ def test_the_cache_of_a_target_goes_when_its_last_run_is_old(store, monkeypatch)
     assert sql(store.path, "SELECT * FROM agent_state") == metrics.runs(store.table) == []
 
 
+def test_a_large_cache_goes_before_any_experience_does(store):
+    store.store_experience(experience())
+    for target in ("earlier", "latest"):
+        metrics.record_run(store.table, target, 1, 0, 0)
+        cache = "INSERT INTO agent_state VALUES (:agent, :target, 'a.py', :data)"
+        store.table.query(cache, target=target, data="x" * 500_000)
+    assert store.prune(max_size_mb=1).deleted == 0
+    assert sql(store.path, "SELECT target FROM agent_state") == [("latest",)]
+
+
 @pytest.mark.parametrize("setting", [{"delete_strategy": "random"}, {"max_age_days": -1}])
 def test_a_bad_setting_is_named_and_deletes_nothing(store, setting):
     store.store_experience(experience())
