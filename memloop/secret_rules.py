@@ -56,8 +56,8 @@ PRIVATE_KEY = (
 )
 
 _QUOTED = r"""(?P<quote>\\?["'`])(?P<secret>(?:(?!(?P=quote))(?:\\.|[^\n])){1,4000}+)(?P=quote)"""
-# A separator belongs to an unquoted value unless a space or the next `name=` follows it.
-_BARE = r"""(?P<bare>(?:[^\s"'`\\&;,\x00-\x1f\u3000-\u9fff\uff00-\uffef]|[&;,](?![\w ]{1,40}=)(?=\w))++)"""
+# An unquoted value runs to a space, a quote, CJK text, or a separator that the next `name=` follows.
+_BARE = r"""(?P<bare>(?:(?!["'`\\&;,])(?-i:[!-\u04ff])|[&;,](?![\w ]{1,40}=)(?=\w))++)"""
 _VALUE = rf"""(?:{_QUOTED}|(?:\\?["'])?{_BARE})"""
 _ARGUMENTS = r"(?:[^\n|;&]{0,200}? )??"
 

@@ -111,8 +111,7 @@ def _units(lines: list[str], kind: str) -> list[Unit]:
 
 def _parts(lines: list[str], kind: str) -> list[_Part]:
     """The stretches between our markers."""
-    dated = re.compile(_DATED).match
-    prose = [at for at, line in enumerate(lines) if not dated(line)]
+    prose = [at for at, dated in enumerate(map(re.compile(_DATED).match, lines)) if not dated]
     parts, start = [], 0
     own: list[int] = []
     for at in prose:
