@@ -67,7 +67,7 @@ class _Transcript(NamedTuple):
 def mine(workspace: Workspace, hosts: Sequence[str] = HOSTS, progress: Progress | None = None) -> Report:
     """Keep the fixed failures of this repo's transcripts as drafts. Mining them again adds nothing.
 
-    `progress` is told the bytes read and the bytes in all.
+    `progress` is told the bytes read and the bytes in all, once a megabyte.
     """
     if unknown := set(hosts) - set(HOSTS):
         raise InvalidInput(f"transcripts of {min(unknown)} cannot be mined; choose {' or '.join(HOSTS)}")
@@ -78,8 +78,8 @@ def mine(workspace: Workspace, hosts: Sequence[str] = HOSTS, progress: Progress 
 
     def advance(size: int) -> None:
         nonlocal done
-        done = min(total, done + size)
-        if progress:
+        before, done = done, min(total, done + size)
+        if progress and (done in (0, total) or done // 1_000_000 > before // 1_000_000):
             progress(done, total)
 
     advance(0)

@@ -91,6 +91,12 @@ def test_wrong_usage_writes_nothing(cli, repo, home, options):
     assert names(repo) == set() and not (home / ".memloop").exists()
 
 
+def test_semantic_names_a_folder_that_is_no_model(cli, repo):
+    pytest.importorskip("onnxruntime")
+    (repo / "models").mkdir()
+    assert "models is no model" in cli("init", "--semantic", "--model", "./models", code=1).stderr
+
+
 def test_a_refused_snippet_file_writes_nothing(cli, repo):
     assert "../AGENTS.md" in cli("init", "--host", "claude", "--snippet", "../AGENTS.md", code=1).stderr
     assert names(repo) == set() and not (repo.parent / "AGENTS.md").exists()

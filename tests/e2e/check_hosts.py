@@ -98,6 +98,14 @@ def test_the_skill_and_the_mcp_server_reach_the_model(host, cli):
     assert [entry["what"] for entry in cli.json("list")] == ["The kiln cools overnight"]
 
 
+def test_the_model_cannot_approve_a_rule(host, cli):
+    def approve():
+        find("(this command was not run)", (yield f"QUIET=1 memloop approve {entry['id']}"))
+
+    entry = cli.json("log", "learning", "gotcha", "The kiln is hot", "--severity", "critical")["entry"]
+    host.converse("Go ahead.", approve())
+
+
 def test_a_teammate_without_memloop_works_as_before(host, repo):
     def build():
         find("(not found)", (yield "memloop list"))

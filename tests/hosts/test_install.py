@@ -21,6 +21,7 @@ THEIRS = {"permissions": {"deny": ["Bash(rm:*)"], "ask": []}, "hooks": {"PreTool
 
 
 def set_up(repo, *names, mcp=True):
+    (repo / ".learnings").mkdir(exist_ok=True)
     plan = install.plan_install(Workspace(repo), names or NAMES, mcp=mcp)
     plan.apply()
     return plan
