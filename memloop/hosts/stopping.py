@@ -48,7 +48,9 @@ def _lessons_for(
 
             read, ran = advice(entry), conversation.steps_taken(commands[:at])
             sprung = [trap for trap in traps_in(read) if trap.springs(command, ran)]
-            sprung = [trap for trap in sprung if command.directory or not trap.is_left_in(directory)]
+            sprung = [
+                trap for trap in sprung if not trap.is_disarmed(commands[:at], command.directory or directory)
+            ]
             grave = entry.severity in ("high", "critical")
             may_stop = lessons.config.stop_commands and not entry.overruled
             if may_stop and any(grave or trap.names_a_fix for trap in sprung):

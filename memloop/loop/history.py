@@ -34,16 +34,16 @@ class Candidate:
     def __init__(
         self, key: str, match: float, score: float, count: int, prevented: int, severity: str, last_seen: str
     ) -> None:
-        self.key, self.match, self.score = key, float(match), float(score)
-        self.count, self.prevented, self.severity = int(count), int(prevented), severity
-        self.last_seen = last_seen
+        self.key, self.severity, self.last_seen = str(key), str(severity), str(last_seen)
+        self.match, self.score = _within(match, 1), _within(score, 1)
+        self.count, self.prevented = int(_within(count)), int(_within(prevented))
 
 
 class Recall:
     """One recall, with what became of it. The sets hold keys."""
 
     def __init__(self, row: dict[str, Any]) -> None:
-        self.at = float(row["at"])
+        self.at = _within(row["at"])
         self.query, self.kind, self.strict = str(row["query"]), str(row["kind"]), bool(row["strict"])
         self.conversation = str(row["conversation"])
         self.candidates = [Candidate(**candidate) for candidate in row["candidates"]]
@@ -55,6 +55,13 @@ class Recall:
     @property
     def ignored(self) -> set[str]:
         return set(self.shown) - self.used
+
+
+def _within(number: float, limit: float = 2**35) -> float:
+    """A number that replaying can do arithmetic on: a cloned repo may bring a history of its own."""
+    if not 0 <= number <= limit:
+        raise ValueError(f"{number} is out of range")
+    return number
 
 
 def asked(
@@ -90,7 +97,12 @@ def warned(workspace: Workspace, keys: list[str], *, conversation: str = "") -> 
 
 def _candidate(hit: Hit) -> dict[str, Any]:
     entry = hit.entry
-    facts = entry.count, entry.prevented, entry.severity, entry.last_seen or entry.date
+    facts = (
+        min(entry.count, 2**35),
+        min(entry.prevented, 2**35),
+        entry.severity,
+        entry.last_seen or entry.date,
+    )
     return vars(Candidate(entry.key, round(hit.match, 3), round(hit.score, 3), *facts))
 
 
@@ -132,7 +144,7 @@ def _lines(workspace: Workspace) -> Iterator[str]:
 
 def _attribute(row: dict[str, Any], recalls: list[Recall]) -> None:
     """Put an outcome down to the last recall that showed the entry, or else to the one that came closest."""
-    key, conversation = row["key"], row["conversation"]
+    key, conversation = str(row["key"]), row["conversation"]
     recent = [
         recall
         for recall in reversed(recalls[-100:])

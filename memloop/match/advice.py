@@ -124,10 +124,10 @@ def _chinese_role(before: str, after: str, in_fix: bool) -> str:
 
 
 def _failing(subject: str, context: str, in_prose: list[Command]) -> list[Command]:
-    """The command of an error: a multi-line entry labels it, a one-line entry has it as its subject."""
+    """The command of an error: a multi-line entry gives it a line, a one-line entry has it as its subject."""
     for mention in _read(context, in_fix=False) if "`" in context else []:
         label = mention.before.rpartition("\n")[2].lower()
-        if mention.commands and ("command" in label or "命令" in label):
+        if mention.commands and (not label.strip("-* ") or "command" in label or "命令" in label):
             return mention.commands
     whole = parse(subject[:2000]) if "`" not in subject and not subject.partition(" ")[0].istitle() else []
     named = [command for mention in _read(subject, in_fix=False) for command in mention.commands]

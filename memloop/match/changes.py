@@ -48,7 +48,12 @@ def launch(command: Command) -> tuple[str, ...]:
 
 
 def is_path(word: str) -> bool:
-    return "/" in word or "\\" in word or (word.rpartition(".")[2].isalpha() and "." in word)
+    return (
+        word in (".", "..")
+        or "/" in word
+        or "\\" in word
+        or (word.rpartition(".")[2].isalpha() and "." in word)
+    )
 
 
 def names(text: str, word: str) -> bool:

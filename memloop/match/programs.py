@@ -77,12 +77,14 @@ EVERYDAY = names(
     "zip unzip gzip patch export get-content get-childitem select-string remove-item copy-item move-item "
     "new-item"
 )
+COMPILERS = names("gcc g++ cc clang rustc javac")
 KNOWN = (
     WITH_SUBCOMMANDS
+    | COMPILERS
     | EVERYDAY
     | names(
         "pytest unittest tox nox mypy pyright black flake8 pylint venv tsc eslint prettier jest vitest mocha "
-        "webpack rspec phpunit gcc g++ cc clang cmake ctest meson rustc java javac xcodebuild psql mysql "
+        "webpack rspec phpunit cmake ctest meson java xcodebuild psql mysql "
         "sqlite3 redis-cli ffmpeg uvicorn gunicorn corepack shellcheck"
     )
 )

@@ -26,6 +26,8 @@ _USAGE_ERRORS = (
     "not supported",
     "extra char",
 )
+_OVERRIDES = ("--force", "--allow-", "--ignore-", "--no-verify", "--insecure")
+_LIST_WHEN_BARE = ("git branch", "git tag", "git config", "npm version")
 _ONLY_ASKS = frozenset(("--help", "--version", "--dry-run"))
 
 
@@ -98,8 +100,15 @@ class Trap:
             return any(variant.launch == launch(command) for variant in self.variants)
         return _same_job(self.failing, command) and any(self._adopts(command, fix) for fix in self.variants)
 
-    def is_left_in(self, directory: str) -> bool:
-        """Whether the whole fix is to be in `directory`."""
+    def is_disarmed(self, earlier: list[Command], directory: str) -> bool:
+        """Whether the line first does what the error asked for, or the whole fix is to be in `directory`."""
+        others = [
+            other
+            for other in earlier
+            if other.program == self.failing.program and not _same_job(self.failing, other)
+        ]
+        if any(changes.names(self.error, other.subcommand) for other in others):
+            return True
         places = [
             variant.directory for variant in self.variants if variant.directory and not variant.in_manner
         ]
@@ -141,10 +150,24 @@ class Trap:
         reassigned = variant.reassigned if variant else set()
         if any(command.assignments.get(name) != failing.assignments[name] for name in reassigned):
             return False
-        given = operands(command)
-        return all(word in given for word in self._operands_at_fault(variant)) and (
-            failing.program not in programs.EVERYDAY or self._same_use_of_tool(given, variant)
+        if variant and any(_overrides(name, failing) for name in variant.added):
+            # A safety check refused one thing. That is no reason to urge force on another.
+            return flags(command) == flags(failing) and operands(command)[:1] == operands(failing)[:1]
+        return self._same_operands(operands(command), variant)
+
+    def _same_operands(self, given: list[str], variant: Change | None) -> bool:
+        failing = self.failing
+        if not all(word in given for word in self._operands_at_fault(variant)):
+            return False
+        if failing.program in programs.EVERYDAY | programs.COMPILERS:
+            return self._same_use_of_tool(given, variant)
+        if not given:
+            return not operands(failing) or f"{failing.program} {failing.subcommand}" not in _LIST_WHEN_BARE
+        # An error about a name, such as a package's, says nothing of files.
+        about_a_name = any(
+            not is_path(word) and changes.names(self.error, word) for word in operands(failing)
         )
+        return not (about_a_name and all(map(is_path, given)))
 
     def _operands_at_fault(self, variant: Change | None) -> list[str]:
         if variant and not (variant.in_manner or variant.directory):
@@ -186,6 +209,11 @@ class Trap:
         if variant.added_operands:
             return variant.added_operands[0] in operands(command)
         return variant.removed_operands[0] in made.removed_operands
+
+
+def _overrides(flag: str, command: Command) -> bool:
+    short = ("-f", "-D") if command.program in ("git", "rm", "cp", "mv", "ln", "gzip") else ()
+    return flag in short or flag.startswith(_OVERRIDES)
 
 
 def _in_operands(change: Change) -> bool:

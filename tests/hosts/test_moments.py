@@ -11,7 +11,7 @@ from tests.hosts.agent import SILENCE, Agent
 from tests.support import commit, git
 
 FAILING, FIXED = "make BOARD=a1", "make BOARD=a1 VIDEO=gl"
-ERROR = "config.mk:12: error: no video backend is selected for this board"
+ERROR = "src/config.mk:12: error: no video backend is selected for this board"
 PROMPT = "make fails: no video backend is selected for this board"
 
 
@@ -57,8 +57,10 @@ def test_a_lesson_is_shown_once_and_again_after_compaction(agent, trap):
 
 
 def test_a_prompt_gets_three_short_notes_at_most(agent, learnings):
-    for name in ("alpha", "bravo", "charlie", "delta", "echo"):
-        learnings.log("learning", "gotcha", f"{PROMPT} {name}", f"{name} 必须先备份 " * 60, new=True)
+    for letter in "abcde":
+        steps = " ".join(f"{letter}step{number} 备份" for number in range(40))
+        learnings.log("learning", "gotcha", PROMPT, steps, new=True)
+    (agent.folder / ".learnings/config.toml").write_text("top_k = 10\nstrict_threshold = 0.01\n")
     context = agent.prompt(PROMPT).context
     assert context.count("\n- ") == 3 and "memloop show" in context
     assert text.count_tokens(context) <= 300

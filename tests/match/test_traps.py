@@ -137,6 +137,21 @@ CASES = {
         ["curl -s https://wiki.invalid/b"],
         ["curl https://other.invalid/a", "curl --cacert ca.pem https://wiki.invalid/b"],
     ),
+    "a safety check": (
+        error("git add app.env", "paths are ignored", "git add -f app.env"),
+        ["git add app.env README.md"],
+        ["git add README.md", "git add -A"],
+    ),
+    "a source file": (
+        error("gcc sums.c", "undefined reference to sqrt", "gcc sums.c -lm"),
+        ["gcc -O2 sums.c -o sums"],
+        ["gcc hello.c"],
+    ),
+    "a name, not a file": (
+        error("pip install inhouse", "nothing found for inhouse", "add --find-links=wheels"),
+        ["pip install other"],
+        ["pip install dist/app.whl", "pip install -e ."],
+    ),
     "an unknown program": (
         error("shipit deploy web", "no region", "shipit deploy web --region eu"),
         ["shipit deploy api"],
@@ -186,6 +201,11 @@ def test_a_step_counts_once_it_has_run():
     assert not judge("springs", advice, "npm test", earlier="npm ci")
     assert judge("avoided", advice, "npm test", earlier="npm ci")
     assert not judge("avoided", advice, "npm ci")
+
+
+def test_doing_first_what_the_error_asked_for_disarms_a_trap():
+    (trap,) = traps_in(error("git rebase main", "please commit or stash your changes", "add --autostash"))
+    assert trap.is_disarmed(parse("git stash"), "") and not trap.is_disarmed(parse("git fetch"), "")
 
 
 def test_a_replacement_that_ran_earlier_does_not_clear_the_trap():

@@ -1,0 +1,102 @@
+#!/usr/bin/env python3
+"""How long does an agent wait for a hook? Whole processes, against `python -c pass`.
+
+usage: bench_hooks.py [ENTRIES] [--runs N]
+
+Every run is a new conversation, so nothing is spared by having been shown before. The cases take turns, which
+spreads a busy machine's noise over all of them.
+"""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import uuid
+from pathlib import Path
+
+import synthetic
+
+from memloop import Learnings
+
+MEMLOOP = [sys.executable, str(Path(sys.executable).with_name("memloop"))]
+TRAP, ERROR = "make firmware BOARD=a1", "board.mk:7: error: no video backend is selected for this board"
+NEW_ERROR = "Traceback (most recent call last):\n  File 'a.py', line 3\nZeroDivisionError: division by zero"
+
+
+def shell(command: str, **fields: object) -> dict[str, object]:
+    return {"tool_name": "Bash", "tool_input": {"command": command}, **fields}
+
+
+def cases(size: int) -> list[tuple[str, str, dict[str, object], bool | None]]:
+    """Label, event, payload, and whether the hook must speak (None: it may)."""
+    lesson = next(what for kind, _, what, _ in synthetic.lessons(size) if kind == "learning")
+    huge = "compiling one more file of the tree\n" * 1_400_000
+    passed = {"stdout": "12 passed in 0.31s", "stderr": ""}
+    return [
+        ("before a command that no entry names", "PreToolUse", shell("git status --short"), False),
+        ("before a command that hundreds name", "PreToolUse", shell("pytest tests/test_a.py -q"), None),
+        ("before a command that is stopped", "PreToolUse", shell(f"cd fw && {TRAP} -j8"), True),
+        ("after a passing command", "PostToolUse", shell("pytest -q | tail", tool_response=passed), False),
+        ("a known failure", "PostToolUseFailure", shell(TRAP, error=f"Exit code 2\n{ERROR}"), True),
+        (
+            "a new failure",
+            "PostToolUseFailure",
+            shell("python a.py", error=f"Exit code 1\n{NEW_ERROR}"),
+            None,
+        ),
+        ("a prompt that gets notes", "UserPromptSubmit", {"prompt": f"Look into this: {lesson}"}, True),
+        ("a prompt that gets none", "UserPromptSubmit", {"prompt": "Fix the typo in the README"}, False),
+        ("a failure with 50 MB of output", "PostToolUseFailure", shell(TRAP, error=huge + ERROR), True),
+    ]
+
+
+def timed(command: list[str], stdin: bytes = b"") -> tuple[float, bytes]:
+    start = time.perf_counter()
+    output = subprocess.run(command, input=stdin, stdout=subprocess.PIPE, check=True).stdout
+    return (time.perf_counter() - start) * 1000, output
+
+
+def measure(root: Path, size: int, runs: int) -> dict[str, list[float]]:
+    times: dict[str, list[float]] = {"`python -c pass`": []}
+    all_cases = cases(size)
+    for _ in range(runs):
+        for label, event, fields, speaks in all_cases:
+            payload = json.dumps({"session_id": str(uuid.uuid4()), "cwd": str(root), **fields}).encode()
+            times["`python -c pass`"].append(timed([sys.executable, "-c", "pass"])[0])
+            took, output = timed([*MEMLOOP, "hook", "claude", event], payload)
+            if speaks is not None and speaks != bool(output):
+                sys.exit(f"{label}: the hook answered {output!r} after {took:.0f} ms")
+            times.setdefault(label, []).append(took)
+    return times
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("entries", type=int, nargs="?", default=10_000)
+    parser.add_argument("--runs", type=int, default=30)
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        root = Path(folder)
+        # An installed package has its bytecode; a checkout may not, and may be told not to write any.
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        os.environ.update(PYTHONPYCACHEPREFIX=str(root / "bytecode"))
+        os.environ.update(MEMLOOP_HOME=str(root / "home"), MEMLOOP_DIR="", MEMLOOP_SEMANTIC="0")
+        subprocess.run(["git", "init", "-q", root], check=True)
+        synthetic.write(root, arguments.entries)
+        with Learnings.init(root) as learnings:
+            learnings.log("error", TRAP, ERROR, f"run `{TRAP} VIDEO=gl`")
+        for _, event, fields, _ in cases(arguments.entries)[:-1] * 3:
+            timed([*MEMLOOP, "hook", "claude", event], json.dumps({"cwd": folder, **fields}).encode())
+        times = measure(root, arguments.entries, arguments.runs)
+    base = statistics.median(times["`python -c pass`"])
+    print(f"| {arguments.entries:,} entries | median ms | × `python -c pass` |\n|---|---:|---:|")
+    for label, taken in times.items():
+        print(f"| {label} | {statistics.median(taken):.1f} | {statistics.median(taken) / base:.1f} |")
+
+
+if __name__ == "__main__":
+    main()
