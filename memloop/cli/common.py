@@ -152,13 +152,22 @@ def _read_key(question: str) -> str:
     descriptor = sys.stdin.fileno()
     mode = termios.tcgetattr(descriptor)
     try:
-        tty.setcbreak(descriptor, termios.TCSANOW)
+        tty.setraw(descriptor, termios.TCSANOW)
         click.echo(prompt, nl=False)
         key = os.read(descriptor, 1)
-        if key == b"\x1b":  # The rest of an arrow key would read as letters, and "A" as approve.
-            termios.tcflush(descriptor, termios.TCIFLUSH)
+        if key == b"\x1b":
+            _skip_sequence(descriptor)
     finally:
         termios.tcsetattr(descriptor, termios.TCSANOW, mode)
     if key in (b"", b"\x03", b"\x04"):
         raise click.Abort
     return key.decode("latin-1").lower()
+
+
+def _skip_sequence(descriptor: int) -> None:
+    """Read the rest of an arrow or function key, which would pass for letters, and its "A" for approve."""
+    from select import select
+
+    rest = b""
+    while re.fullmatch(rb"|O|\[[0-?]*", rest) and select([descriptor], [], [], 0.05)[0]:
+        rest += os.read(descriptor, 1) or b"~"

@@ -63,6 +63,8 @@ def _check_text(name: str, data: bytes) -> Iterator[Finding]:
     if not name.startswith("details/") and scan.conflicted(source):
         yield Finding(where, "has conflict markers; both sides are read", FIX, damage=True)
     remedy = "replace the secret, then take it out by hand or with `memloop retire ID --purge`"
+    if name == folder.JOURNAL:  # Its own tokens are no secrets.
+        source = re.sub(r'"(token|key)": ?"[0-9a-f]{12,16}"', "", source)
     if kinds := secrets_in(source):
         lines = [
             (number, found) for number, raw in enumerate(source.split("\n"), 1) if (found := secrets_in(raw))

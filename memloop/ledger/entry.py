@@ -91,6 +91,14 @@ class Entry:
     def expired(self, today: str) -> bool:
         return bool(self.expires) and self.expires < today
 
+    def waiting(self, today: str) -> bool:
+        """Whether its rule waits for a person."""
+        return (
+            self.status in ("pending", "approved")
+            and self.active
+            and not (self.external or self.expired(today))
+        )
+
     def as_json(self) -> dict[str, Any]:
         """The documented JSON shape: the fixed keys, then those that apply to this entry."""
         optional = (

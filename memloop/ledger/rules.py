@@ -15,6 +15,7 @@ _REPORTED = (
     r"(?i)(use|remove|replace|change|move|update|upgrade|create|enable|disable|delete|rename)d"
     r"|(add|install|switch|pass|restart|check|call|export|wait|clear|import|mock|kill)ed"
 )
+_PRONOUN = r" (it|them|this|these|those|all|both)\b"
 _IRREGULAR = {"ran": "run", "reran": "rerun", "pinned": "pin", "rebuilt": "rebuild", "wrapped": "wrap"}
 
 
@@ -44,7 +45,7 @@ def _order(action: str) -> str:
         first = reported[1] or reported[2]
     action = _IRREGULAR.get(first.lower(), first) + space + rest
     for start, end, command in shell.mentions(action)[:1]:
-        if start == 0 and (end == len(action) or action[0] != "`"):
+        if start == 0 and (end == len(action) or action[0] != "`") and not re.search(_PRONOUN, command):
             return f"Run `{command}`{action[end:]}"
         if action[:start].lower() == "run ":
             return f"Run `{command}`{action[end:]}"

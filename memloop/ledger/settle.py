@@ -156,8 +156,7 @@ class Plan:
         """Leave one queue line with current evidence, or none if its cause is gone."""
         entry, lines = self.entry, self.record.queue_lines
         automatic = not self.record.values.get("rule")
-        waiting = entry.active and not entry.external and not entry.expired(clock.today())
-        if not entry.status or (entry.status not in DECIDED and not waiting):
+        if entry.status not in DECIDED and not entry.waiting(clock.today()):
             ours = automatic and self.record.values.get("decision") == "pending"
             self.edits += [(item, None) for item in lines if ours]
             return

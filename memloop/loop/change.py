@@ -89,10 +89,10 @@ class Change:
         catalog.add(db, [item])
         self._batch.add(item)
         rows = [journal.new("seen", entry.key, entry.id, n=1)] * seen
-        return self._apply(entry, rows, item.names())
+        return self.apply(entry, rows, item.names())
 
     def _fitted(self, entry: Entry, texts: list[str]) -> dict[str, str]:
-        """Texts as a line may hold them: redacted and, if too long, clipped with a detail file for the whole."""
+        """Texts as a line may hold them: redacted and, if too long, clipped, with a detail file."""
         texts = [redact(value) for value in texts]
         fitted = dict(zip(line.TEXTS, details.fit(texts), strict=True))
         if list(fitted.values()) != texts:
@@ -111,7 +111,7 @@ class Change:
         """Count an occurrence ("seen") or a prevention ("prevented"). A given token counts only once."""
         record = self.record(entry)
         if any(row["token"] == token for row in record.rows):
-            return self._apply(entry, [])
+            return self.apply(entry, [])
         row = journal.new(op, entry.key, entry.id) | ({"token": token} if token else {})
         if not token and (observed := _unclaimed(self.record(self.root(entry)), op)):
             row |= {"op": "claim", "of": observed}
@@ -120,7 +120,7 @@ class Change:
             fitted = self._fitted(entry, wording)
             row["text"] = [fitted.pop(name) for name in line.TEXTS]
             row |= fitted
-        return self._apply(entry, [row])
+        return self.apply(entry, [row])
 
     def assign(self, entry: Entry, op: str, **values: str) -> Entry:
         """Give fields new values. `op` says why, for whoever reads the journal."""
@@ -133,7 +133,7 @@ class Change:
             }
         if "rule" in values:
             values["rule"] = redact(values["rule"])
-        return self._apply(entry, [_setting(record, op, values)])
+        return self.apply(entry, [_setting(record, op, values)])
 
     def reset(self, entry: Entry, counter: str, number: int) -> Entry:
         """Void the tokens of a counter, so that it stands at `number`."""
@@ -149,7 +149,7 @@ class Change:
             rows.append(settle.cover(record, counter))
         void = [row["token"] for row in (*tally.live, *rows) if row["op"] != "wrote"]
         rows.append(journal.new("void", entry.key, entry.id, field=counter, void=void, base=number - merged))
-        return self._apply(entry, rows)
+        return self.apply(entry, rows)
 
     def convert(self, entry: Entry) -> Entry:
         """Turn a multi-line entry into a line, with the whole original as its detail file."""
@@ -158,7 +158,7 @@ class Change:
         dated = Entry(**vars(entry) | {"date": entry.date or clock.today()})
         texts = details.fit([redact(" ".join(record.values[name].split())) for name in line.TEXTS])
         values = dict(zip(line.TEXTS, texts, strict=True), detail=self.attach(dated, copy.raw + "\n"))
-        return self._apply(entry, [_setting(record, "convert", values | {"mark": copy.values["mark"]})])
+        return self.apply(entry, [_setting(record, "convert", values | {"mark": copy.values["mark"]})])
 
     def forget(self, entry: Entry) -> None:
         """Remove an entry's lines and rows, now and whenever a merge brings them back."""
@@ -185,7 +185,8 @@ class Change:
         entry = self.current(entry)
         return (self.mirror.get(entry.merged_into) or entry) if entry.merged_into else entry
 
-    def _apply(self, entry: Entry, rows: list[Row], names: Iterable[str] = ()) -> Entry:
+    def apply(self, entry: Entry, rows: list[Row], names: Iterable[str] = ()) -> Entry:
+        """Add journal rows about an entry. `names` are of other entries that they bear on."""
         self._settle({keys.stem(entry.key), *names}, rows)
         return self.current(entry)
 

@@ -69,12 +69,8 @@ class Learnings:
 
     def queue(self) -> list[Entry]:
         """The entries whose rules wait for a person, most important first."""
-        waiting = self.read(
-            lambda mirror: mirror.where(
-                "status != '' AND status IN ('pending', 'approved') AND active AND NOT external"
-            )
-        )
-        waiting = [entry for entry in waiting if not entry.expired(clock.today())]
+        entries = self.read(lambda mirror: mirror.where("status != ''"))
+        waiting = [entry for entry in entries if entry.waiting(clock.today())]
         return sorted(waiting, key=_importance, reverse=True)
 
     def recall(

@@ -87,7 +87,7 @@ def log(
     else:
         fields = {"severity": incident.severity or "medium", "supersedes": settle.link_to(old) if old else ""}
         entry = change.add(Entry(**vars(incident) | fields))
-        result = LogResult(entry, repeated=False, queued=bool(entry.status))
+        result = LogResult(entry, repeated=False, queued=entry.waiting(clock.today()))
         result.similar = [other for other in verdict.similar if _worth_asking(entry, other)]
         result.opposite = verdict.opposite
     result.redacted = any(
@@ -131,7 +131,8 @@ def _repeat(change: Change, known: Entry, incident: Entry, texts: list[str], old
     }
     if values := {name: value for name, value in values.items() if value}:
         entry = change.assign(entry, "edit", **values)
-    return LogResult(entry, repeated=True, queued=entry.status == "pending" and not before.status)
+    queued = entry.waiting(clock.today()) and not before.waiting(clock.today())
+    return LogResult(entry, repeated=True, queued=queued)
 
 
 def count(change: Change, entry: Entry, op: str, wording: list[str] | None = None) -> Entry:

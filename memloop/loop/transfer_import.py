@@ -188,7 +188,7 @@ class _Import:
         if lesson.detail:
             entry.detail = self.change.attach(entry, _inert(lesson.detail))
         record = self.change.record(self.change.add(entry, seen=False))
-        return self.change._apply(
+        return self.change.apply(
             record.entry, _counts(lesson, record) + _wordings(record, lesson.entry.wordings)
         )
 
@@ -198,7 +198,7 @@ class _Import:
         if counts := _counts(lesson, record, *map(self.change.record, others)):
             # A number that no row explains would be taken for the imported one.
             typed = [settle.cover(record, name) for name in COUNTERS if record.tallies[name].unexplained]
-            self.change._apply(
+            self.change.apply(
                 target, typed + counts + _wordings(record, [_texts(entry), *lesson.entry.wordings])
             )
             values = self._gains(target, lesson, entry)

@@ -83,7 +83,7 @@ def prevented(entry: Entry) -> str:
 
 
 def merged(ref: str, into: Entry) -> str:
-    waits = " It waits for a person to review." * (into.status == "pending")
+    waits = " It waits for a person to review." * into.waiting(clock.today())
     return f"Merged into {inert(into.ref)}: seen {into.count}×.{waits} To undo: memloop unmerge {inert(ref)}"
 
 

@@ -1,0 +1,90 @@
+import pytest
+
+from tests.support import commit, git
+
+OLD = "[2020-03-01] id:ERR-20200301-001 | make docs | sphinx is missing | install the docs extra | count:2"
+BLOCKS = """# Errors
+
+## [ERR-20200201-001] docker_pull
+
+**Priority**: critical
+**Status**: promoted
+
+### Summary
+The registry refused an anonymous pull
+
+### Suggested Fix
+Log in to the registry first
+
+### Metadata
+- Recurrence-Count: 4
+
+---
+
+## [ERR-20200202-001] cargo_build
+
+### Summary
+The linker was not found
+"""
+
+
+@pytest.fixture
+def folder(learnings, repo):
+    return repo / ".learnings"
+
+
+def test_the_plan_changes_nothing_and_apply_moves_whole_lines(cli, learnings, folder, repo):
+    (folder / "errors.md").write_text(f"{OLD} | team:docs\n")
+    retired, expired, kept = (
+        learnings.log("learning", "tip", what).entry for what in ("tabs", "mirror", "dates")
+    )
+    learnings.retire(retired.id), learnings.edit(expired.id, expires="2001-01-01")
+    commit(repo)
+
+    plan = cli("tidy").stdout
+    assert all(word in plan for word in ("unused for", "retired", "expired", "memloop tidy --apply"))
+    assert git(repo, "status", "--porcelain") == ""
+
+    cli("tidy", "--apply")
+    assert learnings.entries() == [kept] and len(learnings.entries(all=True)) == 4
+    assert (folder / "archive/errors.md").read_text() == f"{OLD} | team:docs\n"
+    assert cli("tidy").stdout == "Nothing to tidy.\n"
+
+
+def test_an_archived_lesson_that_recurs_comes_back_with_its_count(cli, learnings, folder):
+    (folder / "errors.md").write_text(OLD + "\n")
+    cli("tidy", "--apply")
+
+    result = learnings.log("error", "make docs", "sphinx is missing", "install the docs extra")
+
+    assert (result.entry.id, result.entry.count, result.queued) == ("ERR-20200301-001", 3, True)
+    assert (folder / "errors.md").read_text() == OLD.replace("count:2", "count:3") + "\n"
+    assert (folder / "archive/errors.md").read_text() == ""
+
+
+def test_a_multi_line_entry_moves_whole_and_comes_back(cli, learnings, folder):
+    (folder / "errors.md").write_text(BLOCKS)
+    before = learnings.entries()
+    cli("tidy", "--apply")
+    assert learnings.entries() == before[:1] and "linker" not in (folder / "errors.md").read_text()
+    assert BLOCKS.partition("---\n\n")[2] in (folder / "archive/errors-multiline.md").read_text()
+
+    assert learnings.repeat(before[1].id).count == 2
+    assert [entry.key for entry in learnings.entries()] == [entry.key for entry in before]
+
+
+def test_convert_keeps_keys_counts_and_the_whole_original(cli, learnings, folder, repo):
+    (folder / "errors.md").write_text(BLOCKS)
+    learnings.repeat("ERR-20200201-001"), learnings.repeat("ERR-20200202-001")
+    before = [(entry.key, entry.id, entry.what, entry.count, entry.severity) for entry in learnings.entries()]
+
+    cli("tidy", "--convert", "--apply")
+
+    learnings.mirror.delete()
+    after = learnings.entries()
+    assert [(entry.key, entry.id, entry.what, entry.count, entry.severity) for entry in after] == before
+    assert [(repo / entry.detail).read_text() for entry in after] == [
+        part.strip() + "\n" for part in BLOCKS.removeprefix("# Errors").split("---")
+    ]
+    assert "##" not in (folder / "errors.md").read_text() and learnings.queue() == []
+    assert learnings.repeat("ERR-20200201-001").count == 6

@@ -1,0 +1,23 @@
+import pytest
+
+from memloop.ledger import rules
+from memloop.ledger.entry import Entry
+
+
+@pytest.mark.parametrize(
+    ("entry", "rule"),
+    [
+        (("error", "npm i", "ERESOLVE", "run pnpm install"), "Run `pnpm install` (`npm i` fails: ERESOLVE)."),
+        (("error", "npm i", "ERESOLVE", "pnpm install"), "Run `pnpm install` (`npm i` fails: ERESOLVE)."),
+        (("error", "make", "no rule.", "used cmake instead."), "Use cmake instead (`make` fails: no rule)."),
+        (
+            ("error", "make", "no rule", "make sure it is built"),
+            "Make sure it is built (`make` fails: no rule).",
+        ),
+        (("error", "make", "no rule", ""), "Before you run `make`, guard against this failure: no rule."),
+        (("learning", "gotcha", "dates are UTC", "convert them"), "Convert them (dates are UTC)."),
+        (("learning", "billing", "dates are UTC", ""), "Remember: billing: dates are UTC."),
+    ],
+)
+def test_a_proposed_rule_reads_as_an_instruction(entry, rule):
+    assert rules.propose(Entry(*entry)) == rule

@@ -1,0 +1,225 @@
+"""Random three-branch histories in real git, checked against a model that knows only what was done.
+
+MEMLOOP_HISTORIES=200 plays the full run.
+"""
+
+import os
+import random
+from dataclasses import dataclass
+
+import pytest
+
+from memloop import Learnings
+from memloop.ledger import checks
+from memloop.ledger.entry import SEVERITIES
+from tests.support import commit, git
+
+BRANCHES = ("main", "left", "right")
+
+
+@dataclass(frozen=True, eq=False)
+class Deed:
+    """One thing that an agent did to an entry, and the deeds that it knew of."""
+
+    order: int
+    key: str
+    field: str
+    value: object
+    knew: frozenset
+
+
+def latest(deeds, key, field):
+    """The values that nobody overrode, oldest first. There are several when they were concurrent."""
+    own = [deed for deed in deeds if (deed.key, deed.field) == (key, field)]
+    heads = [deed for deed in own if not any(deed in other.knew for other in own)]
+    return [deed.value for deed in sorted(heads, key=lambda deed: deed.order)]
+
+
+def roots(deeds, keys):
+    links = {key: into[-1] for key in keys if (into := latest(deeds, key, "merged"))}
+    for start in sorted(links):
+        chain = [start]
+        while chain[-1] in links and links[chain[-1]] not in chain:
+            chain.append(links[chain[-1]])
+        if chain[-1] in links:
+            del links[min(chain[chain.index(links[chain[-1]]) :])]
+
+    def root(key):
+        return root(links[key]) if key in links else key
+
+    return {key: root(key) for key in keys}
+
+
+def expected(deeds):
+    born = {deed.key: deed.value for deed in deeds if deed.field == "born"}
+    root_of, entries = roots(deeds, born), {}
+    for key, action in born.items():
+        lesson = {key} | {other for other in born if root_of[other] == key}
+        severities = [s for part in lesson for s in latest(deeds, part, "severity") or ["medium"]]
+        entries[key] = {
+            "count": sum(deed.key in lesson and deed.field in ("born", "seen") for deed in deeds),
+            "prevented": sum(deed.key in lesson and deed.field == "prevented" for deed in deeds),
+            "action": (latest(deeds, key, "action") or [action])[-1],
+            "severity": max(severities, key=SEVERITIES.index),
+            "retired": bool(latest(deeds, key, "retired")),
+            "merged_into": root_of[key] if root_of[key] != key else "",
+        }
+    return entries
+
+
+class History:
+    def __init__(self, repo, seed):
+        self.repo, self.random, self.order = repo, random.Random(seed), 0
+        self.learnings = Learnings.init(repo)
+        self.branch, self.deeds, self.commits = "main", {"main": set()}, []
+        # A cherry-pick out of order may bring earlier rows along. Until their commits follow, only git knows.
+        self.owed = {name: set() for name in BRANCHES}
+        for _ in range(3):
+            self.log()
+        commit(repo)
+        for name in BRANCHES[1:]:
+            git(repo, "branch", name)
+            self.deeds[name] = set(self.deeds["main"])
+
+    def did(self, key, field, value=None):
+        self.order += 1
+        self.deeds[self.branch].add(Deed(self.order, key, field, value, frozenset(self.deeds[self.branch])))
+
+    def log(self):
+        name = f"tool{self.random.randrange(12)}"
+        known = [entry for entry in self.learnings.entries(all=True) if entry.subject == name]
+        kind = "error" if int(name[4:]) % 3 else "learning"
+        result = self.learnings.log(kind, name, f"{name} broke", f"mend {name}", new=True)
+        assert result.entry.count >= 1 and result.entry not in known
+        self.did(result.entry.key, "born", f"mend {name}")
+
+    def act(self):
+        entries = self.learnings.entries()
+        verb = self.random.choice(
+            ["log"] * 2 + ["repeat"] * 4 + ["prevented", "edit", "raise", "merge", "retire"]
+        )
+        if verb == "log" or len(entries) < 2:
+            return self.log()
+        entry, other = self.random.sample(entries, 2)
+        if verb in ("repeat", "prevented"):
+            getattr(self.learnings, verb)(entry.key)
+            return self.did(entry.key, "seen" if verb == "repeat" else verb)
+        if verb == "edit":
+            self.learnings.edit(entry.key, action=f"fix number {self.order}")
+            return self.did(entry.key, "action", f"fix number {self.order}")
+        if verb == "raise":
+            return self.raise_severity(entry)
+        if verb == "merge":
+            self.learnings.merge(entry.key, other.key)
+            return self.did(entry.key, "merged", other.key)
+        self.learnings.retire(entry.key)
+        return self.did(entry.key, "retired", True)
+
+    def raise_severity(self, entry):
+        severity = self.random.choice(SEVERITIES)
+        members = [other.key for other in self.learnings.entries(all=True) if other.merged_into == entry.key]
+        self.learnings.edit(entry.key, severity=severity)
+        for key in (entry.key, *members):
+            self.did(key, "severity", severity)
+
+    def work(self):
+        before = frozenset(self.deeds[self.branch])
+        for _ in range(self.random.randint(1, 3)):
+            self.act()
+        self.check_files_are_settled()
+        commit(self.repo)
+        name = git(self.repo, "rev-parse", "HEAD").strip()
+        self.commits.append((name, before, self.deeds[self.branch] - before))
+
+    def take(self, other, how):
+        if how == "merge":
+            git(self.repo, "merge", "--no-edit", other)
+        elif how == "rebase":
+            git(self.repo, "rebase", other)
+        else:
+            git(self.repo, "merge", "--squash", other)
+            commit(self.repo)
+        self.deeds[self.branch] |= self.deeds[other]
+        self.owed[self.branch] |= self.owed[other]
+
+    def stash_around_merge(self, other):
+        self.act()
+        git(self.repo, "add", "-A")
+        git(self.repo, "stash")
+        self.take(other, "merge")
+        git(self.repo, "stash", "pop")
+        commit(self.repo)
+
+    def cherry_pick(self):
+        absent = [entry for entry in self.commits if not entry[2] <= self.deeds[self.branch]]
+        if absent:
+            name, before, deeds = self.random.choice(absent)
+            git(self.repo, "cherry-pick", "--keep-redundant-commits", name)
+            self.deeds[self.branch] |= deeds
+            self.owed[self.branch] |= before
+
+    def switch(self, branch):
+        self.branch = branch
+        git(self.repo, "checkout", "-q", branch)
+
+    def step(self):
+        branch, other = self.random.sample(BRANCHES, 2)
+        self.switch(branch)
+        exact = self.owed[branch] <= self.deeds[branch]
+        move = self.random.choice(["work"] * 6 + ["merge", "rebase", "squash", "stash", "pick"])
+        if move == "work" and exact:
+            self.work()
+        elif move == "stash" and exact:
+            self.stash_around_merge(other)
+        elif move == "pick":
+            self.cherry_pick()
+        else:
+            self.take(other, move if move in ("rebase", "squash") else "merge")
+        self.check()
+
+    def check(self):
+        if self.owed[self.branch] <= self.deeds[self.branch]:
+            wanted = expected(self.deeds[self.branch])
+            found = {entry.key: entry for entry in self.learnings.entries(all=True)}
+            assert found.keys() == wanted.keys()
+            assert {
+                key: {name: getattr(found[key], name) for name in wanted[key]} for key in wanted
+            } == wanted
+            due = {key for key, entry in found.items() if entry.count >= 3 or entry.severity == "critical"}
+            assert {entry.key for entry in self.learnings.queue()} == {
+                key for key in due if found[key].active
+            }
+        assert git(self.repo, "status", "--porcelain") == ""
+
+    def check_files_are_settled(self):
+        entries = self.learnings.entries(all=True)
+        folder = self.repo / ".learnings"
+        lines = [line for name in ("errors.md", "learnings.md") for line in entry_lines(folder / name)]
+        assert len(lines) == len(entries) == len({entry.id for entry in entries})
+        for entry in entries:
+            numbers = f"count:{entry.count} | prevented:{entry.prevented} "
+            assert any(f"id:{entry.id} | {entry.subject} |" in line and numbers in line for line in lines)
+        queued = sorted(line.split()[1] for line in entry_lines(folder / "promotion-queue.md"))
+        assert queued == sorted(f"id:{entry.id}" for entry in self.learnings.queue())
+
+
+def entry_lines(path):
+    return [line for line in path.read_text().splitlines() if line.startswith("[2")]
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("MEMLOOP_HISTORIES", "12"))))
+def test_every_entry_and_count_is_exact_after_a_random_history(repo, seed):
+    history = History(repo, seed)
+    for _ in range(24):
+        history.step()
+    history.switch("main")
+    for other in BRANCHES[1:]:
+        history.take(other, "merge")
+    assert history.owed["main"] <= history.deeds["main"]
+    history.check()
+
+    history.work()
+    history.check()
+    assert checks.check(history.learnings.workspace) == []
+    history.learnings.mirror.delete()
+    history.check()
