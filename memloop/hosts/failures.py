@@ -7,10 +7,13 @@ from memloop.hosts.conversation import ASKED, COUNTED, FAILED, HINTED, SHOWN, WA
 from memloop.hosts.events import Event, Reply
 from memloop.hosts.lessons import Lessons, programs, traps
 from memloop.loop import history
+from memloop.match.errors import failure_lines
+from memloop.match.occurrence import Failure
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from memloop.ledger.entry import Entry
+    from memloop.loop.recall import Hits
     from memloop.match.shell import Command
     from memloop.workspace import Workspace
 
@@ -31,11 +34,29 @@ def failed(
         _note_sprung_traps(lessons, conversation, commands)
         if not event.output.strip():
             return Reply()
-        if entry := lessons.certain(event.command, event.output):
-            return Reply() if entry.muted else _known(lessons, conversation, entry, sure)
-        if sure and (entries := _alike(lessons, conversation, event)):
-            return _hint(conversation, entries, certain=False)
+        hits = lessons.recall(f"{event.line()[:200]}\n{event.output}", "error")
+        if entry := _occurrence_of(hits, event):
+            return _known(lessons, conversation, entry, sure)
+        del hits[_MOST_HINTS:]
+    if not sure:
+        return Reply()
+    _record(workspace, conversation, event, hits)
+    if hits:
+        return _hint(conversation, [hit.entry for hit in hits], certain=False)
     return _unknown(workspace, conversation, event) if may_draft else Reply()
+
+
+def _occurrence_of(hits: Hits, event: Event) -> Entry | None:
+    """The entry of which this failure is certainly an occurrence, even if it ranks below the threshold."""
+    errors = [hit.entry for hit in hits.candidates if hit.entry.kind == "error"]
+    if not errors:
+        return None
+    failure = Failure(event.command, event.output)
+    for entry in errors:
+        wordings = [(entry.subject, entry.what), *entry.wordings[-5:]]
+        if any(failure.is_told_by(wording[0], wording[1], entry.context) for wording in wordings):
+            return entry
+    return None
 
 
 def _note_sprung_traps(lessons: Lessons, conversation: Conversation, commands: list[Command]) -> None:
@@ -68,18 +89,13 @@ def _known(lessons: Lessons, conversation: Conversation, entry: Entry, sure: boo
     return reply
 
 
-def _alike(lessons: Lessons, conversation: Conversation, event: Event) -> list[Entry]:
-    from memloop.match.errors import failure_lines
-
-    query = "\n".join([event.line()[:200], *failure_lines(event.output)])
-    hits = lessons.recall(query, "error")
-    del hits[_MOST_HINTS:]
+def _record(workspace: Workspace, conversation: Conversation, event: Event, hits: Hits) -> None:
+    query = "\n".join([event.line()[:100], *failure_lines(event.output)])
     with conversation:
         new = conversation.once(ASKED, digest(query))
     if new:
-        workspace, name = lessons.learnings.workspace, conversation.name
+        name = conversation.name
         history.asked(workspace, query, "error", hits, hits.candidates, strict=True, conversation=name)
-    return [hit.entry for hit in hits]
 
 
 def _hint(conversation: Conversation, entries: list[Entry], certain: bool) -> Reply:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from memloop.workspace import Workspace
 
 MOST_SHOWN = 3
+_MOST_READ = 8  # entries whose prose is read for one command, at a third of a millisecond each
 
 
 class Lessons:
@@ -33,21 +34,19 @@ class Lessons:
     def __exit__(self, *exception: object) -> None:
         self.learnings.close()
 
-    def recall(self, query: str, kind: str) -> recall.Hits:
+    def recall(self, query: str, kind: str, *, semantic: bool = False) -> recall.Hits:
         top_k = min(self.config.top_k, MOST_SHOWN)
         return self.learnings.search(
-            lambda mirrors: recall.recall(mirrors, query, kind, top_k, True, self.config, hooks=True)
+            lambda mirrors: recall.recall(
+                mirrors, query, kind, top_k, True, self.config, semantic=semantic, hooks=True
+            )
         )
 
     def naming(self, command: Command) -> list[Entry]:
-        """The entries that name a command like this one."""
+        """The entries that name a command like this one. Of many, those that are most like it."""
         found = self._ask(lambda mirror: recall.by_command(mirror, command.program, command.subcommand))
-        return [entry for entry in found if is_fit(entry) and entry.kind != "wish"]
-
-    def certain(self, command: str, output: str) -> Entry | None:
-        """The entry of which a failure is an occurrence. It may be muted."""
-        found = self._ask(lambda mirror: [recall.certain(mirror, command, output)])
-        return next((entry for entry in found if is_fit(entry) or entry.muted), None)
+        found = [entry for entry in found if is_fit(entry) and entry.kind != "wish"]
+        return sorted(found, key=lambda entry: _promise(entry, command), reverse=True)[:_MOST_READ]
 
     def get(self, keys: Collection[str]) -> list[Entry]:
         return list(filter(is_fit, self._ask(lambda mirror: map(mirror.get, keys)))) if keys else []
@@ -65,6 +64,17 @@ class Lessons:
             return found
 
         return self.learnings.search(gather)
+
+
+def _promise(entry: Entry, command: Command) -> int:
+    """A cheap guess at whether an entry is a trap for `command`: the words they share, and signs of a fix."""
+    told = f"{entry.subject} {entry.what[:500]} {entry.context[:500]}"
+    shared = sum(word in told for word in command.words[1:12])
+    return shared + sum(sign in entry.action for sign in (command.program, " -", "=", "`")) + is_grave(entry)
+
+
+def is_grave(entry: Entry) -> bool:
+    return entry.severity in ("high", "critical")
 
 
 def is_fit(entry: Entry) -> bool:

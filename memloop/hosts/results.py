@@ -5,6 +5,7 @@ from __future__ import annotations
 from memloop.hosts.events import FAILED, INTERRUPTED, PASSED, UNKNOWN, Event, Reply
 from memloop.match import programs
 from memloop.match.shell import main_commands
+from memloop.match.words import names
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -12,15 +13,15 @@ if TYPE_CHECKING:
     from memloop.match.shell import Command
     from memloop.workspace import Workspace
 
-_EDITORS = programs.names(
+_EDITORS = names(
     "edit multiedit write notebookedit apply_patch patch replace write_file create str_replace_editor "
     "strreplace"
 )
-_READERS = programs.names(
+_READERS = names(
     "read read_file read_many_files view glob grep grep_search search_file_content list ls list_directory"
 )
 # Their exit code 1 is the answer "no".
-_QUESTIONS = programs.names("grep egrep fgrep rg ag diff cmp test [ [[ which type command pgrep lsof")
+_QUESTIONS = names("grep egrep fgrep rg ag diff cmp test [ [[ which type command pgrep lsof")
 _ENDED_BY_A_PERSON = (130, 143, -2, -15)
 
 

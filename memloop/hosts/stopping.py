@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from memloop.hosts.conversation import SHOWN, STOPPED, Conversation, digest
 from memloop.hosts.events import Event, Reply
-from memloop.hosts.lessons import MOST_SHOWN, Lessons, advice, programs
+from memloop.hosts.lessons import MOST_SHOWN, Lessons, advice, is_grave, programs
 from memloop.ledger.entry import SEVERITIES
 
 TYPE_CHECKING = False
@@ -51,9 +51,8 @@ def _lessons_for(
             sprung = [
                 trap for trap in sprung if not trap.is_disarmed(commands[:at], command.directory or directory)
             ]
-            grave = entry.severity in ("high", "critical")
             may_stop = lessons.config.stop_commands and not entry.overruled
-            if may_stop and any(grave or trap.names_a_fix for trap in sprung):
+            if may_stop and any(is_grave(entry) or trap.names_a_fix for trap in sprung):
                 stoppers[entry.key] = entry
             elif sprung or is_about(read, command):
                 related[entry.key] = entry

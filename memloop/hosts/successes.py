@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from memloop.hosts.conversation import FAILED, FOLLOWED, WAIT, Conversation, digest
 from memloop.hosts.events import Event, Reply
-from memloop.match.programs import EVERYDAY, names
+from memloop.match.programs import EVERYDAY
+from memloop.match.words import names
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -4,18 +4,17 @@ from __future__ import annotations
 
 from memloop.match import programs
 from memloop.match.shell import Command, main_commands, parse
+from memloop.match.words import names
 
 # Options and launchers that change what is printed, how fast, or which tests run: never why a command fails.
-_INCIDENTAL = programs.names(
+_INCIDENTAL = names(
     "-q -v -s -j -k -x --quiet --silent --verbose --color --no-color --jobs --tb --lf --last-failed "
     "--maxfail --deselect --grep --reporter --no-header --nocapture --no-pager --durations -run "
     "--testNamePattern"
 )
-_TRANSPARENT = programs.names("time nice ionice nohup env command exec stdbuf cross-env watch")
-_LONG_WITH_ONE_DASH = programs.names(
-    "find go java javac terraform openssl ffmpeg xcodebuild gcc g++ cc clang"
-)
-_SETUP = programs.names("install ci sync add generate migrate fetch init update login build")
+_TRANSPARENT = names("time nice ionice nohup env command exec stdbuf cross-env watch")
+_LONG_WITH_ONE_DASH = names("find go java javac terraform openssl ffmpeg xcodebuild gcc g++ cc clang")
+_SETUP = names("install ci sync add generate migrate fetch init update login build")
 _NO_SUCH_PROGRAM = ("command not found", ": not found", "not recognized as", "not installed", "not on path")
 
 
@@ -56,7 +55,7 @@ def is_path(word: str) -> bool:
     )
 
 
-def names(text: str, word: str) -> bool:
+def has_word(text: str, word: str) -> bool:
     """Whether `text` has `word` as a word of its own."""
     spaced = text.translate(dict.fromkeys(map(ord, "'\"`‘’“”()[]<>,;:="), " "))
     return any(word in (each, each.rstrip(".")) for each in spaced.split())
@@ -65,7 +64,7 @@ def names(text: str, word: str) -> bool:
 def lacks_program(error: str, command: Command) -> bool:
     """Whether `error` says that the program itself is not there."""
     error, first = error.lower(), launch(command)[0].partition(" ")[0].lower()
-    return any(cue in error for cue in _NO_SUCH_PROGRAM) and (names(error, first) or len(error) < 25)
+    return any(cue in error for cue in _NO_SUCH_PROGRAM) and (has_word(error, first) or len(error) < 25)
 
 
 def are_rivals(one: Command, other: Command) -> bool:
@@ -153,7 +152,7 @@ def _mends(old: Command, new: Command, error: str, edited: bool) -> bool:
     change = Change(old, new)
     if edits(new) and not edits(old):
         return False
-    if any(names(error, name) for name in change.added | change.removed):
+    if any(has_word(error, name) for name in change.added | change.removed):
         return True
     if change.relaunched and lacks_program(error, old):
         return True
@@ -164,7 +163,7 @@ def _mends(old: Command, new: Command, error: str, edited: bool) -> bool:
     if change.in_manner or (change.directory and not change.removed_operands):
         return True
     swapped = change.removed_operands if change.added_operands else []
-    return sets_up(old) and any(names(error, word) and not is_path(word) for word in swapped)
+    return sets_up(old) and any(has_word(error, word) and not is_path(word) for word in swapped)
 
 
 def _renames(old: Command, new: Command, error: str) -> bool:
@@ -180,4 +179,4 @@ def _renames(old: Command, new: Command, error: str) -> bool:
     wrong, right = (command.subcommand.rpartition(" ")[2] for command in (old, new))
     if not (wrong and right and any(cue in error.lower() for cue in unknown)):
         return False
-    return wrong in error and (wrong in right or right in wrong or names(error, right))
+    return wrong in error and (wrong in right or right in wrong or has_word(error, right))

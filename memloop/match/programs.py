@@ -2,11 +2,7 @@
 
 from __future__ import annotations
 
-
-def names(text: str) -> frozenset[str]:
-    """The words of `text` as a set: long lists read better this way."""
-    return frozenset(text.split())
-
+from memloop.match.words import names
 
 # Launchers, each with those of its options that take a value.
 LAUNCHERS = {

@@ -6,16 +6,15 @@ import re
 
 from memloop.match import programs
 from memloop.match.shell_words import split
+from memloop.match.words import names
 
 _MAX_DEPTH = 4
 _MAX_VARIABLES = 64  # each later command gets a copy: unbounded, that would take quadratic time
 _MAX_PROSE = 4000
-_LEAD_INS = programs.names(
-    "run running ran rerun re-run use using try via prefer call with then not of never"
-)
-_VERBS = programs.names("add pass set drop remove omit append include specify supply give put keep avoid")
+_LEAD_INS = names("run running ran rerun re-run use using try via prefer call with then not of never")
+_VERBS = names("add pass set drop remove omit append include specify supply give put keep avoid")
 # Where a command ends that prose quotes without backticks.
-_PROSE = programs.names(
+_PROSE = names(
     "a an the this that it its is are was were be has have does did and or but not no so then first instead "
     "before after when while if unless because since to in into on at of for from with without as by via "
     "which rather only again here there once always never sure fails failed failing fail needs need requires "

@@ -107,7 +107,7 @@ class Trap:
             for other in earlier
             if other.program == self.failing.program and not _same_job(self.failing, other)
         ]
-        if any(changes.names(self.error, other.subcommand) for other in others):
+        if any(changes.has_word(self.error, other.subcommand) for other in others):
             return True
         places = [
             variant.directory for variant in self.variants if variant.directory and not variant.in_manner
@@ -165,7 +165,7 @@ class Trap:
             return not operands(failing) or f"{failing.program} {failing.subcommand}" not in _LIST_WHEN_BARE
         # An error about a name, such as a package's, says nothing of files.
         about_a_name = any(
-            not is_path(word) and changes.names(self.error, word) for word in operands(failing)
+            not is_path(word) and changes.has_word(self.error, word) for word in operands(failing)
         )
         return not (about_a_name and all(map(is_path, given)))
 
@@ -175,7 +175,7 @@ class Trap:
         suspects = operands(self.failing)
         if variant or self.replacements:
             suspects = variant.removed_operands if variant and variant.added_operands else []
-        return [word for word in suspects if not is_path(word) and changes.names(self.error, word)]
+        return [word for word in suspects if not is_path(word) and changes.has_word(self.error, word)]
 
     def _same_use_of_tool(self, given: list[str], variant: Change | None) -> bool:
         """`cat` or `curl` fails for what it is given, unless it complained of how it was called."""
