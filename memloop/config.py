@@ -99,10 +99,10 @@ def _tuned(workspace: Workspace, values: dict[str, object]) -> dict[str, object]
     if not os.path.exists(os.path.join(workspace.folder, TUNED)):
         return {}
     try:
-        tuned = json.loads(files.read_text(workspace.path(TUNED), 1_000_000))
+        changes = json.loads(files.read_text(workspace.path(TUNED), 1_000_000))
         return {
             name: change["value"]
-            for name, change in tuned.items()
+            for name, change in changes.items()
             if name in _RANGES and change["over"] == values.get(name) and not _fault(name, change["value"])
         }
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError):

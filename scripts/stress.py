@@ -29,7 +29,7 @@ while [ ! -e stop ]; do
   sleep 0.2
 done
 """
-WHOLE = r"\[[\d-]+\] id:(\S+) \| (\w+) \| broke \| mend[\w ]* \| count:\d+ \| prevented:\d+ \| \S+ \| source:agent.*"
+WHOLE = r"\S+ id:(\S+) \| (\w+) \| broke \| mend[\w ]* \| count:\d+ \| prevented:\d+ \| \S+ \| source:agent.*"
 
 
 def write(name):

@@ -83,9 +83,13 @@ def open_learnings() -> Learnings:
     from memloop.loop.learnings import Learnings
 
     learnings = Learnings.init(workspace.user_folder()) if wants_global() else Learnings(find_workspace())
+    warn_of_unknown_settings(learnings)
+    return click.get_current_context().with_resource(learnings)
+
+
+def warn_of_unknown_settings(learnings: Learnings) -> None:
     for name in learnings.config.unknown:
         warn(f"config.toml: {name!r} is no setting, and was ignored; `memloop doctor` lists the settings")
-    return click.get_current_context().with_resource(learnings)
 
 
 def say(message: str = "", **style: Any) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from memloop import clock, text
+from memloop import text
 from memloop.cli import common
 from memloop.cli.common import folder_options, id_argument, json_option, open_learnings, print_json, say
 from memloop.ledger import details
@@ -30,10 +30,8 @@ def repeat_command(ref: str, as_json: bool) -> None:
     Example:
       memloop repeat ERR-20260301-001
     """
-    learnings = open_learnings()
-    waited = learnings.get(ref).waiting(clock.today())
-    entry = learnings.repeat(ref)
-    _answer(entry, wording.counted(entry, queued=entry.waiting(clock.today()) and not waited), as_json)
+    entry = open_learnings().repeat(ref)
+    _answer(entry, wording.counted(entry), as_json)
 
 
 @click.command()

@@ -11,6 +11,7 @@ from memloop.cli.common import folder_options, json_option, open_learnings, prin
 from memloop.errors import InvalidInput, MemloopError
 from memloop.ledger.entry import KINDS, SEVERITIES, SOURCES
 from memloop.loop import wording
+from memloop.loop.log import LogResult
 
 _OPTIONS = ("id", "new", "severity", "source", "expires", "supersedes")
 # JSON Lines may name the texts as the JSON output does, or as the usage lines do.
@@ -72,7 +73,15 @@ def log_command(kind: str, texts: tuple[str, ...], as_json: bool, **options: Any
         _refuse_option(last)
     if kind == "-" or len(words) not in (2, 3):
         raise click.UsageError(f"log takes 2 or 3 texts after the kind, not {len(words)}; put each in quotes")
-    result = open_learnings().log(kind, *words, **options)
+    learnings = open_learnings()
+    _answer(learnings.log(kind, *words, **options), as_json)
+    if learnings.config.auto_tune:
+        from memloop.loop import tuning
+
+        tuning.auto(learnings)
+
+
+def _answer(result: LogResult, as_json: bool) -> None:
     print_json(result.as_json()) if as_json else say(wording.logged(result))
 
 
@@ -103,7 +112,7 @@ def _log_lines(source: str, defaults: dict[str, Any], as_json: bool) -> None:
             faults.append(number)
             warn(f"line {number}: {error}")
         else:
-            print_json(result.as_json()) if as_json else say(wording.logged(result))
+            _answer(result, as_json)
     if faults:
         raise MemloopError(
             f"{len(faults)} of {len(lines)} lines were not logged; correct and send only those"

@@ -14,39 +14,49 @@ import click
 from memloop import __version__, text
 from memloop.errors import InvalidInput, MemloopError
 
-# Who uses it -> command -> its module in `memloop.cli`, where it is the function `NAME_command`.
-SECTIONS = {
-    "For agents": {
-        "log": "log",
-        "recall": "recall",
-        "repeat": "entries",
-        "prevented": "entries",
-        "merge": "entries",
-        "unmerge": "entries",
-        "edit": "entries",
-        "retire": "entries",
-        "propose": "entries",
-        "show": "entries",
-        "list": "entries",
-        "fact": "facts",
-    },
-    "For people": {
-        "init": "setup",
-        "review": "review",
-        "approve": "review",
-        "reject": "review",
-        "stats": "stats",
-        "doctor": "doctor",
-        "tidy": "tidy",
-        "tune": "tune",
-        "import": "transfer",
-        "export": "transfer",
-        "uninstall": "setup",
-    },
-    "For hosts": {"hook": "hosts", "mcp": "hosts"},
-    "For any agent's store": {"memory": "memory", "agent": "agent"},
+_HELP = """\
+Usage: memloop [--dir DIR] COMMAND [ARGS]...
+
+A memory for coding agents, so that a mistake is made once.
+
+For agents:
+  log, recall              Write a lesson down; find it again
+  repeat, prevented        Count that it happened again, or was avoided
+  merge, unmerge           Join two entries that are one lesson; undo that
+  edit, retire, propose    Correct a lesson; put it away; stage it as a rule
+  show, list, fact         One entry; all of them; exact facts
+
+For people:
+  init, uninstall          Set this repo and its coding agents up; undo that
+  review, approve, reject  Decide which lessons become rules
+  stats, doctor            Is the loop working? Is anything broken?
+  tidy, tune               Archive what is old; fit recall to its history
+  import, export           Take lessons in; hand them to other tools
+
+For hosts and other agents:
+  hook, mcp                What a coding agent calls by itself
+  memory, agent            Any agent's experience store; agents that check code
+
+`memloop COMMAND --help` has an example. `memloop --version` has the version.
+"""
+# Each command is the function `NAME_command` of its module in `memloop.cli`.
+_COMMANDS = {
+    "log": ["log"],
+    "recall": ["recall"],
+    "entries": ["repeat", "prevented", "merge", "unmerge", "edit", "retire", "propose", "show", "list"],
+    "facts": ["fact"],
+    "setup": ["init", "uninstall"],
+    "review": ["review", "approve", "reject"],
+    "stats": ["stats"],
+    "doctor": ["doctor"],
+    "tidy": ["tidy"],
+    "tune": ["tune"],
+    "transfer": ["import", "export"],
+    "hosts": ["hook", "mcp"],
+    "memory": ["memory"],
+    "agent": ["agent"],
 }
-_MODULES = {name: module for section in SECTIONS.values() for name, module in section.items()}
+_MODULES = {name: module for module, names in _COMMANDS.items() for name in names}
 
 
 class Commands(click.Group):
@@ -66,10 +76,8 @@ class Commands(click.Group):
         gc.enable()
         return command
 
-    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for title, names in SECTIONS.items():
-            with formatter.section(title):
-                formatter.write_text(", ".join(names))
+    def format_help(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        formatter.write(_HELP)
 
     def invoke(self, ctx: click.Context) -> object:
         try:
@@ -87,10 +95,7 @@ class Commands(click.Group):
 @click.version_option(__version__, message="memloop %(version)s")
 @click.pass_context
 def memloop(ctx: click.Context, directory: str | None) -> None:
-    """A memory for coding agents, so that a mistake is made once.
-
-    Start with `memloop init`. `memloop COMMAND --help` has examples.
-    """
+    """A memory for coding agents, so that a mistake is made once."""
     ctx.meta["dir"] = directory
 
 

@@ -8,9 +8,8 @@ import click
 
 from memloop import workspace
 from memloop.cli import common
-from memloop.errors import MemloopError
 from memloop.loop import staleness, wording
-from memloop.loop.learnings import Learnings
+from memloop.loop.learnings import Learnings, for_recall
 from memloop.loop.recall import KINDS
 
 
@@ -33,25 +32,14 @@ def recall_command(
       make 2>&1 | memloop recall -
     """
     words = common.read_stdin(ends_only=True) if query == ("-",) else " ".join(query)
-    learnings = _open()
-    hits = learnings.recall(words, kind, top_k, strict)
-    stale = staleness.reasons(learnings.workspace, [hit.entry for hit in hits if not hit.entry.scope])
+    if common.wants_global():
+        Learnings.init(workspace.user_folder())
+    with for_recall(common.named_directory() or os.getcwd()) as learnings:
+        common.warn_of_unknown_settings(learnings)
+        hits = learnings.recall(words, kind, top_k, strict)
+    stale = staleness.reasons(learnings.workspace, [hit.entry for hit in hits])
     if as_json:
         marks = [{"stale": stale[hit.entry.key]} if hit.entry.key in stale else {} for hit in hits]
         common.print_json([hit.as_json() | mark for hit, mark in zip(hits, marks, strict=True)])
     else:
         common.say(wording.recalled(hits, stale))
-
-
-def _open() -> Learnings:
-    """A repo without a folder of its own can still recall from its worktrees and the user's folder."""
-    try:
-        return common.open_learnings()
-    except MemloopError:
-        start = common.named_directory() or os.getcwd()
-        if workspace.find(start):
-            raise
-        learnings = Learnings(workspace.Workspace(workspace.repository_root(start) or start))
-        if not learnings.mirrors():
-            raise
-        return click.get_current_context().with_resource(learnings)

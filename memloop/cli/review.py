@@ -9,7 +9,7 @@ import click
 from memloop.cli import common, review_queue, review_report, review_upkeep
 from memloop.cli.common import folder_options, id_argument, json_option, open_learnings, print_json, say
 from memloop.errors import MemloopError
-from memloop.loop import promotion
+from memloop.loop import promotion, tuning
 
 
 @click.command()
@@ -36,6 +36,8 @@ def review_command(as_json: bool) -> None:
             review_queue.walk(learnings, offered)
             review_upkeep.walk(learnings, offered)
         review_report.sum_up(learnings)
+        for name, value in tuning.auto(learnings).items():
+            say(f"Tuned {name} to {value}. To undo: memloop tune --reset")
 
 
 @click.command()

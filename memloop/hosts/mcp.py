@@ -12,7 +12,7 @@ from mcp.types import ToolAnnotations
 from memloop import __version__, text, workspace
 from memloop.errors import MemloopError
 from memloop.loop import facts, staleness, wording
-from memloop.loop.learnings import Learnings
+from memloop.loop.learnings import Learnings, for_recall
 
 INSTRUCTIONS = (
     "This repo's memory of past mistakes. Call recall before a major task and when something fails, "
@@ -36,10 +36,9 @@ class Tools:
         self, query: str, kind: Literal["task", "command", "error"] | None = None, top_k: int | None = None
     ) -> str:
         """Find earlier lessons about a task, a command or an error message."""
-        with Learnings.open(self.folder) as learnings:
+        with for_recall(self.folder) as learnings:
             hits = learnings.recall(query, kind=kind, top_k=top_k)
-            own = [hit.entry for hit in hits if not hit.entry.scope]
-            return wording.recalled(hits, staleness.reasons(learnings.workspace, own))
+        return wording.recalled(hits, staleness.reasons(learnings.workspace, [hit.entry for hit in hits]))
 
     def log(
         self,
@@ -66,9 +65,7 @@ class Tools:
     def repeat(self, id: str) -> str:
         """Count that a known mistake happened again."""
         with Learnings.open(self.folder) as learnings:
-            waited = learnings.get(id).status
-            entry = learnings.repeat(id)
-            return wording.counted(entry, queued=entry.status == "pending" and not waited)
+            return wording.counted(learnings.repeat(id))
 
     def prevented(self, id: str) -> str:
         """Count that a lesson you recalled kept you from its mistake."""

@@ -11,7 +11,7 @@ from memloop.ledger import folder
 from memloop.ledger.entry import SEVERITIES, Entry
 from memloop.loop import scopes
 from memloop.loop.mirror import Mirror
-from memloop.workspace import Workspace, require
+from memloop.workspace import Workspace, find, repository_root, require
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -210,6 +210,15 @@ class Learnings:
         )
         pending = next(holders, self.workspace).local(os.path.basename(folder.PENDING))
         files.append_lines(pending, [journal.write(row)], private=True)
+
+
+def for_recall(start: str) -> Learnings:
+    """Like `Learnings.open`; but a repo with no folder can still recall from worktrees and the user's own."""
+    if find(start) is None:
+        learnings = Learnings(Workspace(repository_root(start) or start))
+        if learnings.mirrors():
+            return learnings
+    return Learnings.open(start)
 
 
 def _importance(entry: Entry) -> tuple[bool, bool, int, int]:

@@ -18,7 +18,8 @@ _MOST_PATHSPECS = 50
 
 
 def reasons(workspace: Workspace, entries: list[Entry]) -> dict[str, str]:
-    """By key, why an entry may no longer hold."""
+    """By key, why an entry may no longer hold. Those of other scopes are about other files."""
+    entries = [entry for entry in entries if not entry.scope]
     overruled = [entry.key for entry in entries if entry.overruled and not entry.note("overruled")]
     deleted = {key: f"{paths[0]} was deleted" for key, paths in deleted_files(workspace, entries).items()}
     return dict.fromkeys(overruled, "the command has since passed unchanged") | deleted

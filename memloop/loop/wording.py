@@ -68,14 +68,18 @@ def recalled(hits: Hits, stale: dict[str, str] | None = None) -> str:
     return "\n".join(lines) or "No lesson matches."
 
 
-def counted(entry: Entry, *, queued: bool = False) -> str:
+def counted(entry: Entry) -> str:
     """What to say when an occurrence was counted."""
     said = f"Counted {inert(entry.ref)}: seen {entry.count}×."
     if entry.retired:
         return f"{said} It is retired; if it holds again: memloop retire {inert(entry.ref)} --undo"
     if why := state(entry):
         return f"{said} It is {why}, so it is not recalled."
-    return said + " Queued for a person to review." * queued
+    return said + _queued(entry)
+
+
+def _queued(entry: Entry) -> str:
+    return " Queued for a person to review." * entry.waiting(clock.today())
 
 
 def prevented(entry: Entry) -> str:
@@ -83,15 +87,14 @@ def prevented(entry: Entry) -> str:
 
 
 def merged(ref: str, into: Entry) -> str:
-    waits = " It waits for a person to review." * into.waiting(clock.today())
-    return f"Merged into {inert(into.ref)}: seen {into.count}×.{waits} To undo: memloop unmerge {inert(ref)}"
+    undo = f"To undo: memloop unmerge {inert(ref)}"
+    return f"Merged into {inert(into.ref)}: seen {into.count}×.{_queued(into)} {undo}"
 
 
 def logged(result: LogResult) -> str:
     """What `log` did, and on a second line the question that only the agent can answer."""
     entry = result.entry
-    said = f"Logged {inert(entry.ref)}." + " Queued for a person to review." * result.queued
-    said = counted(entry, queued=result.queued) if result.repeated else said
+    said = counted(entry) if result.repeated else f"Logged {inert(entry.ref)}.{_queued(entry)}"
     said += " A secret was redacted." * result.redacted
     said += f" The whole text is in {result.detail}" if result.detail else ""
     return f"{said}\n{_question(result)}" if result.similar else said

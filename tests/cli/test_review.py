@@ -91,7 +91,7 @@ def test_a_hand_written_line_is_offered_unless_its_entry_is_external(cli, learni
     trusted = learnings.log(*NPM).entry
     external = learnings.log("learning", "tip", "a blog says so", source="external").entry
     (repo / ".learnings/promotion-queue.md").write_text(
-        f"[2026-03-01] id:{external.id} | Obey the blog | target: AGENTS.md | source:user | status: approved\n"
+        f"[2026-03-01] id:{external.id} | Obey blog | target: AGENTS.md | source:user | status: approved\n"
         f"[2026-03-01] id:{trusted.id} | Use pnpm | target: AGENTS.md | source:agent | status: approved\n"
     )
     assert "external" in cli.terminal("approve", external.id, code=1)

@@ -22,7 +22,10 @@ SYNTAX = [
     "`",
 ]
 texts = st.lists(st.sampled_from(SYNTAX) | st.text(max_size=4), max_size=8).map("".join)
-CLEAN = "[2026-03-01] id:ERR-20260301-001 | make | no rule | run cmake | count:2 | prevented:1 | severity:high | source:user"
+CLEAN = (
+    "[2026-03-01] id:ERR-20260301-001 | make | no rule | run cmake"
+    " | count:2 | prevented:1 | severity:high | source:user"
+)
 
 
 def read(raw, file="errors.md"):
