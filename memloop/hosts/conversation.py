@@ -122,9 +122,10 @@ def _job(command: Command) -> str:
 
 
 def _prune(folder: str) -> None:
-    with os.scandir(folder) as found:
-        states = list(found)
-    if len(states) > MAX_CONVERSATIONS:
-        states.sort(key=lambda state: state.stat().st_mtime)
-        for state in states[: len(states) - MAX_CONVERSATIONS]:
-            files.remove(state.path)
+    """Past the limit, keep the later half, so that few hooks pay for it."""
+    if len(names := os.listdir(folder)) > MAX_CONVERSATIONS:
+        paths = sorted(
+            (os.path.join(folder, name) for name in names), key=lambda path: os.lstat(path).st_mtime
+        )
+        for path in paths[: -MAX_CONVERSATIONS // 2]:
+            files.remove(path)

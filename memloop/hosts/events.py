@@ -10,6 +10,8 @@ MAX_COMMANDS = 20  # of a longer script, the rest is not looked at
 
 START, COMPACT, PROMPT, BEFORE, AFTER = "start", "compact", "prompt", "before", "after"
 PASSED, FAILED, UNKNOWN, INTERRUPTED = "passed", "failed", "unknown", "interrupted"
+# Around all that we say to a model. Not angle brackets, which Gemini CLI rewrites.
+OPEN, CLOSE = "[memloop]", "[/memloop]"
 
 
 class Event:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from memloop.hosts.events import FAILED, INTERRUPTED, PASSED, UNKNOWN, Event, Reply
+from memloop.hosts.events import FAILED, INTERRUPTED, OPEN, PASSED, UNKNOWN, Event, Reply
 from memloop.match import programs
-from memloop.match.shell import main_commands
+from memloop.match.shell import hides_exit_codes, main_commands
 from memloop.match.words import names
 
 TYPE_CHECKING = False
@@ -56,21 +56,18 @@ def _note_edit(conversation: Conversation) -> None:
 
 def outcome_of(event: Event, commands: list[Command]) -> str:
     """How the event's `commands` really ended. What is nobody's lesson counts as interrupted."""
+    # A host may report our own stop as a failure, and that quotes the very error that it prevented.
+    if event.outcome == FAILED and OPEN in event.output[:200]:
+        return INTERRUPTED
     if not event.shell:
         return event.outcome
-    outer = [command for command in commands if not command.nested]
     main = main_commands(commands)
-    if not main or all(command.program == "memloop" for command in main):
+    if all(command.program == "memloop" for command in main) or event.exit_code in _ENDED_BY_A_PERSON:
         return INTERRUPTED
-    if event.outcome == FAILED:
-        answered_no = event.exit_code == 1 and _is_question(outer[-1] if outer else main[-1])
-        if answered_no or event.exit_code in _ENDED_BY_A_PERSON:
-            return UNKNOWN if answered_no else INTERRUPTED
-    if event.outcome == PASSED and main[-1].then == "&":
-        return UNKNOWN
-    # The exit code of `make | tail` or `make; echo done` is that of the last command.
-    hidden = any(command.then != "&&" for command in outer[:-1])
-    return UNKNOWN if event.outcome == PASSED and hidden and _complains(event, commands) else event.outcome
+    if event.outcome == PASSED:
+        in_doubt = main[-1].then == "&" or (hides_exit_codes(commands) and _complains(event, commands))
+        return UNKNOWN if in_doubt else PASSED
+    return UNKNOWN if event.exit_code == 1 and _is_question(commands[-1]) else event.outcome
 
 
 def _is_question(command: Command) -> bool:

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from memloop.hosts.conversation import FAILED, FOLLOWED, WAIT, Conversation, digest
 from memloop.hosts.events import Event, Reply
-from memloop.match.programs import EVERYDAY
-from memloop.match.words import names
+from memloop.match.shell import hides_exit_codes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,9 +12,6 @@ if TYPE_CHECKING:
     from memloop.loop.drafts import Draft
     from memloop.match.shell import Command
     from memloop.workspace import Workspace
-
-_ACTS = names("rm mv cp ln mkdir chmod touch kill export sleep")
-_ONLY_LOOKS = (EVERYDAY | {"pwd", "true"}) - _ACTS
 
 
 def passed(workspace: Workspace, conversation: Conversation, event: Event, commands: list[Command]) -> Reply:
@@ -25,19 +21,16 @@ def passed(workspace: Workspace, conversation: Conversation, event: Event, comma
         did = _judge_lessons(workspace, conversation, event, commands)
     with conversation:
         draft = _mend(conversation, event) if conversation.failures else None
-        if conversation.stops and any(map(_may_have_mended, commands)):
-            conversation.stops.clear()
+        if conversation.stops and not _only_look(commands):
+            conversation.stops.clear()  # a retry that passes now would not show that the lesson was wrong
         conversation.passed(commands if event.shell else [])
     return _offer(workspace, draft) if draft else Reply(did)
 
 
-def _may_have_mended(command: Command) -> bool:
-    """After such a command, a retry that passes no longer shows that the lesson was wrong."""
-    from memloop.match.changes import edits
+def _only_look(commands: list[Command]) -> bool:
+    from memloop.match.changes import only_looks
 
-    if command.program == "git":
-        return command.subcommand not in ("status", "diff", "log", "show")
-    return command.program not in _ONLY_LOOKS or edits(command)
+    return all(map(only_looks, commands))
 
 
 def _judge_lessons(
@@ -51,7 +44,9 @@ def _judge_lessons(
         keys = dict.fromkeys(conversation.watching(commands) + conversation.stops.get(line, []))
         entries = lessons.get(keys)
         with conversation:
-            retried = conversation.stops.pop(line, [])
+            stoppers = conversation.stops.pop(line, [])
+            proven = not hides_exit_codes(commands)
+            retried = [key for key in stoppers if proven and not conversation.has(FAILED, key)]
             followed = [entry for entry in entries if _follows(commands, entry, conversation)]
             overruled = [entry for entry in entries if entry.key in retried and entry not in followed]
             followed = [entry for entry in followed if conversation.once(FOLLOWED, entry.key)]

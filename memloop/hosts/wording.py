@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from memloop import text
+from memloop.hosts.events import CLOSE, OPEN
 from memloop.loop.wording import lesson, within
 
 TYPE_CHECKING = False
@@ -13,8 +14,6 @@ if TYPE_CHECKING:
     from memloop.loop.drafts import Draft
 
 BUDGET = 300  # tokens in a block
-# Not angle brackets, which Gemini CLI rewrites.
-OPEN, CLOSE = "[memloop]", "[/memloop]"
 _CUT = " `memloop show ID` has the whole text."
 _FACT_TOKENS = 25
 MOST_FACTS = 4

@@ -53,7 +53,7 @@ def brief(command: str) -> str:
 def summary(output: str) -> str:
     """What went wrong, as it may be stored."""
     lines = errors.failure_lines(output) or output.strip().splitlines()[-1:]
-    return text.clip(" ".join(text.inert(redact("\n".join(lines[:3])[:4000])).split()), 300)
+    return text.clip(text.inert(" ".join(redact("\n".join(lines[:3])[:4000]).split())), 300)
 
 
 def signature(command: str, error: str) -> str:

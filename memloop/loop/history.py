@@ -80,7 +80,7 @@ def asked(
     shown = {hit.entry.key: hit for hit in hits}
     weighed = {hit.entry.key: hit for hit in list(candidates)[:MAX_CANDIDATES]} | shown
     row = {
-        "query": text.clip(text.inert(redact(query[:2000])), 300),
+        "query": text.clip(text.inert(" ".join(redact(query[:2000]).split())), 300),
         "kind": kind,
         "strict": strict,
         "candidates": [_candidate(hit) for hit in weighed.values()],

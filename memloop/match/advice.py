@@ -31,6 +31,7 @@ class Mention:
     def __init__(self, line: str, span: tuple[int, int], before: str, after: str, in_fix: bool) -> None:
         self.commands = [command for command in main_commands(parse(line)) if command.name[:1].isalnum()]
         self.start, self.end = span
+        self.quoted = self.end - self.start > len(line)
         self.before = before
         clause, after = _clause(before), after.lower().lstrip()
         self.role = _role(clause, after, in_fix)
@@ -54,6 +55,7 @@ class Advice:
         self.fixes = _commands(prose, ADVISED)
         self.in_passing = [command for command in _commands(in_action, "") if command.evident]
         self.mentioned = [command for command in _commands(in_what, "") if command.evident]
+        self.quoted = [fix for one in prose if one.quoted for fix in one.commands]
         self.firsts = [fix for one in prose for fix in one.commands if one.first or fix.then == "&&"]
         self.insteads = [fix for one in prose if one.instead for fix in one.commands if fix.evident]
         self.failing = own if specific else self._failing(kind, own, _commands(in_what + in_action, WARNED))

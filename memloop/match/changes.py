@@ -15,6 +15,8 @@ _INCIDENTAL = names(
 _TRANSPARENT = names("time nice ionice nohup env command exec stdbuf cross-env watch")
 _LONG_WITH_ONE_DASH = names("find go java javac terraform openssl ffmpeg xcodebuild gcc g++ cc clang")
 _SETUP = names("install ci sync add generate migrate fetch init update login build")
+_LOOKS = names("status diff log show list ls ls-files check-ignore rev-parse blame grep view ps")
+_ACTS = names("rm mv cp ln mkdir chmod chown touch kill export sleep tar unzip curl wget rsync scp ssh")
 _NO_SUCH_PROGRAM = ("command not found", ": not found", "not recognized as", "not installed", "not on path")
 
 
@@ -83,6 +85,19 @@ def edits(command: Command) -> bool:
     if command.program == "git":
         return command.subcommand.partition(" ")[0] in ("apply", "checkout", "restore", "stash", "revert")
     return command.program in ("patch", "apply_patch", "set-content") or bool(command.stdin)
+
+
+def only_looks(command: Command) -> bool:
+    """Whether it leaves everything as it was, and so can have mended nothing."""
+    if command.subcommand:
+        return (
+            command.program not in programs.INTERPRETERS and command.subcommand.rpartition(" ")[2] in _LOOKS
+        )
+    return (
+        command.program in programs.EVERYDAY | {"pwd", "true"}
+        and command.program not in _ACTS
+        and not edits(command)
+    )
 
 
 def sets_up(command: Command) -> bool:

@@ -113,6 +113,11 @@ def main_commands(commands: list[Command]) -> list[Command]:
     return main or outer
 
 
+def hides_exit_codes(commands: list[Command]) -> bool:
+    """Whether a line can exit 0 though a part of it failed, as `make | tail` and `make; echo done` can."""
+    return any(command.then != "&&" for command in commands[:-1] if not command.nested)
+
+
 def _unwrap(words: list[str], exported: dict[str, str]) -> Command | None:
     """The command behind the variables and launchers. What only sets variables adds them to `exported`."""
     launchers: list[str] = []

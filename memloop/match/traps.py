@@ -27,7 +27,7 @@ _USAGE_ERRORS = (
     "extra char",
 )
 _OVERRIDES = ("--force", "--allow-", "--ignore-", "--no-verify", "--insecure")
-_LIST_WHEN_BARE = ("git branch", "git tag", "git config", "npm version")
+_LIST_WHEN_BARE = ("git branch", "git tag", "npm version")
 _ONLY_ASKS = frozenset(("--help", "--version", "--dry-run"))
 
 
@@ -54,13 +54,12 @@ class Trap:
         self.variants: list[Change] = []
         self.replacements: list[Command] = []
         self.steps: list[Command] = []
-        own = [str(command) for command in advice.failing]
         for fix in [*advice.fixes, *advice.in_passing, *self._spelt_out(advice)]:
             if _same_job(failing, fix) or (fix.program == failing.program and _is_bare(fix)):
                 self._add_variant(Change(failing, fix), fix)
             elif fix not in advice.firsts and _replaces(failing, fix, fix in advice.insteads):
                 self.replacements.append(fix)
-            elif fix in advice.fixes and (fix.evident or len(fix.words) > 1) and str(fix) not in own:
+            elif fix in advice.fixes and _is_step(fix, failing, advice):
                 self.steps.append(fix)
 
     def _spelt_out(self, advice: Advice) -> list[Command]:
@@ -159,7 +158,8 @@ class Trap:
         failing = self.failing
         if not all(word in given for word in self._operands_at_fault(variant)):
             return False
-        if failing.program in programs.EVERYDAY | programs.COMPILERS:
+        inline = failing.program in programs.INTERPRETERS and not failing.subcommand
+        if inline or failing.program in programs.EVERYDAY | programs.COMPILERS:
             return self._same_use_of_tool(given, variant)
         if not given:
             return not operands(failing) or f"{failing.program} {failing.subcommand}" not in _LIST_WHEN_BARE
@@ -252,6 +252,12 @@ def _replaces(failing: Command, fix: Command, instead: bool) -> bool:
     if changes.sets_up(fix) and not changes.sets_up(failing):
         return False
     return changes.are_rivals(failing, fix) or _shares_words(failing, fix)
+
+
+def _is_step(fix: Command, failing: Command, advice: Advice) -> bool:
+    """Whether `fix` is a command that changes something, and is not part of the line that failed."""
+    real = fix.evident or fix.program == failing.program or (fix in advice.quoted and not _is_bare(fix))
+    return real and not changes.only_looks(fix) and str(fix) not in map(str, advice.failing)
 
 
 def _shares_words(one: Command, other: Command) -> bool:

@@ -4,9 +4,10 @@ import shlex
 
 import pytest
 
-from memloop import FactStore, text
+from memloop import FactStore, Learnings, text
 from memloop.hosts.adapters import HOSTS
 from memloop.loop import drafts, history
+from memloop.workspace import user_folder
 from tests.hosts.agent import SILENCE, Agent
 from tests.support import commit, git
 
@@ -118,6 +119,29 @@ def test_a_retry_that_passes_after_an_edit_proves_nothing(agent, learnings, trap
     agent.tool("Edit", {"file_path": "config.mk"})
     agent.after(FAILING, "built")
     assert not learnings.get(trap.key).overruled and counters(learnings, trap) == (1, 0)
+
+
+@pytest.mark.parametrize("line", [FAILING, f"{FAILING} | tail"])
+def test_a_retry_that_failed_first_or_hides_its_exit_code_proves_nothing(agent, learnings, trap, line):
+    agent.before(line)
+    if line == FAILING:
+        agent.fail(line, ERROR)
+    agent.after(line, "Stop.")
+    assert not learnings.get(trap.key).overruled
+
+
+def test_our_own_stop_reported_as_a_failure_is_none(agent, learnings, trap):
+    assert agent.fail(FAILING, f"Blocked by a hook: {agent.before(FAILING).deny}") == SILENCE
+    agent.after(FIXED)
+    assert counters(learnings, trap) == (1, 1)
+
+
+def test_a_lesson_of_the_users_own_stops_and_is_counted_there(agent):
+    with Learnings.init(user_folder()) as own:
+        entry = own.log("error", FAILING, ERROR, f"run `{FIXED}`").entry
+        assert agent.before(FAILING).deny
+        agent.after(FIXED)
+        assert counters(own, entry) == (1, 1)
 
 
 def test_a_doubled_event_is_not_the_retry(agent, learnings, trap):
@@ -320,4 +344,4 @@ def test_old_conversations_are_forgotten(repo, learnings, monkeypatch):
     monkeypatch.setattr("memloop.hosts.conversation.MAX_CONVERSATIONS", 5)
     for _ in range(9):
         Agent(repo).after("make")
-    assert len(list((repo / ".learnings/.local/conversations").iterdir())) == 5
+    assert len(list((repo / ".learnings/.local/conversations").iterdir())) <= 5

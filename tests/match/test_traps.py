@@ -182,6 +182,11 @@ CASES = {
         [],
         ["npm audit"],
     ),
+    "a step that only looks, or is no command": (
+        error("cargo publish", "dirty tree", "Run routine checks; run `git status` first"),
+        [],
+        ["cargo publish"],
+    ),
     "prose that only starts like a command": (
         error("cargo test", "port in use", "make sure that no server is running"),
         [],
