@@ -95,8 +95,7 @@ class Tools:
     def get_facts(self, subject: str = "User", relation: str | None = None) -> str:
         """List the facts that now hold about a subject."""
         found = facts.visible(workspace.find(self.folder), subject, relation)
-        lines = [f"{fact} [external]" if fact.source == "external" else str(fact) for fact in found]
-        return "\n".join(map(text.inert, lines)) or "No facts found."
+        return "\n".join(text.inert(str(fact)) for fact in found) or "No facts found."
 
 
 def serve(folder: str) -> None:

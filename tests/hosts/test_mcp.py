@@ -80,7 +80,7 @@ def test_a_running_server_sees_later_changes_and_survives_bad_calls(repo, tmp_pa
         await call("approve", id="ERR-20260301-001", fails=True)
 
         await call("memorize_fact", subject="kiln", relation="is", object="cold", source="external")
-        assert "external" in await call("get_facts", subject="kiln")
+        assert await call("get_facts", subject="kiln") == "kiln is cold [external]"
         await asyncio.gather(*(call("log", **ERROR) for _ in range(8)))
 
     converse(tmp_path, conversation, "--dir", str(repo))
