@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import json
 import os
 
@@ -67,6 +66,8 @@ def written(workspace: Workspace) -> dict[str, object]:
             return dict(values)
     except (MemloopError, ValueError, TypeError, RecursionError):
         pass
+    import contextlib
+
     values = _parse(source, path)
     with contextlib.suppress(MemloopError):
         files.write(

@@ -26,6 +26,20 @@ def redact(text: str) -> str:
     return _shorten_home(_without_secrets(text)[0])
 
 
+def redact_all(texts: list[str]) -> list[str]:
+    """`redact` for many texts. Each is searched only for the cues that any of them holds."""
+    joined = "\n".join(texts)
+    lowered = joined.lower()
+    prefixes = [prefix for _, listed, _ in rules.TOKENS for prefix in listed.split() if prefix in joined]
+    cues = ["private key", os.path.basename(_home().replace("\\", "/")).lower()]
+    cues = [cue for cue in (*cues, *(cue for rule in rules.PLACES for cue in rule[1])) if cue in lowered]
+
+    def suspect(text: str) -> bool:
+        return any(map(text.lower().__contains__, cues)) or any(map(text.__contains__, prefixes))
+
+    return [redact(text) if suspect(text) else text for text in texts]
+
+
 def secrets_in(text: str) -> list[str]:
     """The kinds of secret that `redact` would take out."""
     return _without_secrets(text)[1]
@@ -50,10 +64,11 @@ def _rules_for(text: str) -> Iterator[tuple[str, str, Judge]]:
     if "private key" in lowered:
         yield "private key", rules.PRIVATE_KEY, rules.always
     for kind, prefixes, body in rules.TOKENS:
-        if present := "|".join(re.escape(prefix) for prefix in prefixes.split() if prefix in text):
+        if found := [*filter(text.__contains__, prefixes.split())]:
+            present = "|".join(map(re.escape, found))
             yield kind, f"{rules.WORD_START}(?P<secret>(?:{present})(?P<body>{body}))", rules.is_token
     for kind, cues, pattern, judge in rules.PLACES:
-        if any(cue in lowered for cue in cues):
+        if any(map(lowered.__contains__, cues)):
             yield kind, pattern, judge
 
 
@@ -68,8 +83,12 @@ def _spans(
             yield from _spans(pattern, judge, text, span, depth - 1)
 
 
+def _home() -> str:
+    return os.path.expanduser("~").rstrip("/\\")
+
+
 def _shorten_home(text: str) -> str:
-    home = os.path.expanduser("~").rstrip("/\\")
+    home = _home()
     parts = home.replace("\\", "/").split("/")
     if len(parts) < 2 or parts[-1] not in text:
         return text

@@ -14,8 +14,8 @@ if TYPE_CHECKING:
 
     Judge = Callable[[re.Match[str]], bool]
 
-# The start of a word, which may also follow a written-out `\n`, a percent escape or a colour code.
-WORD_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2})|(?<=\dm))"
+# The start of a word, which may also follow a written-out `\n`, a percent escape or a terminal escape.
+WORD_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2})|(?<=[\d\[][A-Za-z]))"
 
 # Kind, its prefixes, and what follows them.
 TOKENS = (

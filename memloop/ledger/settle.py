@@ -26,6 +26,8 @@ class Plan:
         self.rows: list[Row] = [dict(row) for row in record.fresh]
         self.edits: list[tuple[Item, str | None]] = []  # an item and its new text; None removes it
         self.additions: list[tuple[str, str, bool]] = []  # kind of ledger, text, whether it is multi-line
+        if _pristine(record):
+            return
         if record.purged:
             rows = [item for item in record.row_items if item.row["op"] != "purge"]
             self.edits += [(item, None) for item in (*record.copies, *record.queue_lines, *rows)]
@@ -180,6 +182,18 @@ class Plan:
         self.edits += [(item, None) for item in others]
         if changes:
             self.edits.append((kept, kept.line.changed("queue", changes)))
+
+
+def _pristine(record: Record) -> bool:
+    """Whether an entry is one line that nothing else has a word on. Most are, so this is worth asking."""
+    copy, entry = record.copies[0], record.entry
+    alone = len(record.copies) == 1 and not (
+        record.queue_lines or record.members or record.links or entry.status
+    )
+    first_seen = [row.get("n") for row in record.rows] in ([], [1]) and not record.fresh
+    pending = any(item.file == folder.PENDING for item in record.row_items)
+    as_written = (entry.count, entry.prevented) == tuple(copy.numbers.values()) == (1, 0)
+    return alone and first_seen and as_written and copy.key == entry.key and not pending
 
 
 def cover(record: Record, counter: str) -> Row:

@@ -7,7 +7,7 @@ from memloop.ledger import items, keys, line, settle
 from memloop.ledger.fold import fold
 from memloop.loop import experiences, index
 from memloop.loop.mirror import freeze, thaw
-from memloop.redact import redact
+from memloop.redact import redact_all
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -92,11 +92,12 @@ def refold(db: Connection, names: set[str], promote_at: int, known: list[Item] |
             "SELECT key, number, data FROM entries WHERE key >= ?1 AND key < ?1 || 'g'", (stem,)
         )
         stored |= {key: (number, data) for key, number, data in rows}
-    colliding = set(settle.colliding(records))
+    unsettled = {*settle.colliding(records), *filter(settle.Plan, records)}
+    _redact([record.entry for record in records])
     changes: list[tuple[int, Entry | None, Entry | None]] = []
     for record in records:
         number, old = stored.pop(record.key, (None, ""))
-        number, new = _store(db, number, record, record in colliding or bool(settle.Plan(record)))
+        number, new = _store(db, number, record, record in unsettled)
         if new != old:
             changes.append((number, thaw(old) if old else None, record.entry))
     db.executemany("DELETE FROM entries WHERE number = ?", [(number,) for number, _ in stored.values()])
@@ -105,11 +106,20 @@ def refold(db: Connection, names: set[str], promote_at: int, known: list[Item] |
     experiences.update(db, changes)
 
 
+def _redact(entries: list[Entry]) -> None:
+    """A line that was written by hand may hold a secret, which no reader is to pass on."""
+    places = [
+        (entry, name)
+        for entry in entries
+        for name in (*line.TEXTS, "context", "rule")
+        if getattr(entry, name)
+    ]
+    for (entry, name), value in zip(places, redact_all([getattr(*place) for place in places]), strict=True):
+        setattr(entry, name, value)
+
+
 def _store(db: Connection, number: int | None, record: Record, unsettled: bool) -> tuple[int, str]:
     entry = record.entry
-    for name in (*line.TEXTS, "context", "rule"):  # A line written by hand may hold a secret.
-        if value := getattr(entry, name):
-            setattr(entry, name, redact(value))
     data = freeze(entry)
     facts = entry.kind, entry.active, entry.external, entry.muted, entry.expires, entry.status, unsettled
     statement = "INSERT OR REPLACE INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"

@@ -56,10 +56,11 @@ def _compare(mirror: Mirror, name: str, pieces: list[tuple[str, str, bool]], gon
     db, present = mirror.db, name in folder.sources(mirror.workspace)
     current = stamp(mirror.workspace, name)
     data = files.read(mirror.workspace.path(name)) if present else b""
-    source = text.decode(data)
     stored = defaultdict(list)
-    for number, raw in db.execute("SELECT number, raw FROM items WHERE file = ?", (name,)):
-        stored[raw].append(number)
+    if (source := _appended(mirror, name, data)) is None:
+        source = text.decode(data)
+        for number, raw in db.execute("SELECT number, raw FROM items WHERE file = ?", (name,)):
+            stored[raw].append(number)
     for raw, _, multiline in items.units(name, source):
         if numbers := stored.get(text.encode(raw)):
             numbers.pop()
@@ -68,9 +69,21 @@ def _compare(mirror: Mirror, name: str, pieces: list[tuple[str, str, bool]], gon
     gone += [number for numbers in stored.values() for number in numbers]
     db.execute("DELETE FROM files WHERE name = ?", (name,))
     if present:
-        db.execute(
-            "INSERT INTO files VALUES (?, ?, ?, ?)", (name, current, crc32(data), _plain(name, source))
-        )
+        facts = name, current, len(data), crc32(data), _plain(name, source)
+        db.execute("INSERT INTO files VALUES (?, ?, ?, ?, ?)", facts)
+
+
+def _appended(mirror: Mirror, name: str, data: bytes) -> str | None:
+    """The end of a file, if all that happened to it is that somebody appended one-line items."""
+    known = mirror.db.execute("SELECT size, crc FROM files WHERE name = ? AND plain", (name,)).fetchone()
+    if not known or data[known[0] - 1 : known[0]] != b"\n" or crc32(data[: known[0]]) != known[1]:
+        return None
+    added = data[known[0] :].decode("utf-8", "surrogateescape")
+    return (
+        added
+        if "\0" not in added and all(line[:2] in ("[2", '{"', "") for line in added.split("\n"))
+        else None
+    )
 
 
 def _plain(name: str, source: str) -> bool:

@@ -6,6 +6,7 @@ files are written when the change ends, so a step that is refused leaves no trac
 
 from __future__ import annotations
 
+import os
 import sqlite3
 
 from memloop import clock, files, text
@@ -250,7 +251,9 @@ class Change:
         if written:
             folder.add_attributes(self.workspace)
         try:
-            db.executemany("INSERT OR REPLACE INTO files VALUES (?, '', ?, 1)", written.items())
+            for name, checksum in written.items():
+                size = os.path.getsize(self.workspace.path(name))
+                db.execute("INSERT OR REPLACE INTO files VALUES (?, '', ?, ?, 1)", (name, size, checksum))
             db.commit()
         except sqlite3.DatabaseError:
             pass  # The files have it all, and the mirror will catch up.

@@ -69,6 +69,7 @@ class Learnings:
 
     def queue(self) -> list[Entry]:
         """The entries whose rules wait for a person, most important first."""
+        self._mirror.needs_counts = True
         entries = self.read(lambda mirror: mirror.where("status != ''"))
         waiting = [entry for entry in entries if entry.waiting(clock.today())]
         return sorted(waiting, key=_importance, reverse=True)

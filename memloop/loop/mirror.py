@@ -27,10 +27,10 @@ if TYPE_CHECKING:
 
     T = TypeVar("T")
 
-VERSION = 1  # raise it with any change to these tables or to what folding makes of a file
+VERSION = 2  # raise it with any change to these tables or to what folding makes of a file
 _SCHEMA = (
     "CREATE TABLE mirror(identity TEXT, promote_at INTEGER)",
-    "CREATE TABLE files(name TEXT PRIMARY KEY, stamp TEXT, crc INTEGER, plain INTEGER)",
+    "CREATE TABLE files(name TEXT PRIMARY KEY, stamp TEXT, size INTEGER, crc INTEGER, plain INTEGER)",
     "CREATE TABLE items(number INTEGER PRIMARY KEY AUTOINCREMENT, file TEXT, raw BLOB, multiline INTEGER)",
     "CREATE INDEX items_by_file ON items(file)",
     "CREATE TABLE names(name TEXT, item INTEGER, PRIMARY KEY(name, item)) WITHOUT ROWID",
@@ -61,6 +61,7 @@ class Mirror:
         self, workspace: Workspace, promote_at: int, *, scope: str = "", patient: bool = True
     ) -> None:
         self.workspace, self.promote_at, self.scope, self.patient = workspace, promote_at, scope, patient
+        self.needs_counts = patient  # whether to catch up for what hooks have counted, too
         self.path = ""  # empty while the database is in memory
         self.trouble = ""  # why it is
         self._db: sqlite3.Connection | None = None
@@ -176,7 +177,8 @@ class Mirror:
             self._claim(self._db)
 
     def _refresh(self) -> None:
-        if not self.stale():
+        stale = self.stale()
+        if not stale or (stale == [folder.PENDING] and not self.needs_counts and not self._overruled()):
             return
         from memloop.loop import catch_up
 
@@ -184,6 +186,10 @@ class Mirror:
             catch_up.run(self)
         else:
             catch_up.run_if_quick(self)
+
+    def _overruled(self) -> bool:
+        """Whether hooks noted the one thing that changes what the next hook does."""
+        return b'"overruled"' in files.read(self.workspace.path(folder.PENDING))
 
     def stale(self) -> list[str]:
         """The files whose content is not what was mirrored."""
