@@ -18,6 +18,8 @@ from pathlib import Path
 from memloop.match.words import terms
 
 KEPT = 3000
+# Put first: what is said to a coding agent all day, and less often in manuals and code.
+EVERYDAY = "fix update change run test check add readme repo project commit git bug code task work help"
 LONGEST = 40_000  # characters read of one file
 
 
@@ -47,8 +49,8 @@ def main() -> None:
     weights = Counter[str]()
     for folder in sys.argv[1:]:
         weights.update({term: share**0.25 for term, share in shares(Path(folder)).items()})
-    ranked = sorted(weights, key=lambda term: (-weights[term], term))[:KEPT]
-    print(textwrap.fill(" ".join(ranked), 110))
+    ranked = dict.fromkeys(terms(EVERYDAY) + sorted(weights, key=lambda term: (-weights[term], term)))
+    print(textwrap.fill(" ".join(list(ranked)[:KEPT]), 110))
 
 
 if __name__ == "__main__":

@@ -26,21 +26,22 @@ from memloop import Learnings
 from memloop.ledger.entry import Entry
 from memloop.loop import candidates, dedupe
 from memloop.match import scoring
-from memloop.match.query import Query
+from memloop.match.query import KINDS, Query
 from memloop.store import embeddings
 
 # Aims on the data that is fitted. They leave room below the 0.10 and 0.40 that other data must meet.
-FALSE_ALARMS, QUESTIONS = 0.04, 0.31
+FALSE_ALARMS = {"keywords": 0.03, "semantic": 0.015}
+QUESTIONS = 0.31
 RIDGE = 0.3
 
 
 @dataclass
 class Asked:
-    """A query, and the signals of its candidates, best first, each with whether it is relevant."""
+    """A query and its candidates, best first: the weights that apply, the signals, and if it is relevant."""
 
     repository: str
     answerable: bool
-    found: list[tuple[dict[str, float], bool]]
+    found: list[tuple[str, dict[str, float], bool]]
 
 
 @dataclass
@@ -96,9 +97,8 @@ class Replay:
         )
         entries = mirror.load([one.number for one in found])
         signals = [
-            (scoring.signals(row["type"], one.evidence, one.cosine), entries[one.number].key in right)
+            (*scoring.signals(row["type"], one.evidence, one.cosine), entries[one.number].key in right)
             for one in found
-            if (one.cosine is not None) == (mode == "semantic")
         ]
         return Asked(row["slug"], bool(row["relevant"]), signals)
 
@@ -108,48 +108,49 @@ def answers(row: dict) -> list[str]:
 
 
 def examples(queries: list[Asked]) -> list[tuple[dict[str, float], bool, float]]:
-    """One example a query, with its weight: the right answer if it is in the top three, or else the first."""
+    """One weighted example a query: the right answer if it is in the top three, or else the first hit."""
     found = []
-    for query in filter(lambda query: query.found, queries):
-        right = next((signals for signals, relevant in query.found[:3] if relevant), None)
-        # A wrong first hit may only lack a label, so it says less than a hit where none is wanted.
-        found.append(
-            (right, True, 1.0) if right else (query.found[0][0], False, 0.5 if query.answerable else 2.0)
-        )
+    for query in queries:
+        if right := next((signals for _, signals, relevant in query.found[:3] if relevant), None):
+            found.append((right, True, 1.0))
+        else:
+            # A wrong first hit may only lack a label, so it says less than a hit where none is wanted.
+            found.append((query.found[0][1], False, 0.5 if query.answerable else 2.0))
     return found
 
 
-def fit(queries: list[Asked], names: list[str]) -> dict[str, float]:
-    """Logistic regression by Newton's method. The biases then move so that 0.5 gives few false alarms."""
-    signals, labels, weights = zip(*examples(queries), strict=True)
-    x, y, w = (
-        np.array([[one.get(name, 0.0) for name in names] for one in signals]),
-        np.array(labels),
-        np.array(weights),
-    )
+def regress(cases: list[tuple[dict[str, float], bool, float]]) -> dict[str, float]:
+    """Logistic regression, by Newton's method."""
+    names = [*KINDS, "evidence"]
+    x = np.array([[signals.get(name, 0.0) for name in names] for signals, _, _ in cases])
+    y, w = np.array([case[1:] for case in cases]).T
     beta = np.zeros(len(names))
     for _ in range(30):
         p = 1 / (1 + np.exp(-x @ beta))
-        beta -= np.linalg.solve(
-            (x.T * w * p * (1 - p)) @ x + RIDGE * np.eye(len(names)), x.T @ (w * (p - y)) + RIDGE * beta
-        )
-    fitted = dict(zip(names, beta.tolist(), strict=True))
-    alarms = [
-        max((logit for logit, _ in top(query, fitted)), default=-9.0)
-        for query in queries
-        if not query.answerable
-    ]
-    shift = float(np.quantile(alarms, 1 - FALSE_ALARMS))
+        curvature = (x.T * w * p * (1 - p)) @ x + RIDGE * np.eye(len(names))
+        beta -= np.linalg.solve(curvature, x.T @ (w * (p - y)) + RIDGE * beta)
+    return dict(zip(names, beta.tolist(), strict=True))
+
+
+def fit(queries: list[Asked], mode: str) -> dict[str, float]:
+    """The weights of one mode, with the biases moved so that a score of 0.5 gives few false alarms."""
+    ours = [Asked(q.repository, q.answerable, [one for one in q.found if one[0] == mode]) for q in queries]
+    fitted = regress(examples([query for query in ours if query.found]))
+    unwanted = [top(query, {mode: fitted}) for query in ours if not query.answerable]
+    shift = float(np.quantile([best[0][0] if best else -9.0 for best in unwanted], 1 - FALSE_ALARMS[mode]))
+    return {name: round(value - shift * (name in KINDS), 2) for name, value in fitted.items()}
+
+
+def fit_all(asked: dict[str, list[Asked]], without: str = "") -> dict[str, dict[str, float]]:
     return {
-        name: round(value - shift * (name in scoring.KEYWORDS and name != "evidence"), 2)
-        for name, value in fitted.items()
+        mode: fit([q for q in queries if q.repository != without], mode) for mode, queries in asked.items()
     }
 
 
-def top(query: Asked, weights: dict[str, float]) -> list[tuple[float, bool]]:
+def top(query: Asked, weights: dict[str, dict[str, float]]) -> list[tuple[float, bool]]:
     logits = [
-        (sum(weights[name] * value for name, value in signals.items()), right)
-        for signals, right in query.found
+        (sum(weights[mode][name] * value for name, value in signals.items()), right)
+        for mode, signals, right in query.found
     ]
     return sorted(logits, key=lambda pair: -pair[0])[:3]
 
@@ -175,18 +176,17 @@ def dedupe_figures(logged: list[Logged], least: dict[str, float]) -> dict[str, f
     }
 
 
-def report(mode: str, queries: list[Asked], logged: list[Logged]) -> None:
-    names = list(scoring.SEMANTIC if mode == "semantic" else scoring.KEYWORDS)
+def report(mode: str, asked: dict[str, list[Asked]], logged: list[Logged]) -> None:
     repositories = {one.repository for one in logged}
-    weights, least = fit(queries, names), threshold(logged)
-    print(f"{mode}: weights {json.dumps(weights)}, similar from {least}")
-    figures = recall_figures([(query.answerable, top(query, weights)) for query in queries])
+    weights, least = fit_all(asked), threshold(logged)
+    print(f"{mode}: weights {json.dumps(weights[mode])}, similar from {least}")
+    figures = recall_figures([(query.answerable, top(query, weights)) for query in asked[mode]])
     show("  fitted on all", figures | dedupe_figures(logged, dict.fromkeys(repositories, least)))
-    folds = {
-        name: fit([query for query in queries if query.repository != name], names) for name in repositories
-    }
+    folds = {name: fit_all(asked, without=name) for name in repositories}
     cuts = {name: threshold([one for one in logged if one.repository != name]) for name in repositories}
-    figures = recall_figures([(query.answerable, top(query, folds[query.repository])) for query in queries])
+    figures = recall_figures(
+        [(query.answerable, top(query, folds[query.repository])) for query in asked[mode]]
+    )
     show("  each repository left out", figures | dedupe_figures(logged, cuts))
 
 
@@ -239,8 +239,9 @@ def main() -> None:
     modes = ["keywords", "semantic"] if embeddings.enabled() else ["keywords"]
     with tempfile.TemporaryDirectory() as scratch:
         replay = Replay(corpus, scratch, modes)
-        for mode in modes:
-            report(mode, [replay.ask(row, mode) for row in queries], replay.logged[mode])
+        asked = {mode: [replay.ask(row, mode) for row in queries] for mode in modes}
+    for mode in modes:
+        report(mode, asked, replay.logged[mode])
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from memloop.loop.mirror import Mirror
     from memloop.match.query import Query
 
-_BY_KEYWORDS = 30
+_BY_KEYWORDS = 20
 _BY_VECTOR = 10
 # What an entry that shares no word with the query needs, from synonyms or from its vector.
 _LEAST_EVIDENCE, _LEAST_COSINE = 0.7, 0.25
@@ -32,7 +32,7 @@ def find(mirror: Mirror, query: Query, wanted: int, without: set[int], *, semant
     """The best entries for `query` and some more, best first."""
     rarity = index.rarities(mirror.db, query.terms())
     weights = {
-        other: scoring.SYNONYM * query.weights[term] * min(rarity[term], rarity[other])
+        other: query.weights[term] * scoring.worth(term, other, rarity)
         for term, others in query.synonyms.items()
         for other in others
     }

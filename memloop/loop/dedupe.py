@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from memloop.loop.mirror import Mirror
 
 # The likeness from which the agent is asked, by keywords alone and with vectors: see scripts/fit_weights.py.
-SIMILAR = {"keywords": 0.273, "semantic": 0.322}
+SIMILAR = {"keywords": 0.272, "semantic": 0.321}
 _COSINE_SHARE = 0.2
 _CANDIDATES = 20
 _RERANKED = 6
@@ -47,7 +47,7 @@ def judge(mirror: Mirror, entry: Entry, *, new: bool = False) -> Verdict:
 
 
 def neighbours(mirror: Mirror, entry: Entry) -> list[tuple[Entry, float, bool]]:
-    """The other entries that may be the same lesson, best first: each with its likeness, and if it disagrees.
+    """The entries that may be the same lesson, best first: each with its likeness, and if it disagrees.
 
     By keywords alone, since a report asks this for every entry of a log.
     """
@@ -68,7 +68,7 @@ def _same_incident(mirror: Mirror, entry: Entry) -> list[Entry]:
 
 
 def _repeated(entry: Entry, others: list[Entry]) -> Entry | None:
-    """The one of `others` that `entry` repeats: rather an active one, and rather one with the very same fix."""
+    """The one of `others` that `entry` repeats: preferably active, and with the very same fix."""
     # An external text may not count toward a trusted entry, nor hide a trusted one inside an external entry.
     peers = [other for other in others if (other.kind, other.external) == (entry.kind, entry.external)]
     peers.sort(key=lambda other: (not other.active, other.action != entry.action))

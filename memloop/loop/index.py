@@ -3,12 +3,13 @@
 FTS5 scores every row that matches any word, which in a large log takes too long for a hook. Here one row
 holds all of a term's entries as packed numbers, so a query reads a row a term and scores only the best few
 entries. Some terms are marks: `*` for every active entry, `$…` for a command, `=…` for an incident.
+
+The hook before every command imports this module for `by_command`, so scoring is imported late.
 """
 
 from __future__ import annotations
 
-from memloop.match import vocabulary
-from memloop.match.scoring import Document
+from memloop import clock
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,13 +18,16 @@ if TYPE_CHECKING:
     from typing import Any
 
     from memloop.ledger.entry import Entry
+    from memloop.loop.mirror import Mirror
+    from memloop.match.scoring import Document
 
-VERSION = 2  # raise it with any change to what is indexed of an entry
+VERSION = 5  # raise it with any change to what is indexed of an entry
 EVERY = "*"
 VECTORS = "entries"  # the name under which `store.embeddings` keeps the entries' vectors
 
-_SCANNED = 4000  # postings that may bring in candidates; commoner terms only reorder those
-_SHORTLIST = 300
+_SCANNED = 2500  # postings that may bring in candidates; commoner terms only reorder those
+_SHORTLIST = 200
+_MOST_BY_COMMAND = 25
 
 
 def create(db: Connection) -> None:
@@ -31,7 +35,7 @@ def create(db: Connection) -> None:
     db.execute("CREATE TABLE IF NOT EXISTS postings(term TEXT PRIMARY KEY, numbers BLOB NOT NULL)")
     db.execute(
         "CREATE TABLE IF NOT EXISTS documents(number INTEGER PRIMARY KEY, terms TEXT, extra TEXT,"
-        " commands TEXT, marks TEXT, digest TEXT, external INT, muted INT, expires TEXT, weight INT)"
+        " commands TEXT, marks TEXT, digest TEXT, external INT, muted INT, expires TEXT)"
     )
     db.execute(
         "CREATE INDEX IF NOT EXISTS documents_limited ON documents(external, muted, expires)"
@@ -51,8 +55,8 @@ def gist(entry: Entry) -> str:
     return f"{entry.subject[:200]}: {entry.what[:800]} {entry.action[:500]}"
 
 
-def command_mark(program: str, subcommand: str) -> str:
-    return f"${program} {subcommand}"
+def command_mark(program: str, subcommand: str, important: bool) -> str:
+    return f"${program} {subcommand}{'!' * important}"
 
 
 def _select(db: Connection, sql: str, values: Iterable[object]) -> Iterator[Any]:
@@ -75,6 +79,8 @@ def holders(db: Connection, terms: Iterable[str]) -> dict[str, int]:
 
 
 def rarities(db: Connection, terms: Collection[str]) -> dict[str, float]:
+    from memloop.match import vocabulary
+
     counts = holders(db, [EVERY, *terms])
     return {term: vocabulary.rarity(term, counts.get(term, 0), counts.get(EVERY, 0)) for term in terms}
 
@@ -85,12 +91,12 @@ def terms_from(db: Connection, start: str) -> list[str]:
     return [term for (term,) in rows]
 
 
-def hidden(db: Connection, today: str, *, external: bool = False, muted: bool = False) -> set[int]:
+def hidden(db: Connection, *, external: bool = False, muted: bool = False) -> set[int]:
     """The entries that have expired, and on request the external and the muted ones."""
     rows = db.execute(
         "SELECT number FROM documents WHERE (external OR muted OR expires > '')"
         " AND (external AND ? OR muted AND ? OR expires > '' AND expires < ?)",
-        (external, muted, today),
+        (external, muted, clock.today()),
     )
     return {number for (number,) in rows}
 
@@ -124,14 +130,33 @@ def _heaviest(numbers: Iterable[int], sums: Mapping[int, float], limit: int) -> 
 
 
 def documents(db: Connection, numbers: Iterable[int]) -> dict[int, Document]:
+    from memloop.match.scoring import Document
+
     rows = _select(db, "SELECT number, terms, extra, commands FROM documents WHERE number IN ({})", numbers)
     return {number: Document(terms, extra, commands) for number, terms, extra, commands in rows}
 
 
-def weightiest(db: Connection, numbers: Iterable[int]) -> list[int]:
-    """`numbers`, the most important entries first, and of equals the newer."""
-    rows = _select(db, "SELECT weight, number FROM documents WHERE number IN ({})", numbers)
-    return [number for _, number in sorted(rows, reverse=True)]
+def by_command(mirror: Mirror, program: str, subcommand: str = "") -> list[Entry]:
+    """The entries that hooks may show and that name this command, then those that name its program alone.
+
+    Within each, the important ones come first, and then the newest.
+    """
+    marks = [
+        command_mark(program, name, important) for name in (subcommand, "") for important in (True, False)
+    ]
+    lists = postings(mirror.db, marks)
+    without = hidden(mirror.db, external=True, muted=True) if lists else set()
+    newest = [
+        number
+        for mark in marks
+        for number in lists.get(mark, ())[: -_MOST_BY_COMMAND - len(without) - 1 : -1]
+    ]
+    entries = mirror.load(
+        [number for number in dict.fromkeys(newest) if number not in without][:_MOST_BY_COMMAND]
+    )
+    for entry in entries.values():
+        entry.scope = mirror.scope
+    return list(entries.values())
 
 
 def digests(db: Connection, numbers: Iterable[int] | None = None) -> dict[int, str]:

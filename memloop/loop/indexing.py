@@ -41,9 +41,9 @@ def apply(db: Connection, changes: Iterable[tuple[int, Entry | None, Entry | Non
             for term in {*terms, *extra, *marks}:
                 added[term].append(number)
             texts = (" ".join(terms), " ".join(extra), "\n".join(commands), "\n".join(marks))
-            rows.append((number, *texts, _digest(new), new.external, new.muted, new.expires, _weight(new)))
+            rows.append((number, *texts, _digest(new), new.external, new.muted, new.expires))
     db.executemany("DELETE FROM documents WHERE number = ?", [(number,) for number, _ in gone])
-    db.executemany("INSERT OR REPLACE INTO documents VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+    db.executemany("INSERT OR REPLACE INTO documents VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
     _post(db, added, removed)
     if gone:
         embeddings.forget(db, index.VECTORS, {digest for _, digest in gone} - {row[5] for row in rows})
@@ -58,17 +58,11 @@ def _indexed(entry: Entry) -> tuple[object, ...]:
         entry.context,
         list(map(tuple, entry.wordings)),
     )
-    return *texts, entry.active, entry.external, entry.muted, entry.expires, _weight(entry)
+    return *texts, entry.active, entry.external, entry.muted, entry.expires, _important(entry)
 
 
-def _weight(entry: Entry) -> int:
-    """A coarse importance, which a further repeat seldom changes."""
-    return (
-        (entry.count > 1)
-        + (entry.count > 2)
-        + (entry.prevented > 0)
-        + (entry.severity in ("high", "critical"))
-    )
+def _important(entry: Entry) -> bool:
+    return entry.count > 1 or entry.prevented > 0 or entry.severity in ("high", "critical")
 
 
 def _digest(entry: Entry) -> str:
@@ -93,7 +87,8 @@ def _describe(entry: Entry) -> tuple[list[str], list[str], list[str], list[str]]
         known = set(terms)
         extra = [term for term in dict.fromkeys(words.search_terms(_ends(more))) if term not in known]
     commands = _commands(entry)
-    marks += [index.command_mark(*line.lstrip("!").split("\t")[:2]) for line in commands]
+    for program, subcommand, _ in (line.lstrip("!").split("\t") for line in commands):
+        marks.append(index.command_mark(program, subcommand, _important(entry)))
     return terms, extra, commands, [index.EVERY, *marks]
 
 
@@ -130,20 +125,21 @@ def _may_name_command(text: str) -> bool:
 
 
 def _post(db: Connection, added: dict[str, list[int]], removed: dict[str, set[int]]) -> None:
+    """Add numbers to the terms' lists, and take others out."""
     for term in added.keys() & removed.keys():
         staying = removed[term].intersection(added[term])
         added[term] = [number for number in added[term] if number not in staying]
         removed[term] -= staying
-    changed = sorted(term for term in added.keys() | removed.keys() if added.get(term) or removed.get(term))
-    empty = not db.execute("SELECT 1 FROM postings LIMIT 1").fetchone()
-    stored = {} if empty else index.postings(db, changed)
-    rows = []
-    for term in changed:
-        numbers = bytes(stored.get(term, b""))
-        if leaving := removed.get(term):
-            numbers = array(
-                "I", [number for number in stored.get(term, ()) if number not in leaving]
-            ).tobytes()
-        rows.append((term, numbers + array("I", added.get(term, ())).tobytes()))
-    db.executemany("INSERT OR REPLACE INTO postings VALUES (?, ?)", [row for row in rows if row[1]])
-    db.executemany("DELETE FROM postings WHERE term = ?", [row[:1] for row in rows if not row[1]])
+    lists = {term: array("I", numbers) for term, numbers in added.items() if numbers}
+    if db.execute("SELECT 1 FROM postings LIMIT 1").fetchone():
+        changed = lists.keys() | {term for term, numbers in removed.items() if numbers}
+        for term, stored in index.postings(db, changed).items():
+            leaving = removed.get(term)
+            kept = array(
+                "I", [number for number in stored if number not in leaving] if leaving else bytes(stored)
+            )
+            lists[term] = kept + lists.get(term, array("I"))
+        db.executemany("DELETE FROM postings WHERE term = ?", [(term,) for term in lists if not lists[term]])
+    db.executemany(
+        "INSERT OR REPLACE INTO postings VALUES (?, ?)", sorted(row for row in lists.items() if row[1])
+    )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from memloop import clock
 from memloop.loop import candidates, index
+from memloop.loop.index import by_command
 from memloop.match import scoring
 from memloop.match.query import KINDS, Query
 
@@ -21,7 +22,6 @@ __all__ = ["KINDS", "Hit", "Hits", "by_command", "certain", "embed", "rank", "re
 _SEVERITY = {"low": 0.0, "medium": 0.3, "high": 0.7, "critical": 1.0}
 _TWINS = 0.5  # the overlap of terms from which two hits tell one lesson
 _KEPT_CANDIDATES = 10
-_MOST_BY_COMMAND = 25
 
 
 class Hit:
@@ -71,7 +71,7 @@ def recall(
     found: dict[str, tuple[Hit, scoring.Document]] = {}
     texts: set[str] = set()
     for mirror in mirrors:
-        without = index.hidden(mirror.db, clock.today(), external=strict, muted=hooks)
+        without = index.hidden(mirror.db, external=strict, muted=hooks)
         best = candidates.find(mirror, asked, top_k, without, semantic=semantic)
         best = best if best or strict else _second_try(mirror, Query(query, asked.kind), top_k, without)
         entries = mirror.load([candidate.number for candidate in best])
@@ -127,33 +127,17 @@ def embed(mirror: Mirror, progress: Callable[[int, int], None] | None = None) ->
     candidates.cosines_with(mirror, "any text", progress=progress)
 
 
-def by_command(mirror: Mirror, program: str, subcommand: str = "") -> list[Entry]:
-    """The entries that hooks may show and that name this command, then those that name its program alone."""
-    marks = list(dict.fromkeys(index.command_mark(program, name) for name in (subcommand, "")))
-    lists = index.postings(mirror.db, marks)
-    if not lists:
-        return []
-    without = index.hidden(mirror.db, clock.today(), external=True, muted=True)
-    ranked = [number for mark in marks for number in index.weightiest(mirror.db, lists.get(mark, ()))]
-    numbers = [number for number in dict.fromkeys(ranked) if number not in without][:_MOST_BY_COMMAND]
-    entries = mirror.load(numbers)
-    for entry in entries.values():
-        entry.scope = mirror.scope
-    return [entries[number] for number in numbers if number in entries]
-
-
 def certain(mirror: Mirror, command: str, output: str) -> Entry | None:
     """The entry of which this failure is certainly an occurrence."""
     from memloop.match.occurrence import Failure
 
     failure = Failure(command, output)
-    without = index.hidden(mirror.db, clock.today(), external=True)
+    without = index.hidden(mirror.db, external=True)
     best = candidates.find(mirror, Query(output, "error"), 0, without, semantic=False)[:8]
     entries = mirror.load([candidate.number for candidate in best])
     for entry in (entries[candidate.number] for candidate in best if candidate.number in entries):
-        wordings = [(entry.subject, entry.what), *entry.wordings[-5:]]
-        if entry.kind == "error" and any(
-            failure.is_told_by(text[0], text[1], entry.context) for text in wordings
+        if entry.kind == "error" and failure.is_told_by(
+            entry.subject, entry.what, entry.context, entry.wordings
         ):
             entry.scope = mirror.scope
             return entry

@@ -68,6 +68,7 @@ def looks_like_error(text: str) -> bool:
     lines = [line.lower() for line in _lines(text)]
     if any(line.startswith(("traceback (most", "npm err", "error ", "fatal ")) for line in lines):
         return True
+    lines = [line for line in lines if not line.startswith(("todo:", "task:", "fix:", "bug:", "please "))]
     return any(_weight(line) > 2 and (": " in line or len(lines) > 2) for line in lines)
 
 

@@ -7,6 +7,10 @@ from memloop.match.incident import PATH, stable_words
 from memloop.match.programs import INTERPRETERS
 from memloop.match.query import quoted_names
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
 _LONGEST = 6000
 
 
@@ -20,8 +24,14 @@ class Failure:
         self.output = _run(" ".join(failures)) + _run(" ".join(errors.telling_lines(output)[-15:]))
         self.names = [_run(name) for line in failures for name in quoted_names(line)]
 
-    def is_told_by(self, subject: str, what: str, context: str = "") -> bool:
-        """Whether an entry has this command, and quotes this output or is quoted by it, names included."""
+    def is_told_by(
+        self, subject: str, what: str, context: str = "", wordings: Sequence[Sequence[str]] = ()
+    ) -> bool:
+        """Whether an entry, in its own words or those of a recent repeat, tells of this failure."""
+        return any(self._matches(text[0], text[1], context) for text in ((subject, what), *wordings[-5:]))
+
+    def _matches(self, subject: str, what: str, context: str) -> bool:
+        """Whether a text has this command, and quotes this output or is quoted by it, names included."""
         told = _run(what[:_LONGEST])
         everything = told + _run(context[:_LONGEST])
         if not all(name in everything for name in self.names):

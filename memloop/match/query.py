@@ -19,12 +19,12 @@ _ASIDE = 0.5  # the weight of a command's operands, and of what surrounds a fail
 _USUAL_LENGTH = 20  # terms; a longer query meets more by chance, so each of its terms counts for less
 
 # Commands that only look around. Entries mention them all the time, and seldom as the mistake.
-_ROUTINE = frozenset(
+_ROUTINE = words.names(
     """ls dir tree pwd cat head tail less wc stat file echo printf date whoami which where type env printenv
-    uname hostname df du free ps top nvidia-smi mkdir touch get-childitem get-date get-location
-    get-command test-path""".split()  # noqa: SIM905
+    uname hostname df du free ps top nvidia-smi mkdir touch get-childitem get-date get-location get-command
+    test-path"""
 )
-_ROUTINE_SUBCOMMANDS = frozenset("status log diff show branch blame list ls version help".split())  # noqa: SIM905
+_ROUTINE_SUBCOMMANDS = words.names("status log diff show branch blame list ls version help")
 
 
 class Query:
@@ -34,10 +34,9 @@ class Query:
         self.kind = kind or guess_kind(text)
         self.text = text if self.kind == "error" else _ends(text)  # its gist, for an embedding model
         self.weights: dict[str, float] = {}
-        self.pairs: dict[tuple[str, str], None] = {}  # terms that stand side by side
         self.synonyms: dict[str, list[str]] = {}
         self.commands: list[Command] = []
-        self.names: list[list[str]] = []  # the terms of each name that an error quotes
+        self.names: list[str] = []  # the term of each name that an error quotes
         {"task": self._read_task, "command": self._read_command, "error": self._read_error}[self.kind]()
 
     def _read_task(self) -> None:
@@ -47,13 +46,13 @@ class Query:
                 self.synonyms[term] = others
 
     def _read_command(self) -> None:
-        from memloop.match import shell
+        from memloop.match import programs, shell
 
         self.commands = shell.parse(self.text)[:20]
         for command in self.commands:
-            self._add(
-                " ".join([command.program, command.subcommand, *command.flags, *command.assignments]), 1
-            )
+            # `python x.py` says little by being Python, and its script is a file like any other.
+            job = [] if command.program in programs.INTERPRETERS else [command.program, command.subcommand]
+            self._add(" ".join([*job, *command.flags, *command.assignments]), 1)
         self._add(self.text, _ASIDE)
 
     def _read_error(self) -> None:
@@ -64,18 +63,14 @@ class Query:
         self.text = " ".join(failures)
         self._add(" ".join(word for word in self.text.split() if "/" not in word and "\\" not in word), 1)
         self._add("\n".join(failures + lines[:-15][:10] + lines[-15:]), _ASIDE)
-        self.names = [terms for name in quoted_names(self.text) if (terms := words.terms(name))]
+        self.names = [terms[-1] for name in quoted_names(self.text) if (terms := words.terms(name))]
 
     def _add(self, text: str, weight: float) -> None:
         """Add the terms of `text` that are not there yet."""
-        terms = words.search_terms(text)
-        fresh = [term for term in dict.fromkeys(terms) if term not in self.weights]
+        fresh = [term for term in dict.fromkeys(words.search_terms(text)) if term not in self.weights]
         length = sum(1 if term.isascii() else 0.25 for term in fresh)
         weight *= min(1, _USUAL_LENGTH / max(length, 1)) ** 0.5
         self.weights.update(dict.fromkeys(fresh[:_MOST_TERMS], weight))
-        for first, second in zip(terms, terms[1:], strict=False):  # noqa: RUF007
-            if first != second and len(second) > 1 and first in self.weights and second in self.weights:
-                self.pairs[first, second] = None
 
     def terms(self) -> list[str]:
         """Every term that may count, synonyms included."""
@@ -106,10 +101,11 @@ def guess_kind(text: str) -> str:
     """Whether `text` is a task, a command or an error."""
     from memloop.match import errors
 
-    if errors.looks_like_error(text):
-        return "error"
     first_line = text.strip()[:_LONGEST].partition("\n")[0]
-    unquoted = re.sub(r""""[^"]*"|'[^']*'""", "", first_line).split()
+    bare = re.sub(r""""[^"]*"|'[^']*'""", "", first_line)
+    if errors.looks_like_error(text if "\n" in text.strip() else bare):
+        return "error"
+    unquoted = bare.split()
     marked = any(word[0] in "-|&$" or "=" in word or word.startswith(("./", ".\\")) for word in unquoted)
     prose = [word for word in unquoted if word.lower() in words.STOP_WORDS or not word.isascii()]
     if not unquoted or (prose and not marked) or {"the", "The"} & set(prose):

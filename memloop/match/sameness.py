@@ -5,26 +5,17 @@ from __future__ import annotations
 import re
 
 from memloop.match import vocabulary, words
-from memloop.match.incident import NAMING, PATH, stable_words
+from memloop.match.incident import NAMING, PATH, is_path, is_source, stable_words
 
 Lesson = tuple[str, str, str]  # subject, what, action
 
 # A category says how a lesson was learnt, not what it is about.
-_CATEGORIES = frozenset(
-    {
-        "correction",
-        "knowledge",
-        "pattern",
-        "gotcha",
-        "optimization",
-        "best_practice",
-        "knowledge_gap",
-        "insight",
-    }
+_CATEGORIES = words.names(
+    "correction knowledge pattern gotcha optimization best_practice knowledge_gap insight"
 )
-_NEGATIONS = frozenset(
-    "not no never dont doesnt isnt shouldnt mustnt wont cannot avoid without stop".split()  # noqa: SIM905
-)
+_NEGATIONS = words.names("not no never dont doesnt isnt shouldnt mustnt wont cant cannot avoid without stop")
+# What stands before one of these is preferred to what follows it, or comes first.
+_PIVOTS = words.names("not never instead over rather before after then")
 _CHINESE_NEGATIONS = ("不", "别", "勿", "禁止", "避免", "无需")
 _CONTRARIES = (
     "before after", "enable disable", "add remove", "allow deny", "allow forbid", "true false", "on off",
@@ -42,6 +33,10 @@ def fingerprint(subject: str, what: str, action: str = "") -> str:
 def _fields(lesson: Lesson) -> list[list[str]]:
     subject, what, action = lesson
     subject = "" if subject.strip().lower() in _CATEGORIES else subject
+    program, _, arguments = subject.strip().lower().partition(" ")
+    if is_path(program) and not is_source(program):
+        # The path of what is run says which program it is.
+        subject = program.replace("\\", "/").rpartition("/")[2] + " " + arguments
     return [_words(subject), _words(what), _words(action, advice=True) if action else []]
 
 
@@ -51,7 +46,7 @@ def _words(text: str, *, advice: bool = False) -> list[str]:
 
 def _joined(field: list[str]) -> str:
     """Words without spaces, so that `pre-commit` is `precommit`. Numbers stay apart."""
-    return "".join(f"{word}," if word[-1].isdigit() else word for word in field if word != PATH)
+    return "".join([f"{word}," if word[-1].isdigit() else word for word in field if word != PATH])
 
 
 def same(first: Lesson, second: Lesson) -> bool:
@@ -63,7 +58,7 @@ def same(first: Lesson, second: Lesson) -> bool:
         return False
     ours, theirs = _fields(first), _fields(second)
     if not _joined(ours[1]):
-        return _bare(first[1]) == _bare(second[1]) and ours == theirs
+        return first[1].strip() == second[1].strip() and ours == theirs
     compared = 3 if first[2].strip() and second[2].strip() else 2
     return all(
         _same_field(ours[at], theirs[at], first[at], second[at])
@@ -87,7 +82,7 @@ def _same_field(ours: list[str], theirs: list[str], our_text: str, their_text: s
 
 def _bare(text: str) -> list[str]:
     """Runs of letters and of numbers: equal for texts that differ in case and punctuation alone."""
-    kept = re.findall(r"\d+(?:\.\d+)*|[<>=!]=|[<>+#]|[^\W\d_]+", words.fold(text).casefold())
+    kept = re.findall(r"(?<= )-\d|\d+(?:\.\d+)*|[<>=!]=|[<>+#]|[^\W\d_]+", words.fold(text).casefold())
     return _joined(kept).split(",")
 
 
@@ -167,8 +162,9 @@ def _contradict(ours: list[str], theirs: list[str]) -> bool:
     only_ours, only_theirs = set(ours) - set(theirs), set(theirs) - set(ours)
     if _negated(ours) != _negated(theirs):
         return True
-    if not only_ours and not only_theirs:
-        return len(ours) == len(theirs)
+    leading = _leading(ours), _leading(theirs)
+    if our_terms == their_terms and all(leading) and leading[0] != leading[1]:
+        return True
     if only_ours and only_theirs and all(word.lstrip("v")[:1].isdigit() for word in only_ours | only_theirs):
         return True
     return any(
@@ -179,10 +175,16 @@ def _contradict(ours: list[str], theirs: list[str]) -> bool:
 
 def _claim(field: list[str]) -> set[str]:
     """The terms of a sentence without those that turn it round."""
-    turning = {*_NEGATIONS, "always", *" ".join(_CONTRARIES).split()}
+    turning = {*_NEGATIONS, *_PIVOTS, "always", *" ".join(_CONTRARIES).split()}
     return set(
         words.search_terms(" ".join(word for word in field if word not in turning and not word[0].isdigit()))
     )
+
+
+def _leading(field: list[str]) -> set[str]:
+    """The terms before the word that sets one thing against another, if there are such words."""
+    at = next((at for at, word in enumerate(field) if word in _PIVOTS), 0)
+    return _claim(field[:at])
 
 
 def _negated(field: list[str]) -> bool:

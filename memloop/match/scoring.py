@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -12,31 +11,37 @@ if TYPE_CHECKING:
     from memloop.match.query import Query
     from memloop.match.shell import Command
 
-# Fitted by scripts/fit_weights.py: a bias for each kind of query, then the weight of each signal.
-KEYWORDS = {"task": -4.29, "command": -3.64, "error": -5.37, "evidence": 4.0}
-SEMANTIC = {"task": -3.94, "command": -4.04, "error": -5.46, "evidence": 3.51, "cosine": 3.11}
+# Fitted by scripts/fit_weights.py: a bias for each kind of query, and the weight of the evidence.
+WEIGHTS = {
+    "keywords": {"task": -4.39, "command": -3.41, "error": -5.34, "evidence": 4.1},
+    "semantic": {"task": -4.96, "command": -5.75, "error": -6.5, "evidence": 3.65},
+}
+_COSINE = 5.0  # the evidence that the same meaning is worth, in shared rare terms
 
 # BM25's saturation and length correction. The usual length is fixed, so that no other entry moves a score.
 _SATURATION, _LENGTH_SHARE, _USUAL_LENGTH = 3.0, 0.7, 50
+_SHORTEST = 25  # terms; a word in a one-line entry says little more than it does in a short paragraph
 _IN_EXTRA = 0.7  # occurrences that a term counts for when only a detail or another wording has it
 SYNONYM = 0.6
-_PAIR = 0.3
-_MISMATCH = 0.35  # what is left of the evidence when the command or the error is plainly another one
+# What is left of the evidence when the command is plainly another one, and when the error quotes other names.
+_MISMATCH, _OTHER_NAME = 0.35, 0.6
+_AGREEMENT = 0.15  # added for the same subcommand, for a shared flag, and for being the subject
 
 
 class Document:
-    """A text as it is indexed: its terms in order, further terms, and the commands that it names.
+    """A text as it is indexed: its terms, further terms, and the commands that it names.
 
     A command is a line of program, subcommand and flags, with tabs between. The subject's starts with `!`.
     """
 
     def __init__(self, terms: str, extra: str = "", commands: str = "") -> None:
-        self.text = f" {terms} {extra} "
+        self.text = terms
         self.commands = commands
         self.counts: dict[str, float] = dict.fromkeys(extra.split(), _IN_EXTRA)
-        self.counts.update(Counter(terms.split()))
+        for term in terms.split():
+            self.counts[term] = self.counts.get(term, 0) + 1
         # Counted in characters, since an unspaced script has many short terms for few words.
-        length = (len(terms) + 0.3 * len(extra)) / 6.5
+        length = max((len(terms) + 0.3 * len(extra)) / 6.5, _SHORTEST)
         self._damping = _SATURATION * (1 - _LENGTH_SHARE + _LENGTH_SHARE * length / _USUAL_LENGTH)
 
     def weight(self, term: str) -> float:
@@ -45,25 +50,21 @@ class Document:
 
 
 def evidence(query: Query, document: Document, rarity: Mapping[str, float]) -> float:
-    """BM25 with synonyms and adjacent terms. One rare term in an entry of usual length gives about 1."""
+    """BM25 with synonyms. One rare term in an entry of usual length gives about 1."""
     held, total = document.counts, 0.0
     for term, weight in query.weights.items():
         if term in held:
             total += weight * rarity[term] * document.weight(term)
         elif term in query.synonyms and (others := held.keys() & query.synonyms[term]):
-            best = max(min(rarity[term], rarity[other]) * document.weight(other) for other in others)
-            total += SYNONYM * weight * best
-    for first, second in query.pairs:
-        if first in held and second in held and f" {first} {second} " in document.text:
-            total += _PAIR * min(query.weights[term] * rarity[term] for term in (first, second))
-    if any(term not in held for name in query.names for term in name[-1:]):
-        total *= _name_agreement(query, document)
+            total += weight * max(worth(term, other, rarity) * document.weight(other) for other in others)
+    if query.names and not any(name in held for name in query.names):
+        total *= _OTHER_NAME
     return total * _command_agreement(query, document) if query.commands else total
 
 
-def _name_agreement(query: Query, document: Document) -> float:
-    """An error that quotes other names may be the same mistake, but that takes more to show."""
-    return 1.0 if any(name[-1] in document.counts for name in query.names) else 0.75
+def worth(term: str, synonym: str, rarity: Mapping[str, float]) -> float:
+    """What a synonym counts for in place of `term`. A Chinese one is a whole word, not half of one."""
+    return SYNONYM * min(rarity[word] * (1 if word.isascii() else 2) for word in (term, synonym))
 
 
 def _command_agreement(query: Query, document: Document) -> float:
@@ -82,13 +83,13 @@ def _agreement(command: Command, line: str, routine: bool) -> float:
 
     _, subcommand, flags = line.split("\t")
     ours, theirs = set(flag_names(command)), set(flags.split())
-    if subcommand and command.subcommand and subcommand != command.subcommand:
-        return 1.0 if command.program in INTERPRETERS or ours & theirs else _MISMATCH
-    if routine and not (line.startswith("!") and subcommand == command.subcommand and theirs <= ours):
+    own, same_job, same_flag = line.startswith("!"), subcommand == command.subcommand, bool(ours & theirs)
+    if routine and not (own and same_job and theirs <= ours):
         return _MISMATCH
-    if theirs and not ours & theirs and not subcommand and command.subcommand and line.startswith("!"):
+    # A bare program in prose stands for all its uses; `make ARCH=arm` as the subject does not.
+    if command.subcommand and not same_job and not same_flag and (subcommand or (own and theirs)):
         return 1.0 if command.program in INTERPRETERS else _MISMATCH
-    return 1.1 + 0.2 * bool(subcommand and command.subcommand) + 0.2 * bool(ours & theirs)
+    return 1 + _AGREEMENT * ((same_job and bool(subcommand)) + same_flag + own)
 
 
 def flag_names(command: Command) -> list[str]:
@@ -97,17 +98,16 @@ def flag_names(command: Command) -> list[str]:
     return [name for name in names if name.isprintable() and " " not in name]
 
 
-def signals(kind: str, evidence: float, cosine: float | None = None) -> dict[str, float]:
-    """The inputs of the logistic model, named like its weights."""
-    found = {kind: 1.0, "evidence": math.log1p(evidence)}
-    return found if cosine is None else found | {"cosine": cosine}
+def signals(kind: str, evidence: float, cosine: float | None) -> tuple[str, dict[str, float]]:
+    """Which of the `WEIGHTS` apply, and their inputs."""
+    total = max(0.0, evidence + _COSINE * (cosine or 0.0))
+    return "keywords" if cosine is None else "semantic", {kind: 1.0, "evidence": math.log1p(total)}
 
 
 def match(kind: str, evidence: float, cosine: float | None = None) -> float:
     """From 0 to 1. At 0.5 a lesson is worth showing unasked."""
-    weights = KEYWORDS if cosine is None else SEMANTIC
-    logit = sum(weights[name] * value for name, value in signals(kind, evidence, cosine).items())
-    return 1 / (1 + math.exp(-logit))
+    mode, inputs = signals(kind, evidence, cosine)
+    return 1 / (1 + math.exp(-sum(WEIGHTS[mode][name] * value for name, value in inputs.items())))
 
 
 def likeness(first: Document, second: Document, rarity: Mapping[str, float]) -> float:

@@ -3,14 +3,24 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
+from itertools import chain, pairwise
 
-STOP_WORDS = frozenset(
-    """a about again all also am an and any are aren as at be because been being both but by can could d did
-    didn do does doesn doing don each for from had has have having he her here him his how i if in into is isn
-    it its itself just let ll m me might more most my no nor not now of off on once one only onto or other our
-    out over own please re s same shall she should so some such t than that the their them then there these
-    they this those through to too under until up us ve very via was wasn we were what when where whether
-    which while who whom why will with won would yet you your""".split()  # noqa: SIM905
+from memloop.text import strip_escapes
+
+
+def names(text: str) -> frozenset[str]:
+    """The words of `text` as a set: long lists read better this way."""
+    return frozenset(text.split())
+
+
+STOP_WORDS = names(
+    """a about after again all also am an and any are aren as at be because been before being both but by can
+    could d did didn do does doesn doing don each for from had has have having he her here him his how i if in
+    into is isn it its itself just let ll m me might more most my no nor not now of off on once one only onto
+    or other our out over own please re s same shall she should so some such t than that the their them then
+    there these they this those through to too under until up us ve very via was wasn we were what when where
+    whether which while who whom why will with won would yet you your"""
 )
 # Chinese particles and pronouns. A pair of characters that holds one is seldom a word.
 _PARTICLES = "的了吗呢吧把我你他她它这那是在和与或也就都请帮给个们"
@@ -43,7 +53,8 @@ _FOLDING = _Folding()
 
 
 def fold(text: str) -> str:
-    """`text` without accents and full-width forms, and with a space around each run of an unspaced script."""
+    """`text` without colours, accents and full-width forms, and with spaces around unspaced scripts."""
+    text = strip_escapes(text)
     if text.isascii():
         return text
     return re.sub(r"[^\x00-\x7f]+", _set_apart, text.translate(_FOLDING))
@@ -76,7 +87,7 @@ _TERMS = _Terms()
 
 def terms(text: str) -> list[str]:
     """The terms of `text` in order: stems without stop words, identifiers in parts and whole, CJK pairs."""
-    return [term for chunk in fold(text).split() for term in _TERMS[chunk]]
+    return list(chain.from_iterable(map(_TERMS.__getitem__, fold(text).split())))
 
 
 def search_terms(text: str) -> list[str]:
@@ -88,8 +99,9 @@ def search_terms(text: str) -> list[str]:
 
 
 def _chunk_terms(chunk: str) -> list[str]:
-    if chunk.isascii() and chunk.isalpha() and (chunk.islower() or chunk.istitle()):
-        return _stems([chunk.lower()])
+    word = chunk.strip("\"'`(),.:;")
+    if word.isascii() and word.isalpha() and (word.islower() or word.istitle()):
+        return _stems([word.lower()])
     found = []
     for token in re.findall(r"[A-Za-z0-9]+(?:[-_.][A-Za-z0-9]+)*|[^\x00-\x7f]+", chunk):
         found += _identifier_terms(token) if token.isascii() else _foreign_terms(token.casefold())
@@ -101,14 +113,14 @@ def _identifier_terms(token: str) -> list[str]:
     if token[0].isdigit() and token.replace(".", "").isdigit():
         return [token] if 1 < len(token) <= 8 else []
     found = []
-    names = [name for name in token.split(".") if len(name) <= 64 and not is_hash(name)]
-    for name in names:
+    segments = [name for name in token.split(".") if len(name) <= 64 and not is_hash(name)]
+    for name in segments:
         parts = re.findall(r"[A-Z]+[0-9]*(?![a-z])|[A-Z]?[a-z]+[0-9]*|[0-9]+", name)
         found += _stems([part.lower() for part in parts])
         if len(parts) > 1:
             found.append(stem("".join(parts).lower()))
-    if 1 < len(names) <= 4:
-        found.append(stem("".join(names).replace("-", "").replace("_", "").lower()))
+    if 1 < len(segments) <= 4:
+        found.append(stem("".join(segments).replace("-", "").replace("_", "").lower()))
     return found
 
 
@@ -122,8 +134,7 @@ def _foreign_terms(run: str) -> list[str]:
         return [run[:6]] if len(run) > 2 else []
     if len(run) == 1:
         return [] if "\u4e00" <= run <= "\u9fff" else [run]
-    pairs = zip(run, run[1:], strict=False)  # noqa: RUF007 (itertools is one more import for a hook)
-    return [first + second for first, second in pairs if first not in _PARTICLES and second not in _PARTICLES]
+    return [one + other for one, other in pairwise(run) if one not in _PARTICLES and other not in _PARTICLES]
 
 
 def is_hash(word: str) -> bool:
@@ -134,6 +145,7 @@ def is_hash(word: str) -> bool:
     return len(digits) > 8 or not digits.isalpha()
 
 
+@lru_cache(maxsize=50_000)
 def stem(word: str) -> str:
     """A lower-case English word without its endings: migrate, migrated and migrations are all `migrat`."""
     if len(word) < 4 or not word.isalpha():

@@ -113,7 +113,7 @@ def cosines(
 ) -> dict[str, float]:
     """The cosine of `query` with each item. `texts` is asked only for the items that have no vector yet."""
     encoder = _encoder()
-    if not (wanted := encoder.encode(query)):
+    if not encoder.reads(query) or not (wanted := encoder.encode(query)):
         return {}
     stored = _stored(db, space, encoder.name, items)
     missing = list(texts(items - stored.keys()).items()) if items - stored.keys() else []

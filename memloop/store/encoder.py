@@ -10,7 +10,7 @@ import onnxruntime
 import tokenizers
 
 from memloop.errors import MemloopError
-from memloop.match.vocabulary import in_english
+from memloop.match import vocabulary, words
 from memloop.text import inert
 
 TYPE_CHECKING = False
@@ -37,13 +37,18 @@ class Encoder:
         self.encode = lru_cache(maxsize=64)(self._encode)
         self._english = self._tokenizer.get_vocab_size() < _ENGLISH_VOCABULARY
 
+    def reads(self, query: str) -> bool:
+        """Whether the model can do justice to a query. For Chinese, keywords beat an English model."""
+        letters = [letter.isascii() for letter in words.fold(query) if letter.isalpha()]
+        return not self._english or letters.count(False) * 8 <= letters.count(True)
+
     def _encode(self, text: str) -> bytes:
         """The vector of `text`; empty when the model can read none of it.
 
         Texts go one at a time: a quantised network scales by batch, so neighbours would change the result.
         """
         text = inert(text[:1500]).replace("_", " ")
-        readable = in_english(text) if self._english and not text.isascii() else text
+        readable = vocabulary.in_english(text) if self._english and not text.isascii() else text
         if not any(map(str.isalpha, readable)):
             return b""
         ids = self._tokenizer.encode(readable).ids
@@ -90,7 +95,7 @@ def load(name: str, folder: str, network: str) -> Encoder:
 
 
 def download(name: str, networks: Sequence[str]) -> str:
-    """Fetch a model's tokenizer and the first of `networks` that it has, with progress. Returns the folder."""
+    """Fetch a tokenizer and the first of `networks` that the model has. Returns the folder."""
     from huggingface_hub import hf_hub_download
     from huggingface_hub.errors import EntryNotFoundError
 

@@ -14,7 +14,7 @@ _CANDIDATES = 200
 _MOST_WORDS = 60
 _SEARCHABLE = "agent_name = :agent AND NOT instr(coalesce(tags, ''), '\"feedback\"')"
 # Each signal's value at a similarity of 0.7, the default threshold: a shared rare word, or one topic.
-_FAIR_EVIDENCE, _FAIR_COSINE = 1.3, 0.27
+_FAIR_EVIDENCE, _FAIR_COSINE = 1.4, 0.27
 
 
 def relevant(

@@ -1,0 +1,169 @@
+#!/usr/bin/env python3
+"""Time memloop on generated logs, as whole processes from an installed wheel. Prints a Markdown table.
+
+usage: bench_speed.py [--sizes 100,1000,10000,100000] [--runs 21] [--model FOLDER] [--python PYTHON]
+
+Without --python it builds this checkout and installs it in a throw-away environment. Each timed process is
+followed by `python -c pass`; the figure is the median ratio of the two, which load on the machine moves less.
+"""
+
+import argparse
+import json
+import os
+import platform
+import random
+import shutil
+import sqlite3
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from statistics import median
+
+import synthetic
+
+LARGEST_SEMANTIC = 10_000  # embedding a log takes some 20 ms an entry
+IN_PROCESS = """
+import json, statistics, sys, time
+from memloop import Learnings
+with Learnings.open(".") as learnings:
+    times = []
+    for query in json.loads(sys.argv[1]):
+        start = time.perf_counter()
+        learnings.recall(query, kind="task")
+        times.append(time.perf_counter() - start)
+print(statistics.median(times))
+"""
+
+
+def install(folder: Path, semantic: bool) -> Path:
+    """The interpreter of a new environment, into which pip has built and installed this checkout's wheel."""
+    subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+    checkout = f"{Path(__file__).resolve().parent.parent}{'[semantic]' if semantic else ''}"
+    subprocess.run(
+        [folder / "bin/python", "-m", "pip", "install", "-q", checkout], check=True, stdout=sys.stderr
+    )
+    return folder / "bin/python"
+
+
+class Bench:
+    """One generated log, and the processes that are timed on it."""
+
+    def __init__(self, python: Path, root: Path, size: int, runs: int) -> None:
+        self.python, self.root, self.size, self.runs = python, root, size, runs
+        self.memloop = python.with_name("memloop")
+        self.environment = {"PATH": os.environ["PATH"], "HOME": str(root), "LANG": "C.UTF-8"}
+        self.chance = random.Random(size)
+        self.fresh = synthetic.lessons(100 * runs, seed=1)
+        self.stored = list(synthetic.lessons(min(size, 1000)))
+        subprocess.run(["git", "init", "-q", root], check=True)
+        synthetic.write(root, size)
+        self.run([self.memloop, "recall", "first"])
+
+    def run(self, command: list) -> tuple[float, float]:
+        """Seconds and peak megabytes of one process."""
+        start = time.perf_counter()
+        process = subprocess.Popen(
+            command, cwd=self.root, env=self.environment, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL
+        )
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+        if process.returncode:
+            sys.exit(f"{command} exited {process.returncode}")
+        return time.perf_counter() - start, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+
+    def timed(self, arguments: Callable[[], list[str]]) -> str:
+        ratios, seconds, peaks = [], [], []
+        for _ in range(self.runs):
+            took, peak = self.run([self.memloop, *arguments()])
+            ratios.append(took / self.run([self.python, "-c", "pass"])[0])
+            seconds.append(took)
+            peaks.append(peak)
+        return f"{median(ratios):.1f}× ({median(seconds) * 1000:.0f} ms, {max(peaks):.0f} MB)"
+
+    def task(self) -> str:
+        verb, area, thing, other = (
+            self.chance.choice(synthetic.WORDS[group].split()) for group in ("verb", "area", "thing", "thing")
+        )
+        return f"{verb} the {thing} in the {area} service and add a test for the {other}"
+
+    def error(self) -> list[str]:
+        frames = "".join(
+            f'  File "/srv/app/part{n}.py", line {n}, in run\n    step({n})\n' for n in range(19)
+        )
+        return ["recall", f"Traceback (most recent call last):\n{frames}{self.chance.choice(self.stored)[2]}"]
+
+    def after_append(self) -> list[str]:
+        _, subject, what, action = next(self.fresh)
+        with open(self.root / ".learnings/errors.md", "a", encoding="utf-8") as ledger:
+            ledger.write(f"[{time.strftime('%Y-%m-%d')}] {subject} | {what} | {action}\n")
+        return ["recall", self.task()]
+
+    def in_process(self) -> str:
+        command = [self.python, "-c", IN_PROCESS, json.dumps([self.task() for _ in range(101)])]
+        return f"{float(subprocess.check_output(command, cwd=self.root, env=self.environment)) * 1000:.1f} ms"
+
+    def rebuild(self) -> str:
+        times = []
+        for _ in range(3 if self.size <= 10_000 else 1):
+            shutil.rmtree(self.root / ".learnings/.local")
+            times.append(self.run([self.memloop, "recall", "first"])[0])
+        return f"{median(times):.2f} s"
+
+    def semantic(self, model: Path) -> dict[str, str]:
+        self.environment |= {"MEMLOOP_SEMANTIC": "1", "MEMLOOP_MODEL": str(model.resolve())}
+        first = self.run([self.memloop, "recall", self.task()])[0]
+        return {
+            "semantic: first `recall`, which embeds the log": f"{first:.1f} s",
+            "semantic: `recall` a task": self.timed(lambda: ["recall", self.task()]),
+        }
+
+    def keywords(self) -> dict[str, str]:
+        return {
+            "`recall` a task": self.timed(lambda: ["recall", self.task()]),
+            "`recall` a command": self.timed(lambda: ["recall", "cd web && npm install left-pad --save-dev"]),
+            "`recall` a 40-line traceback": self.timed(self.error),
+            "`log` a new entry": self.timed(lambda: ["log", *next(self.fresh)]),
+            "`log` a repeat": self.timed(lambda: ["log", *self.chance.choice(self.stored)]),
+            "`recall` after a line was appended by hand": self.timed(self.after_append),
+            "`Learnings.recall` of a task, in process": self.in_process(),
+            "rebuild of the mirror": self.rebuild(),
+        }
+
+
+def table(columns: dict[int, dict[str, str]]) -> str:
+    lines = [["entries", *(f"{size:,}" for size in columns)], ["---"] * (len(columns) + 1)]
+    for name in dict.fromkeys(name for column in columns.values() for name in column):
+        lines.append([name, *(column.get(name, "not run") for column in columns.values())])
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--sizes", default="100,1000,10000,100000")
+    parser.add_argument("--runs", type=int, default=21)
+    parser.add_argument("--model", type=Path, help="an embedding model's folder: time semantic recall too")
+    parser.add_argument("--python", type=Path, help="of an environment that has memloop installed already")
+    options = parser.parse_args()
+    columns = {}
+    with tempfile.TemporaryDirectory() as scratch:
+        python = (options.python or install(Path(scratch, "venv"), bool(options.model))).absolute()
+        for size in map(int, options.sizes.split(",")):
+            print(f"{size:,} entries…", file=sys.stderr)
+            bench = Bench(python, Path(scratch, str(size)), size, options.runs)
+            columns[size] = bench.keywords()
+            if options.model and size <= LARGEST_SEMANTIC:
+                columns[size] |= bench.semantic(options.model)
+        start_up = median(bench.run([python, "-c", "pass"])[0] for _ in range(options.runs))
+    print(table(columns))
+    print(
+        f"\n`python -c pass` took {start_up * 1000:.1f} ms. Medians of {options.runs} runs;"
+        f" Python {platform.python_version()}, SQLite {sqlite3.sqlite_version},"
+        f" {platform.system()} on {platform.machine()} with {os.cpu_count()} cores."
+    )
+
+
+if __name__ == "__main__":
+    main()

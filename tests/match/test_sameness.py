@@ -1,0 +1,137 @@
+import pytest
+
+from memloop.match.sameness import fingerprint, opposite, same
+
+
+def lesson(what, subject="deploy", action="ask the owner"):
+    return subject, what, action
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("cannot open /tmp/a1/x.db", "cannot open C:\\Temp\\b\\y.db"),
+        ("crash in app/cart.py:12", "crash in lib/user.py:907:3"),
+        ("crash in cart.py, line 12", "Crash in user.py (line 9)"),
+        ("timed out after 30.2s at 2026-01-02T03:04:05Z", "timed out after 7 seconds at 2026-11-12 13:14"),
+        ("lock held since Mon Jan 5 10:00:01 2026", "lock held since Tue Feb 17 09:30:00 2026"),
+        ("bad object 3f2a9c1", "bad object 0123456789abcdef0123456789abcdef01234567"),
+        (
+            "job 71 lost 123e4567-e89b-12d3-a456-426614174000",
+            "job 9 lost 00000000-aaaa-12d3-a456-42661417400f",
+        ),
+        ("3 failed, 20 passed in 1.2s", "1 failed, 22 passed in 0.9s"),
+        ("refused by 127.0.0.1:50312", "refused by 127.0.0.1:41877"),
+        ("the pre-commit hook doesn't run", "The precommit hook doesnt run!"),
+        ("the connection was refused", "the conenction was refused"),
+        ("the connection was refused", "the connection was refsed"),
+        ("在 src/a.py 第12行缺少配置", "在 lib/b.py 第 90 行缺少配置。"),
+    ],
+)
+def test_wordings_of_one_incident_are_the_same(first, second):
+    assert same(lesson(first), lesson(second))
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("No module named 'yaml'", "No module named 'requests'"),
+        ("No module named request", "No module named requests"),
+        ("No module named 'sklearn'", "No module named 'sktlearn'"),
+        ("Cannot find module 'lodash/fp'", "Cannot find module 'lodash/get'"),
+        ("cannot resolve github.com/acme/log", "cannot resolve github.com/acme/db"),
+        ("react is not installed", "preact is not installed"),
+        ("mysql refuses the query", "mssql refuses the query"),
+        ("next fails to build", "nuxt fails to build"),
+        ("psycopg is missing", "psycopg2 is missing"),
+        ("three.js is too old", "chart.js is too old"),
+        ("the mount is wrong", "the count is wrong"),
+        ("needs Node 18", "needs Node 20"),
+        ("needs Python 3.1.1", "needs Python 3.11"),
+        ("needs numpy>=2", "needs numpy<2"),
+        ("needs numpy>2", "needs numpy<2"),
+        ("needs API version 2023-06-01", "needs API version 2024-10-22"),
+        ("written in C++", "written in C#"),
+        ("exit code 1", "exit code 137"),
+        ("exit code 1", "exit code -1"),
+        ("listens on port 3000", "listens on port 8080"),
+        ("the limit is 1000000", "the limit is 5000000"),
+        ("the token lasts 5 minutes", "the token lasts 60 minutes"),
+        ("Always run migrations first", "Never run migrations first"),
+        ("the cache is valid", "the cache is invalid"),
+        ("the cache is now shared", "the cache is not shared"),
+        ("Use pnpm, not npm", "Use npm, not pnpm"),
+        ("build before you test", "test before you build"),
+        ("Never edit src/generated/api.ts", "Never edit src/vendor/lib.ts"),
+        ("Secrets live in config/prod.env", "Secrets live in deploy/vault.env"),
+        ("git branch -d fails", "git branch -D fails"),
+        ("package.json is missing", "tsconfig.json is missing"),
+        ("必须先备份", "不必先备份"),
+        ("🎉", "🔥"),
+    ],
+)
+def test_another_name_version_negation_or_order_is_never_the_same(first, second):
+    assert not same(lesson(first), lesson(second))
+    assert not same(lesson(second), lesson(first))
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("run pnpm install", "delete node_modules"),
+        ("run scripts/build.sh", "run scripts/clean.sh"),
+        ("wait 5s", "wait 60s"),
+        ("pip install pyyaml", "pip install pyaml"),
+        ("git checkout 3f2a9c1", "git checkout main"),
+    ],
+)
+def test_another_fix_is_never_the_same(first, second):
+    assert not same(lesson("it broke", action=first), lesson("it broke", action=second))
+
+
+def test_a_fix_may_follow_the_path_of_its_incident():
+    first, second = (("ruff check", f"{path} is unsorted", f"sort {path}") for path in ("a/x.py", "b/y.py"))
+    assert same(first, second)
+
+
+def test_a_missing_fix_is_not_another_fix():
+    assert same(lesson("it broke", action=""), lesson("it broke"))
+
+
+def test_a_category_does_not_tell_lessons_apart_but_a_command_does():
+    assert same(lesson("it broke", "gotcha"), lesson("it broke", "correction"))
+    assert not same(lesson("it broke", "npm ci"), lesson("it broke", "npm test"))
+    assert not same(lesson("it broke", "./scripts/build.sh"), lesson("it broke", "./scripts/deploy.sh"))
+
+
+def test_a_fingerprint_covers_the_fix():
+    assert fingerprint("make", "Lost a/b.c:1", "retry") == fingerprint("make", "lost c/d.c:2", "Retry.")
+    assert fingerprint("make", "lost", "retry") != fingerprint("make", "lost", "give up")
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("Always run migrations before deploying", "Never run migrations before deploying"),
+        ("Use pnpm, not npm", "Use npm, not pnpm"),
+        ("Use pnpm instead of npm here", "Use npm instead of pnpm"),
+        ("needs Node 18", "needs Node 20"),
+        ("enable the cache in CI", "disable the cache in CI"),
+        ("迁移之前要备份数据库", "迁移之前不要备份数据库"),
+    ],
+)
+def test_lessons_that_disagree_are_opposite(first, second):
+    assert opposite(lesson(first), lesson(second))
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("Never push to main", "Do not push to main"),
+        ("Never push to main", "Always rebase before review"),
+        ("No module named 'yaml'", "No module named 'requests'"),
+        ("the build is slow on CI", "on CI the build is slow"),
+    ],
+)
+def test_lessons_that_agree_or_are_unrelated_are_not_opposite(first, second):
+    assert not opposite(lesson(first), lesson(second))
