@@ -9,6 +9,8 @@ compared with one without; any difference in their findings makes the exit statu
 import argparse
 import json
 import os
+import resource
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -38,8 +40,6 @@ def git(folder, *arguments):
 
 
 def run(agent, clone, home, *options):
-    import resource
-
     environment = os.environ | {"HOME": home}
     environment.pop("PYTHONDONTWRITEBYTECODE", None)
     command = [sys.executable, "-m", "memloop", "agent", "run", agent, "--target", clone, "--json", *options]
@@ -51,13 +51,29 @@ def run(agent, clone, home, *options):
     return Run(wall, now.ru_utime + now.ru_stime - used.ru_utime - used.ru_stime, json.loads(done.stdout))
 
 
+def steady(agent, clone, home):
+    """A run, timed as the best of three from the same memory, since other programs share the machine."""
+    tries = []
+    for _ in range(2):
+        with tempfile.TemporaryDirectory() as copy:
+            if os.path.isdir(home):
+                shutil.copytree(home, copy, dirs_exist_ok=True)
+            tries.append(run(agent, clone, copy))
+    tries.append(run(agent, clone, home))
+    report = tries[-1].report | {"seconds": min(one.report["seconds"] for one in tries)}
+    return Run(min(one.wall for one in tries), min(one.cpu for one in tries), report)
+
+
 def share(findings):
     recognized = sum(finding["recognized"] for finding in findings)
     return f"{recognized}/{len(findings)}" + (f" = {recognized / len(findings):.0%}" if findings else "")
 
 
 def ratio(later, first):
-    return f"{later.wall / first.wall:.0%} wall, {later.cpu / first.cpu:.0%} CPU"
+    inner = later.report["seconds"] / first.report["seconds"]
+    return (
+        f"{later.wall / first.wall:.0%} wall, {later.cpu / first.cpu:.0%} CPU, {inner:.0%} without start-up"
+    )
 
 
 def curve(agent, clone, commits, home):
@@ -68,7 +84,7 @@ def curve(agent, clone, commits, home):
         git(clone, "checkout", "--quiet", commit)
         # The run without memory goes first, so that no timed run pays for compiling or a cold disk.
         plain = run(agent, clone, home, "--no-memory")
-        runs.append(latest := run(agent, clone, home))
+        runs.append(latest := (steady if number in (1, len(commits)) else run)(agent, clone, home))
         findings = latest.report["findings"]
         same &= latest.found == plain.found
         unseen += [finding for finding in findings if seen and finding["path"] not in seen]
@@ -86,12 +102,12 @@ def curve(agent, clone, commits, home):
 
 
 def second_run(agent, clone, home):
-    first, second = run(agent, clone, home), run(agent, clone, home)
+    first, second = steady(agent, clone, home), steady(agent, clone, home)
     print(f"second run on one target against the first: {ratio(second, first)}")
     # A copy has the same patterns, but no file that the agent has seen.
     with tempfile.TemporaryDirectory() as copy:
         git(clone, "clone", "--quiet", "--shared", ".", copy)
-        print(f"with its patterns, but no file to skip: {ratio(run(agent, copy, home), first)}")
+        print(f"with its patterns, but no file to skip: {ratio(steady(agent, copy, home), first)}")
     return second.found == first.found
 
 

@@ -50,7 +50,7 @@ def anchors(lines: list[str]) -> list[str]:
 
 def shape(code: str) -> str:
     """What flagged code does, without its values: the function it calls, or else its first tokens."""
-    code = _STRING.sub(" 0 ", code[:_GLANCE])
+    code = _STRING.sub(' "" ', code[:_GLANCE])
     if call := _CALL.search(code):
         return f"{call[1]}()"
     return " ".join(map(_abstract, _TOKEN.findall(code.partition("#")[0])[:3]))

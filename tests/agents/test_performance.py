@@ -30,7 +30,7 @@ def rules_in(repo, write):
         ("query-in-loop", "for x in xs:\n  session.query(User).filter_by(id=x).first()"),
         ("query-in-loop", "for x in xs:\n  cursor.execute(f'SELECT * FROM t WHERE id = {x}')"),
         ("query-in-loop", "for x in xs:\n  db.execute(BY_ID, (x,))"),
-        ("write-in-loop", "for x in User.objects.all():\n  x.save()"),
+        ("write-in-loop", "for x in User.objects.all():\n  x.seen = 1\n  x.save()"),
         ("write-in-loop", "for x in xs:\n  conn.execute('INSERT INTO t VALUES (?)', (x,))"),
         ("request-in-loop", "for x in xs:\n  requests.get(x).json()"),
         ("open-in-loop", "for x in xs:\n  with open(ys, 'a') as out:\n    out.write(x)"),
@@ -53,6 +53,7 @@ def test_slow_code_is_found(rules_in, rule, body):
     "body",
     [
         "for x in User.objects.filter(id__in=xs):\n  print(x)",
+        "for x in User.objects.all():\n  x.save()",
         "for x in ('a', 'b'):\n  User.objects.get(name=x)",
         "for batch in chunked(xs):\n  User.objects.filter(id__in=batch).delete()",
         "for x in xs:\n  if x:\n    return User.objects.get(id=x)",

@@ -23,13 +23,25 @@ class Loop:
     variables: set[str]
 
     @cached_property
+    def written(self) -> set[str]:
+        """The names of the objects whose fields or items it sets."""
+        parts = (node for node in ast.walk(self.node) if isinstance(node, ast.Attribute | ast.Subscript))
+        return {_root(part) for part in parts if not isinstance(part.ctx, ast.Load)}
+
+    @cached_property
     def changed(self) -> set[str]:
-        """The names that it assigns, writes into or calls methods of."""
+        """Those, the names that it assigns, and the objects whose methods it calls."""
         nodes = list(ast.walk(self.node))
-        stored = [node for node in nodes if isinstance(getattr(node, "ctx", None), ast.Store | ast.Del)]
-        methods = [node.func for node in nodes if isinstance(node, ast.Call)]
-        receivers = [method.value for method in methods if isinstance(method, ast.Attribute)]
-        return {_root(node) for node in (*stored, *receivers)}
+        assigned = {
+            node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
+        }
+        callees = (node.func for node in nodes if isinstance(node, ast.Call))
+        return self.written | assigned | {_root(one) for one in callees if isinstance(one, ast.Attribute)}
+
+    @cached_property
+    def catches(self) -> bool:
+        """Whether it lets one item fail by itself, which a batch cannot."""
+        return any(isinstance(node, ast.Try) for node in ast.walk(self.node))
 
 
 @dataclass

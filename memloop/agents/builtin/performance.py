@@ -44,6 +44,8 @@ def _slow_lines(source: Source) -> Iterator[tuple[int, str, str, str, float]]:
             if (line, rule) not in lines:
                 # The first of a loop's findings stands for the rest: one rewrite mends them all.
                 reach = (1 if over_rows(place) else 0.8) * (0.5 if (loop, rule) in loops else 1)
+                if rule == "write-in-loop" and place.loops[-1].catches:
+                    reach /= 2
                 yield line, rule, construct, source.anchor(line), reach
             lines.add((line, rule))
             loops.add((loop, rule))

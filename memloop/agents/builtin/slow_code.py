@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 
 from memloop.agents.builtin.code import dotted
-from memloop.agents.builtin.loops import Place, names_in
+from memloop.agents.builtin.loops import Loop, Place, names_in
 
 ADVICE = {
     "query-in-loop": "{} queries once per item (N+1); fetch all at once, with IN, a join or a prefetch",
@@ -57,12 +57,18 @@ def _database(call: ast.Call, place: Place) -> Match:
         return "query-in-loop", f".{method}()"
     if _ORM_WRITE.search(name):
         return "write-in-loop", f".{method}()"
-    if method == "save" and over_rows(place) and name.split(".")[0] in place.loops[-1].variables:
+    if method == "save" and over_rows(place) and _saves_a_change(call, place.loops[-1]):
         return "write-in-loop", ".save()"
     same_database = name.split(".")[0] not in place.loops[-1].variables
     if same_database and _DRIVER.search(name) and (rule := _statement_rule(call, method, place)):
         return rule, f".{method}()"
     return None
+
+
+def _saves_a_change(call: ast.Call, loop: Loop) -> bool:
+    """Whether it only stores fields that the loop set. Any other `save` is called for what else it does."""
+    plain = all(keyword.arg == "update_fields" for keyword in call.keywords)
+    return plain and dotted(call).split(".")[0] in loop.variables & loop.written
 
 
 def _statement_rule(call: ast.Call, method: str, place: Place) -> str | None:
