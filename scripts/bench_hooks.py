@@ -24,7 +24,16 @@ from memloop import Learnings
 
 MEMLOOP = [sys.executable, str(Path(sys.executable).with_name("memloop"))]
 TRAP, ERROR = "make firmware BOARD=a1", "board.mk:7: error: no video backend is selected for this board"
-NEW_ERROR = "Traceback (most recent call last):\n  File 'a.py', line 3\nZeroDivisionError: division by zero"
+NEW_ERROR = """Exit code 1
+tests/test_cart.py ..F.........                                          [100%]
+=================================== FAILURES ===================================
+    def test_total():
+>       assert total(cart) == 12
+src/shop/cart.py:31: in total
+E   KeyError: 'discount_token'
+FAILED tests/test_cart.py::test_total - KeyError: 'discount_token'
+========================= 1 failed, 11 passed in 0.31s =========================
+"""
 
 
 def shell(command: str, **fields: object) -> dict[str, object]:
@@ -45,7 +54,7 @@ def cases(size: int) -> list[tuple[str, str, dict[str, object], bool | None]]:
         (
             "a new failure",
             "PostToolUseFailure",
-            shell("python a.py", error=f"Exit code 1\n{NEW_ERROR}"),
+            shell("pytest tests/test_cart.py", error=NEW_ERROR),
             None,
         ),
         ("a prompt that gets notes", "UserPromptSubmit", {"prompt": f"Look into this: {lesson}"}, True),

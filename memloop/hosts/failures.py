@@ -52,11 +52,12 @@ def _occurrence_of(hits: Hits, event: Event) -> Entry | None:
     if not errors:
         return None
     failure = Failure(event.command, event.output)
-    for entry in errors:
-        wordings = [(entry.subject, entry.what), *entry.wordings[-5:]]
-        if any(failure.is_told_by(wording[0], wording[1], entry.context) for wording in wordings):
-            return entry
-    return None
+    told = (
+        entry
+        for entry in errors
+        if failure.is_told_by(entry.subject, entry.what, entry.context, entry.wordings)
+    )
+    return next(told, None)
 
 
 def _note_sprung_traps(lessons: Lessons, conversation: Conversation, commands: list[Command]) -> None:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from memloop import clock
-from memloop.loop import recall
+from memloop.loop import index
 from memloop.loop.learnings import Learnings
 
 TYPE_CHECKING = False
@@ -12,6 +14,7 @@ if TYPE_CHECKING:
 
     from memloop.ledger.entry import Entry
     from memloop.loop.mirror import Mirror
+    from memloop.loop.recall import Hits
     from memloop.match.advice import Advice
     from memloop.match.shell import Command
     from memloop.match.traps import Trap
@@ -34,7 +37,9 @@ class Lessons:
     def __exit__(self, *exception: object) -> None:
         self.learnings.close()
 
-    def recall(self, query: str, kind: str, *, semantic: bool = False) -> recall.Hits:
+    def recall(self, query: str, kind: str, *, semantic: bool = False) -> Hits:
+        from memloop.loop import recall
+
         top_k = min(self.config.top_k, MOST_SHOWN)
         return self.learnings.search(
             lambda mirrors: recall.recall(
@@ -44,7 +49,7 @@ class Lessons:
 
     def naming(self, command: Command) -> list[Entry]:
         """The entries that name a command like this one. Of many, those that are most like it."""
-        found = self._ask(lambda mirror: recall.by_command(mirror, command.program, command.subcommand))
+        found = self._ask(lambda mirror: index.by_command(mirror, command.program, command.subcommand))
         found = [entry for entry in found if is_fit(entry) and entry.kind != "wish"]
         return sorted(found, key=lambda entry: _promise(entry, command), reverse=True)[:_MOST_READ]
 
@@ -81,6 +86,7 @@ def is_fit(entry: Entry) -> bool:
     return entry.active and not (entry.external or entry.muted or entry.expired(clock.today()))
 
 
+@lru_cache(maxsize=32)
 def advice(entry: Entry) -> Advice:
     from memloop.match.advice import Advice
 

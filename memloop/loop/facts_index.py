@@ -9,7 +9,6 @@ import os
 import re
 import sqlite3
 import sys
-from contextlib import suppress
 from zlib import crc32
 
 from memloop import files, text, workspace
@@ -175,8 +174,10 @@ def _places(path: str) -> Iterator[str]:
     """Where the index may live: in the workspace's `.local/`, or else in the user's own folder."""
     folder, name = os.path.split(path)
     if os.path.basename(folder) == workspace.FOLDER:
-        with suppress(MemloopError):
+        try:  # noqa: SIM105 (importing contextlib would slow every prompt's hook)
             yield workspace.Workspace(os.path.dirname(folder)).local(f"{name}.index")
+        except MemloopError:
+            pass
     cache = os.path.join(workspace.user_folder(), "cache")
     try:
         os.makedirs(cache, mode=0o700, exist_ok=True)

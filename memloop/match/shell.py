@@ -260,12 +260,14 @@ def _command_end(words: list[re.Match[str]], start: int) -> int:
 
 
 def _is_command(line: str, lenient: bool) -> bool:
-    commands = parse(line)
-    if not commands:
-        return False
-    first = commands[0]
-    if first.words[0].istitle() and first.words[0].isalpha():
+    word = line.partition(" ")[0]
+    if word in programs.UNMISTAKABLE:
+        return True
+    if word.istitle() and word.isalpha():
         return False  # "Pass --force" and "Make it so" are sentences; `Get-Item -Force` is a command
-    if first.program in programs.ENGLISH and len(first.words) == 1 and not lenient:
-        return False
-    return first.name[:1].isalnum() and first.name not in _VERBS and (lenient or first.evident)
+    for first in parse(line)[:1]:
+        if word in programs.ENGLISH and not (first.flags or first.assignments or "." in line or "/" in line):
+            # "make clean" is a command wherever it stands; "next time" and "kill old servers" are not.
+            return (lenient and len(first.words) <= 2) or (word in ("make", "go") and len(first.words) > 1)
+        return first.name[:1].isalnum() and first.name not in _VERBS and (lenient or first.evident)
+    return False

@@ -47,6 +47,8 @@ def test_filters_and_asides_are_not_what_a_line_is_about():
         ("use `uv sync` instead of pip install", ["uv sync", "pip install"]),
         ("改用 pnpm install 安装", ["pnpm install"]),
         ("make sure that the file is there", []),
+        ("next time, kill old servers first", []),
+        ("source .venv/bin/activate, then make docs", ["source .venv/bin/activate", "make docs"]),
         ("Pass --force to it", []),
     ],
 )
