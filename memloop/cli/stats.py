@@ -68,8 +68,8 @@ def _summary(figures: Stats) -> str:
 
 
 def _chart(figures: Stats) -> Iterator[str]:
-    mondays = list(figures.weeks)
-    yield f"{f'Up to the week of {mondays[-1]}':<{28 + len(mondays)}}{f'{len(mondays)} weeks':>11}{'all time':>11}"
+    title, span = f"Up to the week of {max(figures.weeks)}", f"{stats.WEEKS} weeks"
+    yield f"{title:<{28 + stats.WEEKS}}{span:>11}{'all time':>11}"
     for series, label in _SERIES.items():
         counts = [week[series] for week in figures.weeks.values()]
         yield f"  {label:<26}{_sparkline(counts)}{sum(counts):>11,}{figures.totals[series]:>11,}"

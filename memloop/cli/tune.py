@@ -20,7 +20,7 @@ _VERDICTS = {
     "hints cannot be told from unreported ones. Have the agent run `memloop prevented ID` when one helps.",
     "good": "The current settings are good: no others do clearly better on {recalls}.",
     "unconfirmed": "Other settings fit the earlier recalls better, but the later ones do not bear that out.",
-    "better": "These settings also win on later recalls, which they were not fitted on.",
+    "better": "Other settings, fitted on the earlier recalls, also win on the later ones.",
 }
 
 
@@ -91,9 +91,8 @@ def _table(advice: Advice, tuned: list[str]) -> Iterator[str]:
     yield row("", "current", other)
     for name, current, best in zip(advice.current._fields, advice.current, advice.best, strict=True):
         yield row(name + " (tuned)" * (name in tuned), current, best if best != current else "")
-    for name, trial in (("earlier", advice.earlier), ("later", advice.later)):
-        if trial:
-            yield row(f"points on the {trial.recalls} {name} recalls", trial.current, trial.best)
+    if trial := advice.trial:
+        yield row(f"points on the last {trial.recalls} recalls", trial.current, trial.best)
 
 
 def _filled(paragraph: str) -> str:

@@ -17,13 +17,14 @@ HALF_LIVES = (30, 90, 180, 365, 730)
 LEAST_RECALLS, LEAST_OUTCOMES = 60, 20
 LEAST_REPORTED = 0.2
 _LEAST_GAIN = 3  # points, and on fewer than a hundred recalls as many right answers
+_AS_GOOD = 0.5  # points; of thresholds this close to the best, the smallest step is taken
 _SHIFTS = tuple(quarters / 4 for quarters in range(-20, 21))  # of the log odds
-_SHIFT_SPREAD = 1.5  # how far one repository is expected to be from those that the match was fitted on
+_SHIFT_SPREAD = 1.0  # how far one repository is expected to be from those that the match was fitted on
 
 
 @dataclass(frozen=True)
 class Trial:
-    """The points of the current setting and of the best one, on one part of the history."""
+    """The points of the current setting and of the best one, on recalls that it was not fitted on."""
 
     recalls: int
     current: float
@@ -41,8 +42,7 @@ class Advice:
     reported: float  # the same, as a share of the surest matches
     drift: Drift | None
     verdict: Literal["too_little", "unreported", "good", "unconfirmed", "better"] = "too_little"
-    earlier: Trial | None = None
-    later: Trial | None = None
+    trial: Trial | None = None
 
     @property
     def changes(self) -> dict[str, float]:
@@ -51,14 +51,15 @@ class Advice:
         return {name: new for name, old, new in pairs if new != old and self.verdict == "better"}
 
     def as_json(self) -> dict[str, Any]:
-        parts = {"earlier": self.earlier, "later": self.later, "drift": self.drift}
         return {
             "verdict": self.verdict,
             "current": self.current._asdict(),
             "proposed": self.changes,
             "recalls": self.recalls,
             "outcomes": self.outcomes,
-        } | {name: part and vars(part) for name, part in parts.items()}
+            "trial": self.trial and vars(self.trial),
+            "drift": self.drift and vars(self.drift),
+        }
 
 
 def advise(evidence: Sequence[Case], current: Setting) -> Advice:
@@ -74,14 +75,11 @@ def advise(evidence: Sequence[Case], current: Setting) -> Advice:
         advice.verdict = "unreported"
         return advice
     best = advice.best = _fit(earlier, current)
-    advice.earlier, advice.later = (
-        Trial(len(part), round(judge.points(part, current), 1), round(judge.points(part, best), 1))
-        for part in (earlier, later)
-    )
+    trial = advice.trial = Trial(len(later), *(round(judge.points(later, one), 1) for one in (current, best)))
     if best == current:
         advice.verdict = "good"
     else:
-        advice.verdict = "better" if advice.later.best > advice.later.current else "unconfirmed"
+        advice.verdict = "better" if trial.best > trial.current else "unconfirmed"
     return advice
 
 
@@ -112,14 +110,15 @@ def _threshold(evidence: Sequence[Case], judge: Judge, current: float) -> float:
     strict = [case for case in evidence if case.recall.strict and case.match]
     shift = _shift(strict, judge)
     expected = [(case.match, WRONG + (RIGHT - WRONG) * _chance(case.match, shift)) for case in strict]
-
-    def merit(threshold: float) -> float:
-        points = 100 * sum(worth for match, worth in expected if match >= threshold) / len(evidence)
-        return points - _LEAST_GAIN * (threshold != current)
-
-    # Of thresholds that would have shown the same, the nearest to where a hint breaks even.
-    even = _chance(WRONG / (WRONG - RIGHT), -shift)
-    return max([current, *sorted(THRESHOLDS, key=lambda threshold: abs(threshold - even))], key=merit)
+    points = {
+        threshold: 100 * sum(worth for match, worth in expected if match >= threshold) / len(evidence)
+        for threshold in (current, *THRESHOLDS)
+    }
+    most = max(points[threshold] for threshold in THRESHOLDS)
+    if most - points[current] < _LEAST_GAIN:
+        return current
+    good = [threshold for threshold in THRESHOLDS if points[threshold] >= most - _AS_GOOD]
+    return min(good, key=lambda threshold: abs(threshold - current))
 
 
 def _shift(strict: list[Case], judge: Judge) -> float:
