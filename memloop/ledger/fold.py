@@ -149,7 +149,7 @@ def _queue(record: Record, promote_at: int) -> None:
         entry.status = "pending"
     else:
         return
-    entry.rule, entry.target = values.get("rule") or rules.propose(entry), values.get("target", "")
+    entry.rule, entry.target = _staged(record) or rules.propose(entry), values.get("target", "")
     dates = [line.values["date"] for line in record.queue_lines]
     entry.queued_on = min(dates, default=entry.last_seen[:10] or entry.date)
     if decisions := [
@@ -168,9 +168,10 @@ def _occurrences_since(record: Record, moment: str) -> int:
     return tallies[0].unexplained + typed + sum(row["op"] == "seen" for row in later)
 
 
-def _staged(record: Record) -> bool:
-    """Whether somebody chose its rule, by `propose` or by hand."""
-    return bool(record.values.get("rule"))
+def _staged(record: Record) -> str:
+    """The rule that somebody chose, by `propose` or by hand, for the entry or for one merged into it."""
+    waiting = [member for member in record.members if member.values.get("decision") not in DECIDED]
+    return next(filter(None, (part.values.get("rule") for part in (record, *waiting))), "")
 
 
 def _due(record: Record, promote_at: int) -> bool:

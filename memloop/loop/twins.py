@@ -12,8 +12,9 @@ from memloop.loop.change import Change
 from memloop.loop.mirror import Mirror
 
 # Higher than the likeness at which an agent is asked: a person's time costs more.
-PROBABLE = 0.33
+_PROBABLE = 0.35
 _NEWEST = 1000  # entries whose neighbours are looked up; older ones are still found as neighbours
+_CROWD = 4  # a group of this size is a known habit, so one weak link to its centre will do
 _LARGEST = 12
 
 Links = dict[Entry, dict[Entry, float]]
@@ -21,10 +22,10 @@ Links = dict[Entry, dict[Entry, float]]
 
 @dataclass
 class Group:
-    """Probable repeats. The first entry is the one most like the others, and the one to keep."""
+    """Probable repeats. The first entry is the one to keep."""
 
     entries: list[Entry]
-    likeness: float
+    weight: float
 
 
 def survey(mirror: Mirror) -> tuple[list[Group], list[tuple[Entry, Entry]]]:
@@ -34,7 +35,7 @@ def survey(mirror: Mirror) -> tuple[list[Group], list[tuple[Entry, Entry]]]:
     entries = sorted(mirror.where("active"), key=lambda entry: entry.date)[-_NEWEST:]
     for entry in entries:
         for other, likeness, opposite in dedupe.neighbours(mirror, entry):
-            if likeness < PROBABLE or not _comparable(entry, other):
+            if not _comparable(entry, other):
                 continue
             if opposite:
                 older, newer = sorted((entry, other), key=lambda one: (one.date, one.id or "", one.key))
@@ -59,20 +60,38 @@ def _told_apart(entry: Entry, other: Entry) -> bool:
 
 
 def _cluster(links: Links) -> list[Group]:
-    """Stars, not chains: each member is like the first, since a like b like c does not make a like c."""
+    """Grow a group around each of the best-linked entries. An entry is in one group at most."""
     taken: set[Entry] = set()
     found = []
     for centre in sorted(
         links, key=lambda entry: (-round(sum(links[entry].values()), 6), entry.date, entry.key)
     ):
-        near = links[centre]
-        members = sorted(near.keys() - taken, key=lambda entry: (-near[entry], entry.key))[: _LARGEST - 1]
-        if members and centre not in taken:
-            taken |= {centre, *members}
+        members = [] if centre in taken else _grow(centre, links, taken)
+        if len(members) > 1:
+            taken.update(members)
+            weight = sum(links[entry].get(other, 0) ** 2 for entry in members for other in members)
             # A rule that a person decided on must stay with the entry that stands for the lesson.
-            entries = sorted([centre, *members], key=lambda entry: (not entry.decided_at, not entry.action))
-            found.append(Group(entries, sum(near[member] for member in members) / len(members)))
-    return sorted(found, key=lambda group: -(group.likeness**2) * (len(group.entries) - 1))
+            members.sort(key=lambda entry: (not entry.decided_at, not entry.action, -entry.count))
+            found.append(Group(members, weight))
+    return sorted(found, key=lambda group: -group.weight)
+
+
+def _grow(centre: Entry, links: Links, taken: set[Entry]) -> list[Entry]:
+    """The entries that are much like `centre`, or somewhat like two of the group.
+
+    A mistake that was logged ten times has made its own words common, so each of its pairs scores low.
+    One weak link is not enough, though: a like b like c does not make a like c.
+    """
+    near = links[centre].keys() - taken
+    members = [centre] + [
+        entry for entry in near if links[centre][entry] >= _PROBABLE or not near.isdisjoint(links[entry])
+    ]
+    fringe = {other for entry in members for other in links[entry]} - taken - set(members)
+    members += [entry for entry in fringe if len(links[entry].keys() & members) > 1]
+    if len(members) >= _CROWD:
+        members += near.difference(members)
+    closeness = {entry: sum(links[entry].get(other, 0) for other in members) for entry in members[1:]}
+    return [centre, *sorted(closeness, key=lambda entry: (-round(closeness[entry], 6), entry.key))][:_LARGEST]
 
 
 def tell_apart(change: Change, entry: Entry, others: list[Entry]) -> None:

@@ -383,3 +383,12 @@ def test_the_folder_is_found_upward_but_not_past_the_repository(learnings, repo)
     assert Learnings.open(repo / "src").workspace.root == str(repo)
     with pytest.raises(MemloopError, match="memloop init"):
         Learnings.open(repo / "src/vendored")
+
+
+def test_a_staged_rule_outlives_a_merge(learnings, folder):
+    first, second = learnings.log(*NPM).entry, learnings.log("error", "npm i", "tree conflict").entry
+    learnings.propose(second.id, "Use pnpm.")
+    learnings.merge(second.id, first.id)
+    assert [(entry.id, entry.rule) for entry in learnings.queue()] == [(first.id, "Use pnpm.")]
+    learnings.unmerge(second.id)
+    assert [(entry.id, entry.rule) for entry in learnings.queue()] == [(second.id, "Use pnpm.")]
