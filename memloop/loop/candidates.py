@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import re
+
 from memloop.loop import index
 from memloop.match import scoring, vocabulary
+from memloop.match.query import Query
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
 
     from memloop.loop.mirror import Mirror
-    from memloop.match.query import Query
 
 _BY_KEYWORDS = 20
 _BY_VECTOR = 10
+_SHORT_QUERY = 4
 # What an entry that shares no word with the query needs, from synonyms or from its vector.
 _LEAST_EVIDENCE, _LEAST_COSINE = 0.7, 0.25
 
@@ -69,23 +72,23 @@ def cosines_with(
     return {number: found[digest] for number, digest in digests.items() if digest in found}
 
 
-def respelled(mirror: Mirror, query: Query) -> Query | None:
-    """A short query with each word that no entry holds completed or corrected, if any can be."""
-    held = index.holders(mirror.db, query.weights)
-    unknown = [term for term in query.weights if term not in held and len(term) > 4 and term.isalpha()]
-    unknown = [term for term in unknown if term.isascii() and not vocabulary.is_common(term)]
-    if not unknown or len(query.weights) > 4:
-        return None
-    found = [
-        spelling for term in unknown if (spelling := _spelling(term, index.terms_from(mirror.db, term[:2])))
+def second_try(mirror: Mirror, query: Query, wanted: int, without: set[int]) -> list[Candidate]:
+    """For someone who asked in a few words and got nothing: the words completed, corrected or as typed."""
+    if not query.weights:
+        return _literally(mirror, query, without)
+    if len(query.weights) > _SHORT_QUERY:
+        return []
+    odd = [
+        term for term in query.weights if len(term) > 4 and term.isalpha() and not vocabulary.is_common(term)
     ]
-    if not found:
-        return None
-    query.weights |= dict.fromkeys(found, scoring.SYNONYM)
-    return query
+    spellings = [_spelling(term, index.terms_from(mirror.db, term[:2])) for term in odd]
+    mended = Query("", query.kind)
+    mended.weights = dict.fromkeys(filter(None, spellings), scoring.SYNONYM)
+    return find(mirror, mended, wanted, without, semantic=False)
 
 
 def _spelling(term: str, known: list[str]) -> str | None:
+    """The known term that `term` is the start of, or a typo for."""
     if longer := [word for word in known if word.startswith(term)]:
         return min(longer, key=len)
     # A typo in its ending leaves a word unstemmed, so it is compared as far as each stem goes.
@@ -100,13 +103,11 @@ def _spelling(term: str, known: list[str]) -> str | None:
     return max(close, key=len, default=None)
 
 
-def literally(mirror: Mirror, query: Query, without: set[int]) -> list[Candidate]:
+def _literally(mirror: Mirror, query: Query, without: set[int]) -> list[Candidate]:
     """The entries that hold the query as typed, for one such as `don't` that has no term."""
     phrase = query.text.strip().lower()
     if not any(map(str.isalnum, phrase)) or not phrase.isprintable():
         return []
-    import re
-
     first_word = re.findall(r"[^\W_]+", phrase)[0]
     rows = mirror.db.execute(
         "SELECT number FROM entries WHERE active AND data LIKE ? ORDER BY number DESC LIMIT 500",

@@ -144,7 +144,7 @@ def by_command(mirror: Mirror, program: str, subcommand: str = "") -> list[Entry
     marks = [
         command_mark(program, name, important) for name in (subcommand, "") for important in (True, False)
     ]
-    lists = postings(mirror.db, marks)
+    lists = postings(mirror.db, filter(str.isprintable, marks))
     without = hidden(mirror.db, external=True, muted=True) if lists else set()
     newest = [
         number

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from memloop import clock
 from memloop.loop import candidates, index
-from memloop.loop.index import by_command
 from memloop.match import scoring
 from memloop.match.query import KINDS, Query
 
@@ -17,7 +16,7 @@ if TYPE_CHECKING:
     from memloop.ledger.entry import Entry
     from memloop.loop.mirror import Mirror
 
-__all__ = ["KINDS", "Hit", "Hits", "by_command", "certain", "embed", "rank", "recall"]
+__all__ = ["KINDS", "Hit", "Hits", "certain", "embed", "rank", "recall"]
 
 _SEVERITY = {"low": 0.0, "medium": 0.3, "high": 0.7, "critical": 1.0}
 _TWINS = 0.5  # the overlap of terms from which two hits tell one lesson
@@ -37,11 +36,14 @@ class Hit:
         return f"<Hit {self.entry.ref} {self.score:.2f}>"
 
 
+_Found = tuple[Hit, scoring.Document]
+
+
 class Hits(list[Hit]):
     """The best hits, best first."""
 
     kind = "task"  # what the query was taken for
-    left_out = 0  # further hits that were nearly as good
+    left_out = 0  # further candidates that scored at least half as high as the best
     candidates: Sequence[Hit] = ()  # the best few before any threshold
 
 
@@ -68,19 +70,15 @@ def recall(
     """The best lessons for `query`. A strict recall gives only what is fit to show unasked."""
     asked = Query(query, kind)
     semantic = semantic and bool(asked.weights) and _semantic()
-    found: dict[str, tuple[Hit, scoring.Document]] = {}
-    texts: set[str] = set()
+    ranked: list[_Found] = []
     for mirror in mirrors:
         without = index.hidden(mirror.db, external=strict, muted=hooks)
         best = candidates.find(mirror, asked, top_k, without, semantic=semantic)
-        best = best if best or strict else _second_try(mirror, Query(query, asked.kind), top_k, without)
-        entries = mirror.load([candidate.number for candidate in best])
-        for candidate in best:
-            if (entry := entries.get(candidate.number)) and candidate.document.text not in texts:
-                entry.scope = mirror.scope
-                found.setdefault(entry.key, (_hit(entry, candidate.match, config), candidate.document))
-        texts.update(candidate.document.text for candidate in best)
-    ranked = sorted(found.values(), key=lambda pair: -pair[0].score)
+        if not best and not strict:
+            best = candidates.second_try(mirror, asked, top_k, without)
+        found = _hits(mirror, best, config)
+        ranked += found if mirror is mirrors[0] else _unknown(found, mirrors[0], ranked)
+    ranked.sort(key=lambda pair: -pair[0].score)
     fit = [pair for pair in ranked if not strict or pair[0].match >= config.strict_threshold]
     hits = Hits(_varied(fit, top_k, twins=not strict))
     hits.kind, hits.candidates = asked.kind, [hit for hit, _ in ranked[:_KEPT_CANDIDATES]]
@@ -94,22 +92,26 @@ def _semantic() -> bool:
     return embeddings.enabled()
 
 
-def _second_try(mirror: Mirror, query: Query, top_k: int, without: set[int]) -> list[candidates.Candidate]:
-    """For someone who asked and got nothing: the query as typed, or with its spelling mended."""
-    if not query.weights:
-        return candidates.literally(mirror, query, without)
-    mended = candidates.respelled(mirror, query)
-    return candidates.find(mirror, mended, top_k, without, semantic=False) if mended else []
+def _hits(mirror: Mirror, best: list[candidates.Candidate], config: Config) -> list[_Found]:
+    entries, found = mirror.load([candidate.number for candidate in best]), []
+    for candidate in best:
+        if entry := entries.get(candidate.number):
+            entry.scope = mirror.scope
+            age = clock.days_since(entry.last_seen or entry.date)
+            score = rank(candidate.match, entry.count, entry.prevented, entry.severity, age, config)
+            found.append((Hit(entry, score, candidate.match), candidate.document))
+    return found
 
 
-def _hit(entry: Entry, match: float, config: Config) -> Hit:
-    age = clock.days_since(entry.last_seen or entry.date)
-    return Hit(entry, rank(match, entry.count, entry.prevented, entry.severity, age, config), match)
+def _unknown(found: list[_Found], home: Mirror, earlier: list[_Found]) -> list[_Found]:
+    """The lessons of another scope that are new. What this repo has retired or muted stays so."""
+    texts = {document.text for _, document in earlier}
+    return [pair for pair in found if pair[1].text not in texts and not home.get(pair[0].entry.key)]
 
 
-def _varied(ranked: list[tuple[Hit, scoring.Document]], top_k: int, *, twins: bool) -> list[Hit]:
+def _varied(ranked: list[_Found], top_k: int, *, twins: bool) -> list[Hit]:
     """The best `top_k` that tell different lessons. With `twins`, those fill the places that are left."""
-    chosen: list[tuple[Hit, scoring.Document]] = []
+    chosen: list[_Found] = []
     spare = []
     for hit, document in ranked:
         if len(chosen) >= top_k:
@@ -136,9 +138,8 @@ def certain(mirror: Mirror, command: str, output: str) -> Entry | None:
     best = candidates.find(mirror, Query(output, "error"), 0, without, semantic=False)[:8]
     entries = mirror.load([candidate.number for candidate in best])
     for entry in (entries[candidate.number] for candidate in best if candidate.number in entries):
-        if entry.kind == "error" and failure.is_told_by(
-            entry.subject, entry.what, entry.context, entry.wordings
-        ):
+        told = failure.is_told_by(entry.subject, entry.what, entry.context, entry.wordings)
+        if told and entry.kind == "error":
             entry.scope = mirror.scope
             return entry
     return None

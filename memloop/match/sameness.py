@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
 from memloop.match import vocabulary, words
 from memloop.match.incident import NAMING, PATH, is_path, is_source, stable_words
@@ -40,6 +41,7 @@ def _fields(lesson: Lesson) -> list[list[str]]:
     return [_words(subject), _words(what), _words(action, advice=True) if action else []]
 
 
+@lru_cache(maxsize=64)
 def _words(text: str, *, advice: bool = False) -> list[str]:
     return stable_words(text, advice=advice) if len(text) <= _LONGEST else [text]
 
@@ -68,7 +70,9 @@ def same(first: Lesson, second: Lesson) -> bool:
 
 
 def _same_field(ours: list[str], theirs: list[str], our_text: str, their_text: str) -> bool:
-    if _joined(ours) == _joined(theirs) or _bare(our_text) == _bare(their_text):
+    if _joined(ours) == _joined(theirs):
+        return True
+    if _letters(our_text) == _letters(their_text) and _bare(our_text) == _bare(their_text):
         return True
     ours, theirs = ([word for word in field if word != PATH] for field in (ours, theirs))
     if len(ours) != len(theirs):
@@ -78,6 +82,10 @@ def _same_field(ours: list[str], theirs: list[str], our_text: str, their_text: s
         _is_typo(ours[at], theirs[at], named=_is_name(ours, at, our_text) or _is_name(theirs, at, their_text))
         for at in differing
     )
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, text.casefold()))
 
 
 def _bare(text: str) -> list[str]:
@@ -149,7 +157,7 @@ def _slip(shorter: str, longer: str) -> str:
 
 def opposite(first: Lesson, second: Lesson) -> bool:
     """Whether two lessons are worded alike but for a negation, an order, a version or a contrary word."""
-    ours, theirs = _fields(first), _fields(second)
+    ours, theirs = (_fields(("", what[:_LONGEST], action[:_LONGEST])) for _, what, action in (first, second))
     return any(_contradict(ours[at], theirs[at]) for at in (1, 2))
 
 

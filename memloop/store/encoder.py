@@ -31,6 +31,8 @@ class Encoder:
         options.log_severity_level = 3
         # For one short text, more threads cost more to start than they save.
         options.intra_op_num_threads = 1
+        # Further optimising doubles the time to load, and wins none of it back.
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
         self._session = onnxruntime.InferenceSession(network, options, providers=["CPUExecutionProvider"])
         self._inputs = [given.name for given in self._session.get_inputs()]
         self._tokenizer = _tokenizer(os.path.join(folder, "tokenizer.json"))

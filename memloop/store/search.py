@@ -89,15 +89,22 @@ def _sharing_words(db: sqlite3.Connection, agent_name: str, query: Query, limit:
 
 
 def _cosines(db: sqlite3.Connection, agent_name: str, text: str) -> dict[str, float]:
-    rows = db.execute(
-        f"SELECT experience_id, context || ' ' || outcome FROM experiences WHERE {_SEARCHABLE}",
-        {"agent": agent_name},
-    )
-    told = dict(rows)
+    """The closer of each row's context and its whole text: an outcome on another topic blurs the vector."""
     _tie_vectors_to_rows(db)
-    space = f"agent {agent_name}"
+    contexts = _cosines_of(db, agent_name, "context", text)
+    wholes = _cosines_of(db, agent_name, "context || ' ' || outcome", text)
+    return {name: max(cosine, contexts.get(name, 0.0)) for name, cosine in wholes.items()}
+
+
+def _cosines_of(db: sqlite3.Connection, agent_name: str, columns: str, text: str) -> dict[str, float]:
+    select = f"SELECT experience_id, {columns} FROM experiences WHERE {_SEARCHABLE}"
+    told = dict(db.execute(select, {"agent": agent_name}))
     return embeddings.cosines(
-        db, space, set(told), lambda missing: {name: told[name] for name in missing}, text
+        db,
+        f"{agent_name}: {columns}",
+        set(told),
+        lambda missing: {name: told[name] for name in missing},
+        text,
     )
 
 

@@ -170,6 +170,20 @@ def test_expired_external_and_muted_lessons_keep_their_limits(learnings):
     assert recall.recall(learnings.mirrors(), query, "task", 3, True, learnings.config, hooks=True) == []
 
 
+def test_a_lesson_in_two_scopes_shows_once_and_stays_retired(learnings, tmp_path):
+    (tmp_path / "other").mkdir()
+    with Learnings.init(tmp_path / "other") as other:
+        entry = learnings.log(*LESSONS["stripe"]).entry
+        other.log(*LESSONS["stripe"])
+
+        def hits():
+            return recall.recall([learnings.mirror, other.mirror], "stripe", None, 3, False, learnings.config)
+
+        assert [hit.entry for hit in hits()] == [entry]
+        learnings.retire(entry.key)
+        assert hits() == []
+
+
 def test_edits_and_merged_wordings_are_searched(learnings):
     first = learnings.log("error", "make", "the linker finds no libssl").entry
     second = learnings.log("error", "cargo build", "openssl headers are absent").entry

@@ -1,4 +1,6 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from memloop.match.sameness import fingerprint, opposite, same
 
@@ -102,6 +104,16 @@ def test_a_category_does_not_tell_lessons_apart_but_a_command_does():
     assert same(lesson("it broke", "gotcha"), lesson("it broke", "correction"))
     assert not same(lesson("it broke", "npm ci"), lesson("it broke", "npm test"))
     assert not same(lesson("it broke", "./scripts/build.sh"), lesson("it broke", "./scripts/deploy.sh"))
+
+
+TEXT = st.text() | st.text("ab1.:/\\-=(' `_错", max_size=30)
+
+
+@given(st.tuples(TEXT, TEXT, TEXT), st.tuples(TEXT, TEXT, TEXT))
+def test_any_lesson_is_the_same_as_itself_and_order_does_not_matter(first, second):
+    assert same(first, first)
+    assert not opposite(first, first)
+    assert same(first, second) == same(second, first)
 
 
 def test_a_fingerprint_covers_the_fix():

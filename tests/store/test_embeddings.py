@@ -84,7 +84,7 @@ def test_a_model_in_the_hub_cache_is_used_only_when_switched_on(hub_cache, monke
     assert embeddings.enabled()
 
 
-@pytest.mark.parametrize("outcome", ["noted", "Found 3 in settings; move them to the environment"])
+@pytest.mark.parametrize("outcome", ["noted", "Use environment variables instead"])
 def test_a_store_retrieves_by_meaning(model, tmp_path, outcome):
     store = ExperienceStore("scanner", tmp_path)
     for context in ("Hardcoded credentials in Python files", "CSS grid gaps collapse in Safari"):
