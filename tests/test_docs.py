@@ -1,0 +1,114 @@
+"""The manual's examples run, and its generated page and links are current."""
+
+import importlib.util
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from memloop import clock, config
+from memloop.loop import instructions
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "references").glob("*.md"))]
+
+_spec = importlib.util.spec_from_file_location("write_commands", ROOT / "scripts/write_commands.py")
+write_commands = importlib.util.module_from_spec(_spec)
+_spec.loader.exec_module(write_commands)
+
+
+def blocks(page, language):
+    """The page's code blocks, moved from the day of its examples to today."""
+    today = clock.today()
+    source = page.read_text().replace("2026-03-01", today).replace("20260301", today.replace("-", ""))
+    return re.findall(rf"^```{language}\n(.*?)^```", source, re.MULTILINE | re.DOTALL)
+
+
+def play(transcript):
+    path = f"{os.path.dirname(sys.executable)}{os.pathsep}{os.environ['PATH']}"
+    steps = re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", transcript, re.MULTILINE)
+    assert steps
+    for command, shown in steps:
+        done = subprocess.run(
+            command, shell=True, env=os.environ | {"PATH": path}, capture_output=True, text=True
+        )
+        assert (done.stdout, done.stderr) == (shown, ""), command
+
+
+def test_the_readme_shows_real_output(learnings, cli, repo):
+    def hook(event, command, **more):
+        payload = {
+            "session_id": "s",
+            "cwd": str(repo),
+            "tool_name": "Bash",
+            "tool_input": {"command": command},
+        }
+        return cli("hook", "claude", event, stdin=json.dumps(payload | more)).stdout
+
+    logging, using = blocks(PAGES[0], "console")
+    play(logging)
+    stop = json.loads(hook("PreToolUse", "npm i lodash"))["hookSpecificOutput"]["permissionDecisionReason"]
+    assert [stop + "\n"] == blocks(PAGES[0], "text")
+    assert hook("PreToolUse", "pnpm add lodash") == ""
+    hook("PostToolUse", "pnpm add lodash", tool_response={"stdout": "", "stderr": ""})
+    play(using)
+
+
+def test_the_facts_page_shows_real_output(learnings):
+    play("".join(blocks(ROOT / "references/facts.md", "console")))
+
+
+@pytest.mark.parametrize("name", ["python-and-json", "experience-store", "facts"])
+def test_python_examples_run(repo, name):
+    (example,) = blocks(ROOT / f"references/{name}.md", "python")
+    subprocess.run([sys.executable, "-c", example], check=True)
+
+
+def test_the_command_reference_is_current():
+    assert write_commands.PAGE.read_text() == write_commands.page(), "run scripts/write_commands.py"
+
+
+def test_help_fits_one_screen_and_names_every_command(cli):
+    screen = cli("--help").stdout
+    assert len(screen.splitlines()) <= 24 and max(map(len, screen.splitlines())) <= 80
+    named = {name for row in re.findall(r"^  (\w.*?)  ", screen, re.MULTILINE) for name in row.split(", ")}
+    assert named == set(write_commands.memloop.list_commands(None))
+
+
+def test_every_command_has_an_example():
+    lacking = [
+        one.command_path
+        for one in write_commands.contexts()
+        if one.parent and "Example" not in one.get_help()
+    ]
+    assert lacking == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere_and_the_readme_lists_the_page(page):
+    prose = re.sub(r"(?s)```.*?```|`[^`\n]*`", "", page.read_text())
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
+        target = (page.parent / name if name else page).read_text()
+        headings = re.findall(r"^#+ (.*)", target.lower(), re.MULTILINE)
+        assert not anchor or anchor in [re.sub(r"[^\w -]", "", one).replace(" ", "-") for one in headings]
+    assert page == PAGES[0] or f"(references/{page.name})" in PAGES[0].read_text()
+
+
+def test_every_setting_is_documented_with_its_default():
+    page = (ROOT / "references/settings-and-limits.md").read_text()
+    defaults = {name: json.dumps(getattr(config.Config, name)) for name in config.NAMES if name != "target"}
+    assert dict(re.findall(r"^\| `([a-z_]+)` \| `(.*?)` \|", page, re.MULTILINE)) == defaults
+
+
+def test_the_snippet_is_short_and_its_line_is_one_that_memloop_reads(learnings, repo):
+    instructions.add_snippet(learnings.workspace, "AGENTS.md")
+    snippet = (repo / "AGENTS.md").read_text()
+    line = re.search(r"`(\[YYYY.*?)`", snippet)[1].replace("YYYY-MM-DD", "2026-03-01")
+    with (repo / ".learnings/errors.md").open("a") as file:
+        file.write(line.replace("YYYYMMDD-NNN", "20260301-001") + "\n")
+    assert len(snippet.splitlines()) <= 8
+    assert [(entry.subject, entry.action) for entry in learnings.entries()] == [("COMMAND", "fix")]
