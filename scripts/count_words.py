@@ -4,7 +4,7 @@
 usage: count_words.py FOLDER... > memloop/match/common.txt
 
 Each folder is one source of Markdown, change logs or Python code, of which comments and docstrings are read.
-A term must be common in several sources to rank high, so that no source's own subject does.
+A term must be in three sources of four, which keeps out people's names and each source's own subject.
 """
 
 import gzip
@@ -17,7 +17,6 @@ from pathlib import Path
 
 from memloop.match.words import terms
 
-KEPT = 3000
 # Put first: what is said to a coding agent all day, and less often in manuals and code.
 EVERYDAY = "fix update change run test check add readme repo project commit git bug code task work help"
 LONGEST = 40_000  # characters read of one file
@@ -46,11 +45,14 @@ def shares(folder: Path) -> dict[str, float]:
 
 
 def main() -> None:
-    weights = Counter[str]()
+    weights, sources = Counter[str](), Counter[str]()
     for folder in sys.argv[1:]:
-        weights.update({term: share**0.25 for term, share in shares(Path(folder)).items()})
-    ranked = dict.fromkeys(terms(EVERYDAY) + sorted(weights, key=lambda term: (-weights[term], term)))
-    print(textwrap.fill(" ".join(list(ranked)[:KEPT]), 110))
+        found = shares(Path(folder))
+        weights.update({term: share**0.25 for term, share in found.items()})
+        sources.update(found.keys())
+    general = [term for term in weights if sources[term] >= 0.75 * len(sys.argv[1:])]
+    ranked = terms(EVERYDAY) + sorted(general, key=lambda term: (-weights[term], term))
+    print(textwrap.fill(" ".join(dict.fromkeys(ranked)), 110))
 
 
 if __name__ == "__main__":

@@ -11,6 +11,8 @@ PATH = "/"  # stands for any path in `stable_words`
 NAMING = names("module modules package packages named import install require resolve crate image")
 
 _WRAPPING = "\"'`()[]{},;:.!?*"
+_SIGNS = _WRAPPING + "-=|/"
+_POINTING = names("at in on after line ln col column pid")
 _SOURCE_FILES = names(
     "c cc cjs cpp cs css dart go h html java js jsx kt log md mjs php py rb rs swift tmp ts tsx txt vue"
 )
@@ -55,7 +57,11 @@ def stable_words(text: str, *, advice: bool = False) -> list[str]:
         else:
             before = chunks[at - 1].strip(_WRAPPING) if at else ""
             after = chunks[at + 1].strip(_WRAPPING) if at + 1 < len(chunks) else ""
-            found += _chunk_words(chunk, before, after, advice)
+            kept = _chunk_words(chunk, before, after, advice)
+            # "at line 12" goes whole, since another wording may not say where at all.
+            while found and found[-1] in _POINTING and (kept == [PATH] or (not kept and chunk.strip(_SIGNS))):
+                found.pop()
+            found += kept
     return found
 
 

@@ -133,22 +133,34 @@ def _is_typo(first: str, second: str, *, named: bool) -> bool:
     if len(longer) < 4 or not (first + second).isascii() or not (first + second).isalpha():
         return False
     slip = _slip(shorter, longer)
-    known = vocabulary.is_common(first) + vocabulary.is_common(second)
-    if not slip or (known == 2 and words.stem(first) != words.stem(second)) or {first, second} & _NEGATIONS:
+    if not slip or {first, second} & _NEGATIONS:
         return False
-    if slip == "swap":
+    if len(shorter) > 12 and any(word.endswith(("error", "exception")) for word in (first, second)):
         return True
-    # Names that differ by a letter mostly do so at an end: react and preact, http and https.
-    if named or first[0] != second[0] or (longer[:-1] == shorter and len(longer) < 7):
+    if slip == "double" and len(shorter) > 4 and not named:
+        return True
+    known = [word for word in (first, second) if vocabulary.is_word(word)]
+    if len(known) == 2 and words.stem(first) != words.stem(second):
         return False
-    return len(longer) >= (7 if not known else 5 if slip == "change" else 4)
+    # Names that differ by a letter mostly do so at an end: react and preact, http and https.
+    same_start = first[0] == second[0]
+    if not known:
+        return not named and slip != "change" and len(longer) >= 6 and same_start and first[-1] == second[-1]
+    if slip == "swap" or (len(known) == 1 and len(longer) >= 10):
+        return True
+    if named and "named" not in known:
+        return False
+    if slip == "change" and len(longer) < 7:
+        return same_start and len(longer) > 4 and vocabulary.is_common(known[0])
+    return len(longer) >= 7 or (same_start and longer[:-1] != shorter)
 
 
 def _slip(shorter: str, longer: str) -> str:
-    """How one edit turns one word into the other: by a swap, a change or a gap. Empty if none does."""
+    """How one edit turns one word into the other: a swap, a change, a double or a gap. Empty if none does."""
     at = next((at for at, letter in enumerate(shorter) if letter != longer[at]), len(shorter))
     if len(shorter) < len(longer):
-        return "gap" if shorter[at:] == longer[at + 1 :] else ""
+        gap = "double" if longer[at] == longer[at - 1 : at] else "gap"
+        return gap if shorter[at:] == longer[at + 1 :] else ""
     if shorter[at + 1 :] == longer[at + 1 :]:
         return "change"
     swapped = shorter[at : at + 2] == longer[at : at + 2][::-1] and shorter[at + 2 :] == longer[at + 2 :]

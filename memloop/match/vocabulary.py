@@ -11,6 +11,7 @@ from memloop.match import words
 
 # A log is read as if it had this many more entries of ordinary developers' prose.
 _PRIOR_ENTRIES = 60
+_COMMON = 3000  # the stems of common.txt beyond these count as words, but as rare ones
 
 
 def _read(name: str) -> str:
@@ -18,9 +19,14 @@ def _read(name: str) -> str:
 
 
 @cache
+def _ranked() -> str:
+    """Stems, the commonest first."""
+    return " " + _read("common.txt").replace("\n", " ")
+
+
+@cache
 def _ranks() -> dict[str, int]:
-    ranked = _read("common.txt").split()
-    return dict(zip(ranked, range(len(ranked)), strict=True))
+    return dict(zip(_ranked().split(maxsplit=_COMMON), range(_COMMON), strict=False))
 
 
 @cache
@@ -29,8 +35,15 @@ def _groups() -> list[str]:
 
 
 def is_common(word: str) -> bool:
-    """Whether developers often write this lower-case word, so that it is no typo and no name."""
+    """Whether developers often write this lower-case word."""
     return word in words.STOP_WORDS or words.stem(word) in _ranks()
+
+
+def is_word(word: str) -> bool:
+    """Whether this is a known word, and so neither a typo nor a name that one project made up."""
+    return (
+        word in words.STOP_WORDS or f" {words.stem(word)} " in _ranked() or bool(synonyms(words.stem(word)))
+    )
 
 
 def _usual_share(term: str) -> float:

@@ -17,6 +17,7 @@ def lesson(what, subject="deploy", action="ask the owner"):
         ("crash in cart.py, line 12", "Crash in user.py (line 9)"),
         ("timed out after 30.2s at 2026-01-02T03:04:05Z", "timed out after 7 seconds at 2026-11-12 13:14"),
         ("lock held since Mon Jan 5 10:00:01 2026", "lock held since Tue Feb 17 09:30:00 2026"),
+        ("the build crashed", "the build crashed in src/a.py at line 12 after 3s"),
         ("bad object 3f2a9c1", "bad object 0123456789abcdef0123456789abcdef01234567"),
         (
             "job 71 lost 123e4567-e89b-12d3-a456-426614174000",
@@ -47,6 +48,7 @@ def test_wordings_of_one_incident_are_the_same(first, second):
         ("next fails to build", "nuxt fails to build"),
         ("psycopg is missing", "psycopg2 is missing"),
         ("three.js is too old", "chart.js is too old"),
+        ("service blorpaab is down", "service blorpaac is down"),
         ("the mount is wrong", "the count is wrong"),
         ("needs Node 18", "needs Node 20"),
         ("needs Python 3.1.1", "needs Python 3.11"),
