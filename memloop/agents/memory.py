@@ -15,8 +15,7 @@ from memloop.store import metrics, patterns
 from memloop.store.experience import Experience, ExperienceType
 from memloop.store.experience_store import ExperienceStore
 
-# Each is a search of the store, so only the kinds at the top of a report get one.
-_KINDS_LOOKED_UP = 5
+_SEARCHES = 3
 
 
 class NoMemory:
@@ -94,7 +93,7 @@ class Memory(NoMemory):
         new = [result for result in results if result.status == "new"]
         limit, least = self.config.max_relevant_experiences, self.config.similarity_threshold
         recalled: dict[str, Experience] = {}
-        for kind in list(dict.fromkeys(result.finding.pattern for result in new))[:_KINDS_LOOKED_UP]:
+        for kind in self._worth_a_search(new):
             fixes = self.store.retrieve_relevant(f"fixed {kind}", limit, least)
             recalled |= {experience.experience_id: experience for experience in fixes}
         relevant = list(recalled.values())[:limit]
@@ -102,6 +101,13 @@ class Memory(NoMemory):
         for result in new:
             result.fixed_before = str(fixed_at.get(result.finding.pattern) or "")
         return relevant
+
+    def _worth_a_search(self, new: list[Result]) -> list[str]:
+        """A search costs as much as several files. So: the top kinds with a past fix, or the top one."""
+        kinds = list(dict.fromkeys(result.finding.pattern for result in new))
+        successes = self.store.retrieve_experiences(ExperienceType.SUCCESS, limit=500) if kinds else []
+        fixed = {str(one.metadata.get("fixes")) for one in successes}
+        return [kind for kind in kinds if kind in fixed][:_SEARCHES] or kinds[:1]
 
     def keep(
         self, target: Target, before: past.Past, now: past.Past, lessons: list[Experience], report: Report
