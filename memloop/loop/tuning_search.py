@@ -17,7 +17,7 @@ HALF_LIVES = (30, 90, 180, 365, 730)
 LEAST_RECALLS, LEAST_OUTCOMES = 60, 20
 LEAST_REPORTED = 0.2
 _LEAST_GAIN = 3  # points, and on fewer than a hundred recalls as many right answers
-_AS_GOOD = 0.5  # points; of thresholds this close to the best, the smallest step is taken
+_AS_GOOD = 0.5  # points; of thresholds this close to the best, the one that shows least is taken
 _SHIFTS = tuple(quarters / 4 for quarters in range(-20, 21))  # of the log odds
 _SHIFT_SPREAD = 1.0  # how far one repository is expected to be from those that the match was fitted on
 
@@ -117,8 +117,7 @@ def _threshold(evidence: Sequence[Case], judge: Judge, current: float) -> float:
     most = max(points[threshold] for threshold in THRESHOLDS)
     if most - points[current] < _LEAST_GAIN:
         return current
-    good = [threshold for threshold in THRESHOLDS if points[threshold] >= most - _AS_GOOD]
-    return min(good, key=lambda threshold: abs(threshold - current))
+    return max(threshold for threshold in THRESHOLDS if points[threshold] >= most - _AS_GOOD)
 
 
 def _shift(strict: list[Case], judge: Judge) -> float:
