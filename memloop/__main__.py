@@ -8,6 +8,8 @@ import sys
 def main() -> None:
     """Run a hook without importing click, or any other command with it."""
     gc.disable()
+    # numpy would start a spinning thread on each core, for one small product of matrices.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if sys.argv[1:2] == ["hook"] and "--help" not in sys.argv:
         from memloop.hosts.hook import run
 

@@ -4,16 +4,24 @@ from __future__ import annotations
 
 import os
 import re
+import sys
 from zlib import crc32
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hashlib import sha256 as _sha256
+else:
+    try:  # CPython's own, as in `random`: `hashlib` takes 3 ms to load OpenSSL.
+        _sha256 = __import__("_sha2" if sys.version_info >= (3, 12) else "_sha256").sha256
+    except ImportError:
+        from hashlib import sha256 as _sha256
 
 KEY_LENGTH = 12
 
 
 def digest(*parts: object, length: int = KEY_LENGTH) -> str:
     """A short hash of `parts`."""
-    from hashlib import sha256
-
-    return sha256("\0".join(map(str, parts)).encode("utf-8", "replace")).hexdigest()[:length]
+    return _sha256("\0".join(map(str, parts)).encode("utf-8", "replace")).hexdigest()[:length]
 
 
 def derive(kind: str, date: str, texts: list[str], external: bool) -> str:
