@@ -12,8 +12,10 @@ def run(folder: str, *arguments: str) -> str | None:
     import subprocess
 
     command = ["git", "--no-optional-locks", "-c", "core.quotePath=false", "-C", folder, *arguments]
+    # A partial clone would otherwise go to the network for an object that it lacks.
+    environment = os.environ | {"GIT_NO_LAZY_FETCH": "1"}
     try:
-        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, env=environment)
     except (OSError, ValueError):
         return None
     return text.legible(done.stdout.decode("utf-8", "surrogateescape")) if done.returncode == 0 else None

@@ -1,0 +1,63 @@
+"""What a release stored opens whole. Each folder here was written by that version: never rewrite one."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from memloop import ExperienceStore, FactStore, Learnings
+from memloop.ledger import checks
+from memloop.loop import drafts, instructions
+
+RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/expected.json"))
+
+
+@pytest.fixture(params=RELEASES, ids=lambda path: path.name)
+def expected(request, repo):
+    shutil.copytree(request.param, repo, dirs_exist_ok=True)
+    (repo / "local").rename(repo / ".learnings/.local")
+    (repo / "rules.md").rename(repo / "AGENTS.md")
+    return json.loads((repo / "expected.json").read_text(encoding="utf-8"))
+
+
+def known_part(found, wanted):
+    """Later versions may say more."""
+    return [{name: one[name] for name in shape} for one, shape in zip(found, wanted, strict=True)]
+
+
+def test_entries_and_the_queue_read_alike_before_and_after_a_write(expected, repo):
+    def read():
+        found = [entry.as_json() | {"status": entry.status} for entry in learnings.entries(all=True)]
+        return sorted((one for one in found if one["subject"] != "later"), key=lambda one: one["key"])
+
+    wanted = sorted(expected["entries"], key=lambda one: one["key"])
+    with Learnings.open(repo) as learnings:
+        assert known_part(read(), wanted) == wanted
+        learnings.log("wish", "later", "a write by this version")
+        assert known_part(read(), wanted) == wanted
+        assert set(expected["rules"]) <= {entry.rule for entry in learnings.queue()}
+        assert checks.check(learnings.workspace) == []
+
+
+def test_a_promoted_rule_can_still_be_withdrawn(expected, repo):
+    (promoted,) = [one["key"] for one in expected["entries"] if one["status"] == "promoted"]
+    instructions.without_rule(Learnings.open(repo).workspace, "AGENTS.md", promoted).write()
+    assert (repo / "AGENTS.md").read_text() == "# Shop\n"
+
+
+def test_facts_and_drafts_are_there(expected, repo):
+    facts = FactStore(repo / ".learnings/facts.jsonl")
+    assert [fact.object for fact in facts.get_facts("staging-db")] == ["port-5433"]
+    assert [fact.object for fact in facts.get_facts("staging-db", as_of="2025-06-01")] == ["port-5432"]
+    assert [draft.fix for draft in drafts.load(Learnings.open(repo).workspace)] == ["tar xf a.tar.xz"]
+
+
+def test_the_store_gives_every_experience_back(expected, repo):
+    with ExperienceStore("scanner", repo) as store:
+        found = [
+            one.to_dict() | {"seconds": int(one.timestamp.timestamp())}
+            for one in store.retrieve_experiences()
+        ]
+        assert known_part(found, expected["experiences"]) == expected["experiences"]
+        assert store.retrieve_relevant("SQL built from input")
