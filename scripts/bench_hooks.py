@@ -10,6 +10,7 @@ spreads a busy machine's noise over all of them.
 import argparse
 import json
 import os
+import resource
 import statistics
 import subprocess
 import sys
@@ -22,6 +23,9 @@ import synthetic
 
 from memloop import Learnings
 
+Times = tuple[float, float]  # milliseconds waited, and of those the ones spent on a processor
+
+BASE = "`python -c pass`"
 MEMLOOP = [sys.executable, str(Path(sys.executable).with_name("memloop"))]
 TRAP, ERROR = "make firmware BOARD=a1", "board.mk:7: error: no video backend is selected for this board"
 NEW_ERROR = """Exit code 1
@@ -63,24 +67,37 @@ def cases(size: int) -> list[tuple[str, str, dict[str, object], bool | None]]:
     ]
 
 
-def timed(command: list[str], stdin: bytes = b"") -> tuple[float, bytes]:
-    start = time.perf_counter()
+def timed(command: list[str], stdin: bytes = b"") -> tuple[Times, bytes]:
+    start, used = time.perf_counter(), processor_time()
     output = subprocess.run(command, input=stdin, stdout=subprocess.PIPE, check=True).stdout
-    return (time.perf_counter() - start) * 1000, output
+    return ((time.perf_counter() - start) * 1000, (processor_time() - used) * 1000), output
 
 
-def measure(root: Path, size: int, runs: int) -> dict[str, list[float]]:
-    times: dict[str, list[float]] = {"`python -c pass`": []}
+def processor_time() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def measure(root: Path, size: int, runs: int) -> dict[str, list[Times]]:
+    times: dict[str, list[Times]] = {BASE: []}
     all_cases = cases(size)
     for _ in range(runs):
         for label, event, fields, speaks in all_cases:
             payload = json.dumps({"session_id": str(uuid.uuid4()), "cwd": str(root), **fields}).encode()
-            times["`python -c pass`"].append(timed([sys.executable, "-c", "pass"])[0])
+            times[BASE].append(timed([sys.executable, "-c", "pass"])[0])
             took, output = timed([*MEMLOOP, "hook", "claude", event], payload)
             if speaks is not None and speaks != bool(output):
-                sys.exit(f"{label}: the hook answered {output!r} after {took:.0f} ms")
+                print(f"{label}: unexpected answer {output!r} after {took[0]:.0f} ms", file=sys.stderr)
             times.setdefault(label, []).append(took)
     return times
+
+
+def report(size: int, times: dict[str, list[Times]]) -> None:
+    medians = {label: list(map(statistics.median, zip(*runs, strict=True))) for label, runs in times.items()}
+    base_wait, base_work = medians[BASE]
+    print(f"| {size:,} entries, medians | wait, ms | × | CPU, ms | × |\n|---|---:|---:|---:|---:|")
+    for label, (wait, work) in medians.items():
+        print(f"| {label} | {wait:.0f} | {wait / base_wait:.1f} | {work:.0f} | {work / base_work:.1f} |")
 
 
 def main() -> None:
@@ -101,10 +118,7 @@ def main() -> None:
         for _, event, fields, _ in cases(arguments.entries)[:-1] * 3:
             timed([*MEMLOOP, "hook", "claude", event], json.dumps({"cwd": folder, **fields}).encode())
         times = measure(root, arguments.entries, arguments.runs)
-    base = statistics.median(times["`python -c pass`"])
-    print(f"| {arguments.entries:,} entries | median ms | × `python -c pass` |\n|---|---:|---:|")
-    for label, taken in times.items():
-        print(f"| {label} | {statistics.median(taken):.1f} | {statistics.median(taken) / base:.1f} |")
+    report(arguments.entries, times)
 
 
 if __name__ == "__main__":

@@ -7,17 +7,17 @@ import json
 import os
 import time
 
-from memloop import text, workspace
+from memloop import workspace
 from memloop.errors import MemloopError
 from memloop.hosts import activity, adapters, guard, moments
 from memloop.hosts.events import BEFORE, Event, Reply
+from memloop.hosts.payload import read as read_payload
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from memloop.hosts.adapters.base import Payload
 
 DEADLINE = 0.8  # seconds; with the interpreter's start, that keeps a hook within one
-MAX_INPUT = 150_000_000
 
 
 def run(arguments: list[str]) -> None:
@@ -26,7 +26,9 @@ def run(arguments: list[str]) -> None:
     call = Call(host, name)
     _thread.start_new_thread(_give_up_in_time, (call,))
     try:
-        if answer := call.answer(_read_payload()):
+        with open(0, "rb", closefd=False) as stdin:
+            answer = call.answer(read_payload(stdin))
+        if answer:
             os.write(1, json.dumps(answer).encode() + b"\n")
         call.record()
     except BaseException as error:
@@ -40,18 +42,6 @@ def _give_up_in_time(call: Call) -> None:
         call.record(f"gave up after {DEADLINE} seconds")
     finally:
         os._exit(0)
-
-
-def _read_payload() -> Payload:
-    with open(0, "rb", closefd=False) as stdin:
-        data = b"" if stdin.isatty() else stdin.read(MAX_INPUT)
-    try:
-        payload = json.loads(text.decode(data), strict=False)
-    except ValueError:
-        payload = None
-    if not isinstance(payload, dict):
-        raise MemloopError("the host sent no JSON object; run `memloop init --host HOST` to renew the hook")
-    return payload
 
 
 class Call:
