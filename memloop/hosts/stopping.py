@@ -42,7 +42,7 @@ def _lessons_for(
     """The entries that may stop the line, and those that only bear on it, the gravest first."""
     stoppers: dict[str, Entry] = {}
     related: dict[str, Entry] = {}
-    for at, command in enumerate(commands):
+    for at, command in ((at, one) for at, whole in enumerate(commands) for one in whole.readings()):
         for entry in lessons.naming(command):
             from memloop.match.traps import is_about, traps_in
 

@@ -9,7 +9,7 @@ from memloop.match.words import names
 # Options and launchers that change what is printed, how fast, or which tests run: never why a command fails.
 _INCIDENTAL = names(
     "-q -v -s -j -k -x --quiet --silent --verbose --color --no-color --jobs --tb --lf --last-failed "
-    "--maxfail --deselect --grep --reporter --no-header --nocapture --no-pager --durations -run "
+    "--maxfail --deselect --grep --reporter --no-header --nocapture --durations -run "
     "--testNamePattern"
 )
 _TRANSPARENT = names("time nice ionice nohup env command exec stdbuf cross-env watch")

@@ -67,6 +67,12 @@ class Command:
         script = self.words[0].startswith(("./", ".\\")) or self.words[0].endswith((".sh", ".ps1"))
         return bool(marked) or script or self.program in programs.KNOWN
 
+    def readings(self) -> list[Command]:
+        """Itself; and `python -m pytest` is a run of `python` too, which may be what is missing."""
+        if not self.launchers or not self.launchers[-1].endswith(" -m"):
+            return [self]
+        return [self, Command([*self.launchers[-1].split(), *self.words], self.launchers[:-1], {})]
+
     def __str__(self) -> str:
         before = [f"{name}={value}" for name, value in self.assignments.items()]
         words = [word for word in before if word not in self.words] + self.launchers + self.words

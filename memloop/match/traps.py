@@ -121,7 +121,10 @@ class Trap:
         if command.directory and failing.directory and not _same_place(command.directory, failing.directory):
             return False
         if self._is_program_at_fault():
-            return launch(command) == launch(failing)
+            missing = changes.lacks_program(self.error, failing)  # `sudo` will not find it either
+            return launch(command) == launch(failing) or (
+                missing and launch(command) == ("sudo", *launch(failing))
+            )
         if not _same_job(failing, command):
             return False
         if not (self.variants or self.replacements):
@@ -138,9 +141,7 @@ class Trap:
     def _repeats(self, command: Command, variant: Change | None) -> bool:
         """Whether `command` has the part that `variant` changes or, without one, all that may matter."""
         failing = self.failing
-        if variant and variant.relaunched and launch(command) != launch(failing):
-            return False
-        if not variant and not _same_launch(failing, command):
+        if (not variant or variant.relaunched) and not _same_launch(failing, command):
             return False
         settings = flags(command) | set(command.assignments)
         at_fault = variant.removed if variant else set()
@@ -200,10 +201,9 @@ class Trap:
             return variant.removed == made.removed
         if variant.directory and not variant.in_manner:
             return _same_place(command.directory, variant.directory)
-        if variant.added_operands and not operands(self.failing):
-            return bool(
-                made.added_operands
-            )  # `git push origin main` says as much as `git push -u origin HEAD`
+        # `git push origin main` says as much as `git push -u origin HEAD`; an option's value says nothing.
+        if len(variant.added_operands) > len(variant.added) and not operands(self.failing):
+            return bool(made.added_operands)
         if variant.in_manner:
             return False
         if variant.added_operands:

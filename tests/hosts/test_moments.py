@@ -98,6 +98,12 @@ def test_other_commands_and_the_right_one_pass_in_silence(agent, trap):
     assert [agent.before(line) for line in ("make manual", FIXED, f"echo '{FAILING}'")] == [SILENCE] * 3
 
 
+def test_a_missing_interpreter_is_known_again_behind_a_module(agent, learnings):
+    learnings.log("error", "python manage.py check", "python: command not found", "use python3")
+    assert not agent.before("python3 -m pytest").deny
+    assert "use python3" in agent.before("python -m pytest").deny
+
+
 def test_a_retry_goes_through_however_many_lessons_stopped_it(agent, learnings):
     for name in ("VIDEO", "AUDIO", "INPUT", "CLOCK"):
         learnings.log("error", FAILING, f"{name} is unset", f"run `{FAILING} {name}=x`", new=True)

@@ -46,6 +46,21 @@ CASES = {
         ["npm i lodash", "npm install", "time npm install -D vite"],
         ["npm test", "pnpm install", "npm install --help", "git commit -m 'npm install'"],
     ),
+    "an option with a value": (
+        error("cargo test", "cannot find -lssl", "cargo test --features vendored"),
+        ["cargo test -p core", "cargo test parser"],
+        ["cargo test -p core --features vendored", "cargo fmt"],
+    ),
+    "a missing program, also behind sudo": (
+        error("docker-compose up", "docker-compose: command not found", "use docker compose up"),
+        ["docker-compose down", "sudo docker-compose up -d"],
+        ["docker compose up", "docker ps"],
+    ),
+    "another spelling of the launcher at fault": (
+        error("pip install requests", "externally-managed-environment", "use .venv/bin/pip install"),
+        ["pip3 install numpy"],
+        [".venv/bin/pip install numpy", "uv pip install numpy"],
+    ),
     "a whole program": (
         learning("Use pnpm, not npm"),
         ["npm install", "npm run lint"],
