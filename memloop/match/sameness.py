@@ -180,7 +180,9 @@ def _contradict(ours: list[str], theirs: list[str]) -> bool:
     if not our_terms or len(our_terms & their_terms) < 0.6 * max(len(our_terms), len(their_terms)):
         return False
     only_ours, only_theirs = set(ours) - set(theirs), set(theirs) - set(ours)
-    if _negated(ours) != _negated(theirs):
+    # Two accounts of one failure often differ in a "not", so it counts only if little else differs.
+    nearly_equal = len(our_terms ^ their_terms) <= (1 if "".join(ours).isascii() else 6)
+    if nearly_equal and _negated(ours) != _negated(theirs):
         return True
     leading = _leading(ours), _leading(theirs)
     if our_terms == their_terms and all(leading) and leading[0] != leading[1]:

@@ -144,6 +144,10 @@ def test_lessons_that_disagree_are_opposite(first, second):
         ("Never push to main", "Do not push to main"),
         ("Never push to main", "Always rebase before review"),
         ("No module named 'yaml'", "No module named 'requests'"),
+        (
+            "the upload failed since the bucket was not there",
+            "the upload failed since the bucket name changed",
+        ),
         ("the build is slow on CI", "on CI the build is slow"),
     ],
 )
