@@ -8,6 +8,7 @@ from memloop import files
 from memloop.errors import MemloopError
 
 FOLDER = ".learnings"
+_IGNORE_ALL = b"*\n"
 
 AGENT_VARIABLES = (
     "AGENT",
@@ -65,14 +66,16 @@ class Workspace:
         path, ignore = os.path.join(folder, name), os.path.join(folder, ".gitignore")
         for link in filter(os.path.islink, (folder, ignore, os.path.dirname(path), path)):
             raise MemloopError(f"{link} is a link, which memloop does not follow there; delete it")
-        if not os.path.exists(ignore):
+        if not os.path.exists(ignore) or os.path.getsize(ignore) != len(_IGNORE_ALL):
             try:
-                os.mkdir(folder, 0o700)
+                if not os.path.isdir(folder):
+                    os.mkdir(folder)
+                os.chmod(folder, 0o700)
             except FileExistsError:
                 pass
             except OSError as error:
                 raise files.failure("create", folder, error) from error
-            files.write(ignore, b"*\n", private=True)
+            files.write(ignore, _IGNORE_ALL, private=True)
         return path
 
 

@@ -63,7 +63,7 @@ class Proposal:
         screen.title(f"{heading} · {self.entry.ref}")
         screen.labelled("  Rule      ", self.rule, bold=True)
         for name, rival in self.entry.rivals:
-            screen.labelled("  Or        ", f"{rival} (another branch's {name})")
+            screen.labelled("  Or        ", f"{rival} (another {name})")
         show_lesson(self.entry)
         try:
             document = self.document()

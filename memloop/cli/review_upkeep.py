@@ -171,12 +171,16 @@ def _relapse(learnings: Learnings, concern: Concern, heading: str) -> None:
     elif key == "k":
         learnings.write(lambda change: change.assign(entry, "keep", decision="promoted"))
     elif key == "e":
-        proposal = Proposal(learnings, entry)
-        proposal.rule = promotion.checked_rule(screen.read_line("Rule", entry.rule))
-        document = proposal.document()
-        screen.diff(document.diff())
-        if confirm(f"Write this to {document.name}?"):
-            proposal.approve(document)
+        _reword(learnings, entry, screen.read_line("Rule", entry.rule))
+
+
+def _reword(learnings: Learnings, entry: Entry, rule: str) -> None:
+    proposal = Proposal(learnings, entry)
+    proposal.rule = promotion.checked_rule(rule)
+    document = proposal.document()
+    screen.diff(document.diff())
+    if confirm(f"Write this to {document.name}?"):
+        proposal.approve(document)
 
 
 def _persistent(learnings: Learnings, concern: Concern, heading: str) -> None:
@@ -184,13 +188,14 @@ def _persistent(learnings: Learnings, concern: Concern, heading: str) -> None:
 
 
 def _disputed(learnings: Learnings, concern: Concern, heading: str) -> None:
-    for name, rival in concern.entry.rivals:
-        if name == "rule" and concern.entry.status == "promoted":
-            continue  # The instruction file has the last word on that.
+    entry = concern.entry
+    for name, rival in entry.rivals:
         _show_concern(concern, heading)
-        screen.labelled("  1.        ", current := getattr(concern.entry, name), 6)
+        screen.labelled("  1.        ", current := getattr(entry, name), 6)
         screen.labelled("  2.        ", rival, 6)
         key = choose(f"keep {name} [1]  take [2]")
-        if key != "s":
+        if key == "2" and name == "rule" and entry.status == "promoted":
+            _reword(learnings, entry, rival)
+        elif key != "s":
             with learnings.change() as change:
-                change.assign(concern.entry, "edit", **{name: current if key == "1" else rival})
+                change.assign(entry, "edit", **{name: current if key == "1" else rival})

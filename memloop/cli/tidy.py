@@ -15,7 +15,9 @@ _SHOWN = 40
 @click.command()
 @click.option("--apply", is_flag=True, help="Carry the plan out.")
 @click.option(
-    "--convert", is_flag=True, help="Also turn multi-line entries into lines; details/ keeps the originals."
+    "--convert",
+    is_flag=True,
+    help="Instead, turn multi-line entries into lines; details/ keeps the originals.",
 )
 @json_option
 @folder_options
@@ -30,7 +32,7 @@ def tidy_command(apply: bool, convert: bool, as_json: bool) -> None:
       memloop tidy --convert --apply
     """
     learnings = open_learnings()
-    steps = tidy.plan(learnings, convert=convert)
+    steps = tidy.conversions(learnings) if convert else tidy.plan(learnings)
     if apply and steps:
         learnings.write(lambda change: tidy.apply(change, steps))
     if as_json:
@@ -39,21 +41,19 @@ def tidy_command(apply: bool, convert: bool, as_json: bool) -> None:
         ]
         print_json({"applied": apply, "plan": plan})
         return
-    archived = [step for step in steps if step.action == "archive"]
-    for step in archived[:_SHOWN]:
+    if not steps:
+        say("No entry is multi-line." if convert else "Nothing to tidy.")
+        return
+    for step in [] if convert else steps[:_SHOWN]:
         say(screen.fit(f"{step.entry.ref}  {step.reason}: {step.entry.what}"))
-    if len(archived) > _SHOWN:
-        say(f"… and {len(archived) - _SHOWN} more; --json lists them all.")
-    _sum_up(len(archived), len(steps) - len(archived), apply, convert)
-
-
-def _sum_up(archived: int, converted: int, applied: bool, convert: bool) -> None:
-    verbs = ("Converted", "Moved") if applied else ("Would convert", "Would move")
-    if converted:
-        say(f"{verbs[0]} {plural(converted, 'entry', 'entries')} to one line.")
-    if archived:
-        say(f"{verbs[1]} {plural(archived, 'entry', 'entries')} to .learnings/archive/.")
-    if not archived and not converted:
-        say("Nothing to tidy.")
-    elif not applied:
+    if len(steps) > _SHOWN and not convert:
+        say(f"… and {len(steps) - _SHOWN} more; --json lists them all.")
+    entries = plural(len(steps), "entry", "entries")
+    if convert:
+        say(
+            f"{'Converted' if apply else 'Would convert'} {entries} to one line, with the original in details/."
+        )
+    else:
+        say(f"{'Moved' if apply else 'Would move'} {entries} to .learnings/archive/.")
+    if not apply:
         say(f"To do so: memloop tidy{' --convert' * convert} --apply")

@@ -70,6 +70,11 @@ class Batch:
         path = self.workspace.path(name)
         if os.path.exists(path) and not os.access(path, os.W_OK):
             raise files.failure("write", path, PermissionError(13, "Permission denied"))
+        if any(raw.lstrip().startswith("#") for raw, _ in self._edited[name].values()):
+            from memloop.ledger.scan import conflicted
+
+            if conflicted(text.decode(files.read(path))):  # One entry's lines may lie on both sides.
+                raise MemloopError(f"{path} has conflict markers; run `memloop doctor --fix` first")
         growth = sum(len(text.encode(item.raw)) + 2 for item in self._added[name].values())
         if growth and _size(path) + growth > files.MAX_FILE:
             raise MemloopError(
@@ -100,7 +105,9 @@ class Batch:
         old = files.read(self.workspace.path(name))
         new = rewrite.edited(old, edits)
         rewrite.replace(self.workspace, name, old, new)
-        return crc32(new) if crc32(old) == checksum and not any("\n" in raw for raw in edits) else None
+        # Whether a heading with prose is an entry can depend on the lines around it.
+        removes = any(None in fates for fates in edits.values())
+        return crc32(new) if crc32(old) == checksum and not removes else None
 
 
 def _size(path: str) -> int:

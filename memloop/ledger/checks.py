@@ -147,7 +147,7 @@ def _check_queue(sound: list[items.Item], records: list[Record]) -> Iterator[Fin
             and item.values["decision"] in ("pending", "approved")
         ):
             name = item.values["id"] or text.clip(item.values["rule"], 40)
-            message = f"the line for {name} names no entry, and waits"
+            message = f"the line for {name} names no entry or is external, and waits"
             yield Finding(
                 f"{FOLDER}/{item.file}", message, "give it the id of the entry behind the rule, or delete it"
             )

@@ -28,6 +28,13 @@ class Tally:
         self.unexplained = max(0, max(written, default=0) - self.noted)
         self.own = self.unexplained + _sum(self.live, OPS[counter])
 
+    def explain(self, most: int) -> int:
+        """Put up to `most` of a number that no row notes down to another entry. Returns how much."""
+        explained = 0 if self.notes else min(most, self.unexplained)
+        self.unexplained -= explained
+        self.own -= explained
+        return explained
+
     def epoch(self) -> str:
         """Changes whenever the number is lowered, so that a number typed a second time counts again."""
         lowerings = sorted(row["token"] for row in self.rows if "after" in row)

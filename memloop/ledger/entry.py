@@ -11,6 +11,7 @@ KINDS = ("error", "learning", "wish")
 SEVERITIES = ("low", "medium", "high", "critical")
 SOURCES = ("agent", "user", "external")
 STATUSES = ("pending", "approved", "rejected", "promoted", "withdrawn")
+DECIDED = STATUSES[2:]
 _PUBLIC = (
     "kind",
     "id",

@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
+from memloop.ledger import journal
 from memloop.ledger.entry import SEVERITIES, SOURCES, STATUSES
 from memloop.ledger.line import TEXTS
+from memloop.redact import redact
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from memloop.ledger.items import Item
     from memloop.ledger.journal import Row
     from memloop.ledger.record import Record
 
 ON_LINE = ("id", *TEXTS, "severity", "source", "expires", "detail", "status", "muted", "supersedes")
 ON_QUEUE_LINE = ("decision", "rule", "target")
+_DEFAULTS = {"severity": "medium", "source": "agent"} | dict.fromkeys(
+    ("expires", "detail", "status", "muted", "supersedes"), ""
+)
 # Of concurrent values, the one later in its list wins.
 _PRECEDENCE = {"severity": SEVERITIES, "source": SOURCES, "decision": STATUSES}
 
@@ -54,8 +60,23 @@ def _pick(record: Record, name: str) -> str:
     overlaid = record.copies[0].multiline and name not in ON_QUEUE_LINE
     if len(written) == 1 and not overlaid:
         return written.pop()
-    known = {row.get(side, {}).get(name, "") for row in setters(record.rows, name) for side in ("set", "was")}
-    return _strongest(name, sorted(written - known - _original(record, name)) or latest)
+    if name == "rule" and any(row["set"]["decision"] == "promoted" for row in heads(record.rows, "decision")):
+        return _strongest(name, latest)  # It is in the instruction file. A second line is a rival.
+    return _strongest(name, sorted(written - known(record, name)) or latest)
+
+
+def known(record: Record, name: str) -> set[str]:
+    """The values that a field is known to have had. Any other was typed by hand, and is newer."""
+    return _in_rows(record, name) | _original(record, name)
+
+
+def _in_rows(record: Record, name: str) -> set[str]:
+    return {row.get(side, {}).get(name, "") for row in setters(record.rows, name) for side in ("set", "was")}
+
+
+def journaled(record: Record, name: str, value: str) -> bool:
+    """Whether a row holds this value, so that no line has to."""
+    return value in _in_rows(record, name)
 
 
 def _written(record: Record, name: str) -> set[str]:
@@ -67,10 +88,48 @@ def _written(record: Record, name: str) -> set[str]:
 
 
 def _original(record: Record, name: str) -> set[str]:
-    """The text of copies that nobody changed, which yields to the text of those that somebody did."""
-    if name not in TEXTS or len(record.copies) == 1:
-        return set()
-    return {copy.values[name] for copy in record.copies if copy.derived == record.key}
+    """The value that a field had when the journal first heard of the entry."""
+    if name in TEXTS:
+        return {copy.values[name] for copy in record.copies if copy.derived == record.key}
+    if name == "decision":
+        return {"pending"}
+    if name == "target":
+        return {row["began"][name] for row in record.rows if name in row.get("began", ())}
+    firsts = [row.get("began", {}) for row in record.rows if "sketch" in row and name in _DEFAULTS]
+    return {values.get(name, _DEFAULTS[name]) for values in firsts}
+
+
+def beginning(copy: Item) -> dict[str, str]:
+    """What an entry's first row notes of its line: the fields that do not have their default."""
+    return {
+        name: value for name, default in _DEFAULTS.items() if (value := copy.values.get(name, "")) != default
+    }
+
+
+def typed(record: Record) -> dict[str, str]:
+    """The fields that were changed by hand since the journal last heard of them."""
+    names = [name for name in _DEFAULTS if _original(record, name) and not record.entry.multiline]
+    names += [name for name in ("decision", "target") if record.values.get(name, "") not in ("", "pending")]
+    return {
+        name: value for name in names if (value := record.values.get(name, "")) not in known(record, name)
+    }
+
+
+def setting(record: Record, op: str, values: dict[str, str]) -> Row:
+    """A row that sets fields, and says which values and rows it overrides."""
+    was = {
+        name: _last_known(record, name) if op == "typed" else record.values.get(name, "") for name in values
+    }
+    was = {name: redact(value) for name, value in was.items() if value}
+    after = sorted({row["token"] for name in values for row in heads(record.rows, name)})
+    count = record.entry.count if values.keys() & {"decision", "archived"} else None
+    return journal.new(op, record.key, record.entry.id, set=values, was=was, after=after, count=count)
+
+
+def _last_known(record: Record, name: str) -> str:
+    return _strongest(
+        name, [row["set"][name] for row in heads(record.rows, name)] or sorted(_original(record, name))
+    )
 
 
 def _strongest(name: str, values: list[str]) -> str:
@@ -83,10 +142,12 @@ def _strongest(name: str, values: list[str]) -> str:
 
 
 def rivals(record: Record) -> list[list[str]]:
-    """Wordings that lost to a concurrent edit, as field and text, until somebody edits that field again."""
+    """Wordings that lost to a concurrent edit or a second queue line, as field and text. An edit ends that."""
     lost = []
     for name in (*TEXTS, "rule"):
         values = {row["set"][name] for row in heads(record.rows, name)}
+        if name == "rule" and len(record.queue_lines) > 1:
+            values |= _written(record, name) - known(record, name)
         lost += [
             [name, value] for value in sorted(values) if len(values) > 1 and value != record.values[name]
         ]

@@ -34,7 +34,15 @@ def sources(workspace: Workspace) -> list[str]:
     """The files that entries are folded from. The journals come last, since writers write them first."""
     names = sorted(_listing(workspace.folder))
     names += sorted(ARCHIVE + name for name in _listing(os.path.join(workspace.folder, ARCHIVE)))
-    return [name for name in names if kind_of(name) not in (None, "rows")] + [JOURNAL, PENDING]
+    ledgers = [name for name in names if name.isprintable() and kind_of(name) not in (None, "rows")]
+    paths = {name: os.path.join(workspace.folder, name) for name in ledgers}
+    # A link to another ledger would double every entry.
+    aliases = [
+        name
+        for name, path in paths.items()
+        if os.path.islink(path) and os.path.realpath(path) in paths.values()
+    ]
+    return [name for name in ledgers if name not in aliases] + [JOURNAL, PENDING]
 
 
 def _listing(folder: str) -> list[str]:

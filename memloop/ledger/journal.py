@@ -18,7 +18,7 @@ _TYPES = {
     **dict.fromkeys(("op", "key", "token", "id", "at", "by", "field", "epoch", "of", "auto", "sketch"), str),
     **dict.fromkeys(("n", "from", "base", "count"), int),
     **dict.fromkeys(("after", "void", "text"), list),
-    **dict.fromkeys(("set", "was"), dict),
+    **dict.fromkeys(("set", "was", "began"), dict),
 }
 
 

@@ -58,6 +58,8 @@ class Line:
 
     def _sort(self, cells: list[Span]) -> None:
         """Tell the cells apart: text, our fields, and fields of other tools."""
+        while len(cells) > 3 and cells[-1][0] == cells[-1][1]:  # A pipe that ends the line, as in a table.
+            cells.pop()
         known, wanted = (_QUEUE_FIELDS, 1) if self.queue else (_ENTRY_FIELDS, 3)
         for start, end in cells:
             field = _FIELD.match(self.raw, start, end)
@@ -98,13 +100,12 @@ class Line:
                 edits.append((value_start, end, _value(name, value)) if value else self._removal(start, end))
             elif value and name not in (*TEXTS, "rule"):
                 added += f" | {field(name, value, queue=self.queue)}"
-        last = len(self.raw.rstrip().removesuffix(" |"))
-        raw = self.raw
-        for start, end, new in sorted(
-            [*edits, (max([last, *(end for _, end, _ in edits)]),) * 2 + (added,)], key=lambda edit: edit[:2]
-        )[::-1]:
-            raw = raw[:start] + new + raw[end:]
-        return raw
+        last = max([len(self.raw.rstrip().removesuffix(" |")), *(end for _, end, _ in edits)])
+        pieces, done = [], 0
+        for start, end, new in [*sorted(edits), (last, last, added)]:
+            pieces += [self.raw[done:start], new]
+            done = max(done, end)
+        return "".join(pieces) + self.raw[done:]
 
     def _id_edit(self, value: str) -> tuple[int, int, str]:
         if self._head[4]:
@@ -133,8 +134,10 @@ class Line:
         return start, end, before + new + after
 
     def _removal(self, start: int, end: int) -> tuple[int, int, str]:
-        before = self.raw[:start].rstrip().removesuffix("→").removesuffix("->").rstrip()
-        return len(before.removesuffix("|").rstrip()), end, ""
+        """A cell goes with the separator before it."""
+        near = max(0, start - 200)
+        before = self.raw[near:start].rstrip().removesuffix("→").removesuffix("->").rstrip()
+        return near + len(before.removesuffix("|").rstrip()), end, ""
 
 
 def _three(cells: list[str], kind: str) -> list[str]:

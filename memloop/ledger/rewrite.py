@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import os
 import time
+from collections import Counter
 
 from memloop import files, text
 from memloop.errors import MemloopError
@@ -24,21 +25,27 @@ Edits = dict[str, list[str | None]]
 def edited(data: bytes, edits: Edits) -> bytes:
     """`data` with whole lines, or runs of lines, replaced. Every other byte stays."""
     edits = {raw: list(fates) for raw, fates in edits.items()}
-    if blocks := [raw for raw, fates in edits.items() if "\n" in raw for _ in fates]:
+    if blocks := [raw for raw, fates in edits.items() if raw.lstrip().startswith("#") for _ in fates]:
         data = _cut_blocks(data, blocks)
     runs = text.runs(data) if b"\0" in data else [(data, "utf-8")]
     return b"".join(_edit_run(run, codec, edits) for run, codec in runs)
 
 
 def _cut_blocks(data: bytes, blocks: list[str]) -> bytes:
-    if b"\0" in data:
-        data = text.encode(text.decode(data))
-    for block in map(text.encode, blocks):
-        before, found, after = data.partition(block)
-        if found:
-            rest = after.lstrip(b"\r\n")
-            data = before + (rest[3:].lstrip(b"\r\n") if rest[:4].rstrip() == b"---" else rest)
-    return data
+    """Remove multi-line entries, each with the blank lines and the rule that follow it."""
+    from memloop.ledger.scan import scan
+
+    source, due = text.decode(data), Counter(blocks)
+    lines: list[str | None] = [*source.split("\n")]
+    for raw, number, _ in scan(source, ""):
+        if due[raw]:
+            due[raw] -= 1
+            end = number + raw.count("\n")
+            while end < len(lines) - 1 and (lines[end] or "").strip() in ("", "---"):
+                end += 1
+            lines[number - 1 : end] = [None] * (end - number + 1)
+    bom = "\ufeff" * data.startswith(b"\xef\xbb\xbf")
+    return text.encode(bom + "\n".join(line for line in lines if line is not None))
 
 
 def _edit_run(run: bytes, codec: str, edits: Edits) -> bytes:

@@ -23,14 +23,15 @@ def propose(entry: Entry) -> str:
     """One line, fit for an instruction file."""
     what, action = _sentence(entry.what.partition(" — ")[0], 200), _sentence(entry.action, 400)
     subject = _sentence(entry.subject, 120)
-    if entry.kind == "error" and not entry.multiline:
+    titled = entry.multiline or entry.note("subject") == "title"
+    if entry.kind == "error" and not titled:
         command = subject if "`" in subject else f"`{subject}`"
         if action:
-            return f"{_order(action)} ({command} fails: {what})."
+            return f"{_order(action, subject)} ({command} fails: {what})."
         return f"Before you run {command}, guard against this failure: {what}."
-    topic = "" if entry.multiline or re.match(_CATEGORIES, subject) else f"{subject}: "
+    topic = "" if titled or re.match(_CATEGORIES, subject) else f"{subject}: "
     if action:
-        return f"{_order(action)} ({topic}{what})." if what else f"{_order(action)}."
+        return f"{_order(action, subject)} ({topic}{what})." if what else f"{_order(action, subject)}."
     return f"{'Avoid this' if entry.kind == 'error' else 'Remember'}: {topic}{what or subject}."
 
 
@@ -38,16 +39,25 @@ def _sentence(text: str, length: int) -> str:
     return re.sub(r"(?<![ .])[.。]$", "", clip(" ".join(inert(redact(text)).split()), length))
 
 
-def _order(action: str) -> str:
+def _order(action: str, subject: str) -> str:
     """A fix in the imperative, with its command set off."""
     first, space, rest = action.partition(" ")
     if reported := re.fullmatch(_REPORTED, first):
         first = reported[1] or reported[2]
     action = _IRREGULAR.get(first.lower(), first) + space + rest
     for start, end, command in shell.mentions(action)[:1]:
-        if start == 0 and (end == len(action) or action[0] != "`") and not re.search(_PRONOUN, command):
-            return f"Run `{command}`{action[end:]}"
-        if action[:start].lower() == "run ":
+        quoted = action[start] == "`"
+        opens = action[:start].lower() == "run " or (start == 0 and (end == len(action) or not quoted))
+        if opens and (quoted or _is_command(command, subject)):
             return f"Run `{command}`{action[end:]}"
     first, space, rest = action.partition(" ")
     return (first.capitalize() if first.isalpha() and first.islower() else first) + space + rest
+
+
+def _is_command(words: str, subject: str) -> bool:
+    """Tells "pnpm install" from "increase timeout" and "convert them"."""
+    own = {command.program for command in shell.parse(subject)}
+    first = shell.parse(words)[:1]
+    return any(command.evident or command.program in own for command in first) and not re.search(
+        _PRONOUN, words
+    )

@@ -5,8 +5,9 @@ from __future__ import annotations
 from memloop import clock
 from memloop.ledger import fields, folder, journal, keys, line
 from memloop.ledger.counts import OPS
-from memloop.ledger.fold import DECIDED
+from memloop.ledger.entry import DECIDED
 from memloop.ledger.items import COUNTERS, LINKS, split_link
+from memloop.redact import redact
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -33,6 +34,8 @@ class Plan:
             self.edits += [(item, None) for item in (*record.copies, *record.queue_lines, *rows)]
             return
         self._take_in_pending()
+        if typed := fields.typed(record):
+            self.rows.append(fields.setting(record, "typed", typed))
         self._converting = any(row["op"] == "convert" for row in record.fresh)
         for counter in COUNTERS:
             self._explain(counter)
@@ -42,7 +45,10 @@ class Plan:
             self._settle_line()
         self._settle_queue()
         if self.rows and not any("sketch" in row for row in record.rows):
-            self.rows[0]["sketch"] = record.sketch()
+            first = self.rows[0]
+            first["sketch"] = record.sketch()
+            if began := first.get("began", {}) | fields.beginning(record.copies[0]):
+                first["began"] = began
 
     def __bool__(self) -> bool:
         return bool(self.rows or self.edits or self.additions)
@@ -64,13 +70,10 @@ class Plan:
         on_line = self._converting or not self.entry.multiline
         stale = on_line and any(copy.numbers[counter] != total for copy in self.record.copies)
         notes = {row["token"]: row["n"] for row in tally.notes}
-        untouched = (
-            not self.record.rows and not stale and (self.entry.multiline or total == (counter == "count"))
-        )
-        if tally.unexplained and not untouched:
+        if tally.unexplained and (stale or not self._untouched(counter)):
             self.rows.append(row := cover(self.record, counter))
             notes[row["token"]] = row["n"]
-        if not stale or total == max(notes.values(), default=0):
+        if not on_line or not (stale or notes) or total == max(notes.values(), default=0):
             return
         higher = sorted(token for token, number in notes.items() if number > total)
         carriers = [row for row in self.rows if row["op"] == OPS[counter] and "n" not in row]
@@ -78,6 +81,12 @@ class Plan:
             carriers[-1]["n"] = total
         else:
             self._add_row("wrote", field=counter, n=total, after=higher)
+
+    def _untouched(self, counter: str) -> bool:
+        """Whether the journal can do without this number: nothing refers to the entry, and nobody raised it."""
+        if self.record.rows or self.record.linked_to or self.entry.status:
+            return False
+        return self.entry.multiline or getattr(self.entry, counter) == (counter == "count")
 
     def _settle_multiline(self) -> None:
         """A multi-line entry keeps its bytes, unless this very command converts or moves it."""
@@ -110,17 +119,13 @@ class Plan:
         }
         for counter in COUNTERS:
             if kept.numbers[counter] != getattr(entry, counter):
-                wish = "requested" in kept.line.fields or (
-                    entry.kind == "wish" and "count" not in kept.line.fields
-                )
-                changes["requested" if wish and counter == "count" else counter] = str(
-                    getattr(entry, counter)
-                )
+                changes[_spelling(counter, kept)] = str(getattr(entry, counter))
         if self._needs_pin(kept, changes):
             changes["key"] = entry.key
         raw = kept.line.changed(entry.kind, changes) if changes else kept.raw
         others = [copy for copy in copies if copy is not kept]
-        raw += "".join(f" | {cell}" for cell in self._rescue(kept, others))
+        raw += _unknown_fields(kept, others)
+        self._keep_wordings(copies)
         self.edits += [(copy, None) for copy in others]
         if not self._in_place(kept):
             self.additions.append((entry.kind, raw, False))
@@ -136,23 +141,17 @@ class Plan:
         )
         return referred_to or bool(changes.keys() & {*line.TEXTS, "source"})
 
-    def _rescue(self, kept: Item, others: list[Item]) -> list[str]:
-        """Keep what only a doubled line says: its wording goes to the journal, unknown fields to `kept`."""
-        if not others:
-            return []
-        known = {
-            value
-            for row in self.record.rows
-            for side in ("set", "was")
-            for value in row.get(side, {}).values()
-        }
-        known |= {self.entry.subject, self.entry.what, self.entry.action}
-        wordings = {tuple(copy.values[name] for name in line.TEXTS) for copy in (kept, *others)}
-        for wording in sorted(wordings):
-            if not known.issuperset(wording):
-                self._add_row("fold", text=list(wording))
-        cells = dict.fromkeys(cell for copy in others for cell in copy.line.unknown)
-        return [cell for cell in cells if cell not in kept.line.unknown]
+    def _keep_wordings(self, copies: list[Item]) -> None:
+        """A wording that only a doubled line has goes to the journal."""
+        for texts in sorted(
+            {tuple(copy.values[name] for name in line.TEXTS) for copy in copies if len(copies) > 1}
+        ):
+            told = zip(line.TEXTS, texts, strict=True)
+            if not all(
+                text == self.record.values[name] or fields.journaled(self.record, name, text)
+                for name, text in told
+            ):
+                self._add_row("fold", text=[redact(text) for text in texts])
 
     def _settle_queue(self) -> None:
         """Leave one queue line with current evidence, or none if its cause is gone."""
@@ -165,8 +164,10 @@ class Plan:
         evidence = f"count:{entry.count} prevented:{entry.prevented}"
         wanted = {"id": entry.id or "", "rule": entry.rule, "target": entry.target or self.default_target()}
         wanted |= {"source": entry.source, "evidence": evidence, "decision": entry.status}
-        if automatic and all(row.get("auto") != entry.rule for row in self.record.rows):
-            self._add_row("queued", auto=entry.rule)
+        worded = automatic and all(row.get("auto") != entry.rule for row in self.record.rows)
+        if worded or not lines:
+            began = {} if entry.target else {"target": wanted["target"]}
+            self._add_row("queued", auto=entry.rule * automatic, began=began)
         if not lines:
             cells = {"status" if name == "decision" else name: wanted[name] for name in list(wanted)[2:]}
             raw = line.write(
@@ -177,23 +178,46 @@ class Plan:
         kept, *others = lines
         changes = {name: value for name, value in wanted.items() if value and value != kept.values.get(name)}
         changes = {"status" if name == "decision" else name: value for name, value in changes.items()}
-        if not kept.pinned:
-            changes["key"] = entry.key
+        changes |= {} if kept.pinned else {"key": entry.key}
         self.edits += [(item, None) for item in others]
-        if changes:
-            self.edits.append((kept, kept.line.changed("queue", changes)))
+        if changes or others:
+            self.edits.append((kept, kept.line.changed("queue", changes) + _unknown_fields(kept, others)))
+        if others:
+            self._keep_rules()
+
+    def _keep_rules(self) -> None:
+        """Rules of rival lines become concurrent rows, so that review still shows them all."""
+        rivals = [rule for name, rule in self.entry.rivals if name == "rule"]
+        for rule in [*rivals, self.entry.rule] if rivals else ():
+            if not fields.journaled(self.record, "rule", rule):
+                self._add_row("typed", set={"rule": redact(rule)})
+
+
+def _spelling(counter: str, copy: Item) -> str:
+    """A wish is `requested` where other entries have a `count`."""
+    wish = "requested" in copy.line.fields or (copy.kind == "wish" and "count" not in copy.line.fields)
+    return "requested" if wish and counter == "count" else counter
+
+
+def _unknown_fields(kept: Item, others: list[Item]) -> str:
+    """The fields of other tools that only the lines which are about to go have."""
+    cells = dict.fromkeys(cell for item in others for cell in item.line.unknown)
+    return "".join(f" | {cell}" for cell in cells if cell not in kept.line.unknown)
 
 
 def _pristine(record: Record) -> bool:
     """Whether an entry is one line that nothing else has a word on. Most are, so this is worth asking."""
     copy, entry = record.copies[0], record.entry
-    alone = len(record.copies) == 1 and not (
-        record.queue_lines or record.members or record.links or entry.status
-    )
-    first_seen = [row.get("n") for row in record.rows] in ([], [1]) and not record.fresh
-    pending = any(item.file == folder.PENDING for item in record.row_items)
-    as_written = (entry.count, entry.prevented) == tuple(copy.numbers.values()) == (1, 0)
-    return alone and first_seen and as_written and copy.key == entry.key and not pending
+    if len(record.copies) > 1 or record.queue_lines or record.linked_to or record.links or entry.status:
+        return False
+    if (
+        record.fresh
+        or copy.key != entry.key
+        or not (entry.count, entry.prevented) == (*copy.numbers.values(),) == (1, 0)
+    ):
+        return False
+    firsts = [(row.get("n"), row.get("began", {})) for row in record.rows]
+    return not firsts or firsts == [(1, fields.beginning(copy))]
 
 
 def cover(record: Record, counter: str) -> Row:

@@ -7,7 +7,7 @@ from memloop.ledger import items, keys, line, settle
 from memloop.ledger.fold import fold
 from memloop.loop import experiences, index
 from memloop.loop.mirror import freeze, thaw
-from memloop.redact import redact_all
+from memloop.redact import redact, redact_all
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -116,6 +116,9 @@ def _redact(entries: list[Entry]) -> None:
     ]
     for (entry, name), value in zip(places, redact_all([getattr(*place) for place in places]), strict=True):
         setattr(entry, name, value)
+    for entry in (entry for entry in entries if entry.wordings or entry.rivals):
+        entry.wordings = [[*map(redact, wording)] for wording in entry.wordings]
+        entry.rivals = [[*map(redact, rival)] for rival in entry.rivals] or ()
 
 
 def _store(db: Connection, number: int | None, record: Record, unsettled: bool) -> tuple[int, str]:

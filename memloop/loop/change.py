@@ -134,7 +134,7 @@ class Change:
             }
         if "rule" in values:
             values["rule"] = redact(values["rule"])
-        return self.apply(entry, [_setting(record, op, values)])
+        return self.apply(entry, [fields.setting(record, op, values)])
 
     def reset(self, entry: Entry, counter: str, number: int) -> Entry:
         """Void the tokens of a counter, so that it stands at `number`."""
@@ -159,7 +159,8 @@ class Change:
         dated = Entry(**vars(entry) | {"date": entry.date or clock.today()})
         texts = details.fit([redact(" ".join(record.values[name].split())) for name in line.TEXTS])
         values = dict(zip(line.TEXTS, texts, strict=True), detail=self.attach(dated, copy.raw + "\n"))
-        return self.apply(entry, [_setting(record, "convert", values | {"mark": copy.values["mark"]})])
+        values |= {"mark": copy.values["mark"], "note.subject": "title"}
+        return self.apply(entry, [fields.setting(record, "convert", values)])
 
     def forget(self, entry: Entry) -> None:
         """Remove an entry's lines and rows, now and whenever a merge brings them back."""
@@ -206,12 +207,16 @@ class Change:
     def _settle_the_rest(self) -> None:
         """Persist what hooks, hand edits and git left for the next write."""
         db = self.mirror.db
-        if unsettled := {keys.stem(key) for (key,) in db.execute("SELECT key FROM entries WHERE unsettled")}:
+        lapsed = (
+            "SELECT key FROM entries WHERE status != '' AND status = 'pending' AND expires BETWEEN '0' AND ?"
+        )
+        found = db.execute(f"SELECT key FROM entries WHERE unsettled UNION ALL {lapsed}", (clock.today(),))
+        if unsettled := {keys.stem(key) for (key,) in found}:
             records = fold(catalog.family(db, unsettled), self.mirror.promote_at)
             rows = []
             for record in settle.colliding(records):
                 new_id = catalog.take_id(db, _PREFIXES[record.entry.kind], record.entry.date)
-                rows.append(_setting(record, "renumber", {"id": new_id}) | {"id": new_id})
+                rows.append(fields.setting(record, "renumber", {"id": new_id}) | {"id": new_id})
             self._settle(unsettled, rows)
 
     def _carry_out(self, plan: settle.Plan, entry: Entry) -> set[str]:
@@ -258,15 +263,6 @@ class Change:
         except sqlite3.DatabaseError:
             pass  # The files have it all, and the mirror will catch up.
         rewrite.carry_over(self.workspace)
-
-
-def _setting(record: Record, op: str, values: dict[str, str]) -> Row:
-    """A row that sets fields, and says which values and rows it overrides."""
-    was = {name: redact(record.values.get(name, "")) for name in values}
-    after = sorted({row["token"] for name in values for row in fields.heads(record.rows, name)})
-    count = record.entry.count if "decision" in values else None
-    was = {name: value for name, value in was.items() if value}
-    return journal.new(op, record.key, record.entry.id, set=values, was=was, after=after, count=count)
 
 
 def _unclaimed(root: Record, op: str) -> str:

@@ -112,16 +112,12 @@ def purge(change: Change, entry: Entry) -> None:
     record, workspace = change.record(entry), change.workspace
     if entry.status == "promoted":
         instructions.without_rule(workspace, entry.target, entry.key).write()
-    places = [
-        record.values,
-        *(place for row in record.rows for place in (row, row.get("was", {}), row.get("set", {}))),
-    ]
-    kept = [
-        details.path_of(workspace, name)
-        for place in places
-        if isinstance(name := place.get("detail"), str) and name
-    ]
-    texts = [value for name in line.TEXTS if len(value := record.values[name].strip()[:60]) > 8]
+    states = [record.values, *(row.get(side, {}) for row in record.rows for side in ("was", "set", "began"))]
+    named = [state["detail"] for state in (*states, *record.rows) if state.get("detail")]
+    kept = [details.path_of(workspace, str(name)) for name in named]
+    texts = [state.get(name, "") for state in states for name in line.TEXTS]
+    texts += [value for wording in entry.wordings for value in wording]
+    texts = [value.strip()[:60] for value in texts if len(value.strip()) > 8]
     change.forget(entry)
 
     def wipe() -> None:

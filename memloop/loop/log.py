@@ -140,7 +140,7 @@ def count(change: Change, entry: Entry, op: str, wording: list[str] | None = Non
     before = change.root(entry)
     change.count(entry, op, wording)
     root = change.root(entry)
-    if root.archived and not root.retired:
+    if before.archived and not root.retired:
         root = change.assign(root, "revive", archived="")
     if (root.count, root.prevented) != (before.count, before.prevented):
         outcome = history.RECURRED if op == "seen" else history.USED

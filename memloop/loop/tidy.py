@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from dataclasses import dataclass
 
 from memloop import clock
@@ -20,27 +21,27 @@ class Step:
     reason: str
 
 
-def plan(learnings: Learnings, *, convert: bool = False) -> list[Step]:
-    """What `apply` would do."""
+def conversions(learnings: Learnings) -> list[Step]:
+    """The steps that turn every multi-line entry outside the archive into a line."""
+    entries = learnings.entries(all=True)
+    return [
+        Step("convert", entry, "multi-line") for entry in entries if entry.multiline and not entry.archived
+    ]
+
+
+def plan(learnings: Learnings) -> list[Step]:
+    """The steps that archive what has had its day."""
     entries = [entry for entry in learnings.entries(all=True) if not entry.archived]
-    shown = {
-        key
-        for recall in history.read(learnings.workspace)
-        for key in recall.shown
-        if _recent(recall, learnings)
-    }
-    reasons = {entry.key: _reason(entry, learnings.config.unused_days, shown) for entry in entries}
-    steps = [Step("convert", entry, "multi-line") for entry in entries if convert and entry.multiline]
+    days = learnings.config.unused_days
+    recalls = [
+        recall for recall in history.read(learnings.workspace) if time.time() - recall.at < days * 86400
+    ]
+    shown = {key for recall in recalls for key in recall.shown}
+    reasons = {entry.key: _reason(entry, days, shown) for entry in entries}
     for entry in entries:
-        if entry.merged_into and reasons.get(entry.merged_into, "archived"):
-            steps.append(Step("archive", entry, "merged into an archived entry"))
-        elif reasons[entry.key]:
-            steps.append(Step("archive", entry, reasons[entry.key]))
-    return steps
-
-
-def _recent(recall: history.Recall, learnings: Learnings) -> bool:
-    return clock.seconds(clock.now()) - recall.at < learnings.config.unused_days * 86400
+        if entry.merged_into and entry.status != "promoted" and reasons.get(entry.merged_into, "archived"):
+            reasons[entry.key] = "merged into an archived entry"
+    return [Step("archive", entry, reasons[entry.key]) for entry in entries if reasons[entry.key]]
 
 
 def _reason(entry: Entry, unused_days: int, shown: set[str]) -> str:

@@ -45,13 +45,17 @@ def _promoted(learnings: Learnings) -> list[Entry]:
     return learnings.read(lambda mirror: mirror.where("status != '' AND status = 'promoted'"))
 
 
+def _root(learnings: Learnings, entry: Entry) -> Entry:
+    return learnings.get(entry.merged_into) if entry.merged_into else entry
+
+
 def relapsed(learnings: Learnings) -> list[Concern]:
     """Promoted rules whose mistake was made again all the same."""
     entries = sorted(_promoted(learnings), key=lambda entry: -entry.relapses)
     return [
         Concern(entry, f"it came back {text.plural(entry.relapses, 'time')} after the rule was written")
         for entry in entries
-        if entry.relapses and entry.active
+        if entry.relapses and _root(learnings, entry).active
     ]
 
 
@@ -59,7 +63,7 @@ def groundless(learnings: Learnings) -> list[Concern]:
     """Promoted rules whose lesson has been put away."""
     concerns = []
     for entry in _promoted(learnings):
-        root = learnings.get(entry.merged_into) if entry.merged_into else entry
+        root = _root(learnings, entry)
         reasons = {
             "its lesson is retired": root.retired,
             "its lesson is superseded": bool(root.superseded_by),
@@ -86,8 +90,8 @@ def persistent(learnings: Learnings) -> list[Concern]:
 
 
 def disputed(learnings: Learnings) -> list[Concern]:
-    """Entries that two branches reworded at the same time."""
-    return [Concern(entry, "two branches reworded it") for entry in learnings.entries() if entry.rivals]
+    """Entries that two branches reworded at once, or for which two rules were staged."""
+    return [Concern(entry, "it has two wordings") for entry in learnings.entries() if entry.rivals]
 
 
 def recurring_drafts(learnings: Learnings) -> list[drafts.Draft]:

@@ -73,9 +73,29 @@ def test_a_multi_line_entry_moves_whole_and_comes_back(cli, learnings, folder):
     assert [entry.key for entry in learnings.entries()] == [entry.key for entry in before]
 
 
+def test_archiving_an_entry_spares_one_that_begins_with_the_same_text(cli, learnings, folder):
+    short = "## [ERR-20990101-001] lock\n\n### Summary\nStale lockfile.\n"
+    whole = f"{short}\n### Suggested Fix\nDelete it.\n\n"
+    (folder / "errors.md").write_text(whole + short)
+    learnings.retire(next(entry.key for entry in learnings.entries() if not entry.action))
+    cli("tidy", "--apply")
+    assert (folder / "errors.md").read_text() == whole
+    assert [(entry.action, entry.archived) for entry in learnings.entries(all=True)] == [
+        ("Delete it.", False),
+        ("", True),
+    ]
+
+
+def test_converting_leaves_a_waiting_rule_as_it_was(cli, learnings, folder):
+    (folder / "errors.md").write_text(BLOCKS.replace("promoted", "pending"))
+    before = [entry.rule for entry in learnings.queue()]
+    cli("tidy", "--convert", "--apply")
+    assert [entry.rule for entry in learnings.queue()] == before != []
+
+
 def test_convert_keeps_keys_counts_and_the_whole_original(cli, learnings, folder, repo):
     (folder / "errors.md").write_text(BLOCKS)
-    learnings.repeat("ERR-20200201-001"), learnings.repeat("ERR-20200202-001")
+    learnings.repeat("ERR-20200201-001")
     before = [(entry.key, entry.id, entry.what, entry.count, entry.severity) for entry in learnings.entries()]
 
     cli("tidy", "--convert", "--apply")

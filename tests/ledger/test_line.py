@@ -127,6 +127,14 @@ def test_surplus_pipes_and_field_like_words_are_text(cells, expected):
     assert (told(item), item.numbers["count"], item.problems) == (expected, 4, [])
 
 
+def test_a_pipe_that_ends_the_line_is_no_cell():
+    assert told(read("[2026-03-01] id:ERR-1 | make | no rule | run cmake |")) == [
+        "make",
+        "no rule",
+        "run cmake",
+    ]
+
+
 def test_absent_fields_have_their_defaults():
     item = read("[2026-03-01] make | no rule | run cmake")
     assert (item.values["id"], item.values["severity"], item.values["source"]) == ("", "medium", "agent")

@@ -16,6 +16,8 @@ from memloop.ledger.entry import Entry
         ),
         (("error", "make", "no rule", ""), "Before you run `make`, guard against this failure: no rule."),
         (("learning", "gotcha", "dates are UTC", "convert them"), "Convert them (dates are UTC)."),
+        (("error", "make", "too slow", "increase timeout"), "Increase timeout (`make` fails: too slow)."),
+        (("error", "kiln up", "cold", "kiln heat"), "Run `kiln heat` (`kiln up` fails: cold)."),
         (("learning", "billing", "dates are UTC", ""), "Remember: billing: dates are UTC."),
     ],
 )

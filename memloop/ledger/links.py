@@ -1,0 +1,87 @@
+"""What entries say of each other: shared ids, merges and supersessions."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from memloop.ledger import fields
+from memloop.ledger.entry import SEVERITIES
+from memloop.ledger.items import LINKS, split_link
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Sequence
+
+    from memloop.ledger.entry import Entry
+    from memloop.ledger.record import Record
+
+_MAX_WORDINGS = 20
+
+
+def apply(records: list[Record]) -> None:
+    """Mark shared ids, add merged entries to their lesson, and put superseded ones away."""
+    by_name = defaultdict(list)
+    for record in records:
+        by_name[record.key].append(record)
+        by_name[(record.entry.id or "").lower()].append(record)
+    for record in records:
+        if record.entry.id and len(by_name[record.entry.id.lower()]) > 1:
+            record.entry.shares_id = True
+        for name in LINKS:
+            entry_id, key = split_link(record.values.get(name, ""))
+            found = by_name[key or entry_id.lower()] if key or entry_id else []
+            if len(found) == 1 and _may_link(record.entry, found[0].entry, name):
+                record.links[name] = found[0]
+                found[0].linked_to = True
+    roots = _roots(records, "merged")
+    for member in sorted(roots, key=lambda record: record.key):
+        _absorb(roots[member], member)
+    for record in sorted(_roots(records, "supersedes"), key=lambda record: record.key):
+        new, old = record.root, record.links["supersedes"].root
+        record.entry.supersedes = old.key
+        if new is not old and not new.entry.retired:
+            old.entry.superseded_by = new.key
+
+
+def _may_link(entry: Entry, other: Entry, name: str) -> bool:
+    return entry.external == other.external or (name == "supersedes" and other.external)
+
+
+def _roots(records: list[Record], link: str) -> dict[Record, Record]:
+    """Where each chain of links ends. Two branches can close a circle: its oldest entry then ends it."""
+    roots: dict[Record, Record] = {}
+    for start in records:
+        while link in start.links and start not in roots:
+            chain: dict[Record, int] = {}
+            record = start
+            while link in record.links and record not in roots and record not in chain:
+                chain[record] = len(chain)
+                record = record.links[link]
+            if record in chain:
+                circle = list(chain)[chain[record] :]
+                del min(circle, key=lambda member: (member.entry.date, member.key)).links[link]
+            else:
+                roots |= dict.fromkeys(chain, roots.get(record, record))
+    return roots
+
+
+def _absorb(root: Record, member: Record) -> None:
+    entry, other = root.entry, member.entry
+    root.members.append(member)
+    member.root, other.merged_into = root, root.key
+    if split_link(member.values["merged"])[1] and not fields.setters(member.rows, "merged"):
+        # We wrote this link, and so the sum on the other line, but the journal that says so is gone.
+        for counter, tally in root.tallies.items():
+            setattr(entry, counter, getattr(entry, counter) - tally.explain(getattr(other, counter)))
+    entry.count += other.count
+    entry.prevented += other.prevented
+    entry.severity = max(entry.severity, other.severity, key=SEVERITIES.index)
+    entry.last_seen = max(entry.last_seen, other.last_seen or other.date)
+    wordings = [*entry.wordings, *other.wordings, (other.subject, other.what, other.action)]
+    entry.wordings = other_wordings(wordings, (entry.subject, entry.what, entry.action))
+
+
+def other_wordings(wordings: Iterable[Sequence[str]], own: Sequence[str]) -> list[list[str]]:
+    """The latest few that differ from each other and from `own`."""
+    others = dict.fromkeys(tuple(wording) for wording in wordings if list(wording) != list(own))
+    return [list(wording) for wording in others][-_MAX_WORDINGS:]
