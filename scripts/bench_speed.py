@@ -59,7 +59,8 @@ class Bench:
         self.fresh = synthetic.lessons(100 * runs, seed=1)
         self.stored = list(synthetic.lessons(min(size, 1000)))
         subprocess.run(["git", "init", "-q", root], check=True)
-        synthetic.write(root, size)
+        # In a process of its own, since a child's peak memory starts at its parent's.
+        subprocess.run([sys.executable, synthetic.__file__, root, str(size)], check=True)
         self.run([self.memloop, "recall", "first"])
 
     def run(self, command: list) -> tuple[float, float]:
