@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from memloop.ledger import journal
+from memloop.ledger import journal, keys
 from memloop.ledger.entry import SEVERITIES, SOURCES, STATUSES
 from memloop.ledger.line import TEXTS
 from memloop.redact import redact
@@ -19,7 +19,7 @@ _DEFAULTS = {"severity": "medium", "source": "agent"} | dict.fromkeys(
     ("expires", "detail", "status", "muted", "supersedes"), ""
 )
 # Of concurrent values, the one later in its list wins.
-_PRECEDENCE = {"severity": SEVERITIES, "source": SOURCES, "decision": STATUSES}
+RANKED = {"severity": SEVERITIES, "source": SOURCES, "decision": STATUSES}
 
 
 def resolve(record: Record) -> dict[str, str]:
@@ -35,7 +35,7 @@ def resolve(record: Record) -> dict[str, str]:
 
 def setters(rows: list[Row], name: str) -> list[Row]:
     """The rows that set a field, less those with a value that it cannot have."""
-    allowed = _PRECEDENCE.get(name)
+    allowed = RANKED.get(name)
     return [
         row for row in rows if name in row.get("set", ()) and (not allowed or row["set"][name] in allowed)
     ]
@@ -58,11 +58,23 @@ def _pick(record: Record, name: str) -> str:
     if name not in (*ON_LINE, *ON_QUEUE_LINE, "archived"):
         return _strongest(name, latest)
     overlaid = record.copies[0].multiline and name not in ON_QUEUE_LINE
-    if len(written) == 1 and not overlaid:
+    if len(written) == 1 and not overlaid and not (written <= set(latest) and open_dispute(record, name)):
         return written.pop()
     if name == "rule" and any(row["set"]["decision"] == "promoted" for row in heads(record.rows, "decision")):
         return _strongest(name, latest)  # It is in the instruction file. A second line is a rival.
     return _strongest(name, sorted(written - known(record, name)) or latest)
+
+
+def open_dispute(record: Record, name: str) -> str:
+    """A name for concurrent values of a ranked field, until a write has put the winner on the line.
+
+    Git doubles no line if one branch ended on the value that it began with.
+    """
+    rows = heads(record.rows, name) if name in RANKED else []
+    if len({row["set"][name] for row in rows}) < 2:
+        return ""
+    dispute = keys.digest(name, *sorted(row["token"] for row in rows))
+    return "" if any(row.get("of") == dispute for row in record.rows) else dispute
 
 
 def known(record: Record, name: str) -> set[str]:
@@ -133,8 +145,8 @@ def _last_known(record: Record, name: str) -> str:
 
 
 def _strongest(name: str, values: list[str]) -> str:
-    if name in _PRECEDENCE and values:
-        return max(values, key=_PRECEDENCE[name].index)
+    if name in RANKED and values:
+        return max(values, key=RANKED[name].index)
     if name == "id":
         values = [value for value in values if value.isprintable() and not {" ", "|"} & set(value)]
         return next(filter(None, reversed(values)), "")

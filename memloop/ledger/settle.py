@@ -36,6 +36,9 @@ class Plan:
         self._take_in_pending()
         if typed := fields.typed(record):
             self.rows.append(fields.setting(record, "typed", typed))
+        for name in fields.RANKED:
+            if dispute := fields.open_dispute(record, name):
+                self._add_row("fold", of=dispute)
         self._converting = any(row["op"] == "convert" for row in record.fresh)
         for counter in COUNTERS:
             self._explain(counter)

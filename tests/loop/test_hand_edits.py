@@ -191,3 +191,14 @@ def test_a_ledger_that_links_to_another_is_read_once(learnings, repo):
     for _ in range(2):
         learnings.log(*NPM), learnings.log("learning", "gotcha", "dates are UTC")
     assert [entry.count for entry in learnings.entries()] == [2, 2]
+
+
+def test_the_higher_severity_wins_without_a_doubled_line_until_a_person_retypes_it(learnings, repo, retype):
+    entry = learnings.log(*NPM).entry
+    commit(repo), git(repo, "checkout", "-qb", "theirs")
+    learnings.edit(entry.id, severity="low"), commit(repo), git(repo, "checkout", "-q", "main")
+    learnings.edit(entry.id, severity="high"), learnings.edit(entry.id, severity="medium")
+    commit(repo), git(repo, "merge", "--no-edit", "theirs")
+    assert learnings.get(entry.id).severity == learnings.repeat(entry.id).severity == "medium"
+    retype("severity:medium", "severity:low")
+    assert learnings.get(entry.id).severity == "low"
