@@ -8,12 +8,13 @@ from __future__ import annotations
 
 import os
 import re
+from itertools import accumulate
 
 from memloop import secret_rules as rules
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterable, Iterator
 
     from memloop.secret_rules import Judge
 
@@ -27,17 +28,27 @@ def redact(text: str) -> str:
 
 
 def redact_all(texts: list[str]) -> list[str]:
-    """`redact` for many texts. Each is searched only for the cues that any of them holds."""
+    """`redact` for many texts. They are searched as one, and only those that a rule matches are redacted."""
+    from bisect import bisect
+
     joined = "\n".join(texts)
-    lowered = joined.lower()
-    prefixes = [prefix for _, listed, _ in rules.TOKENS for prefix in listed.split() if prefix in joined]
-    cues = ["private key", os.path.basename(_home().replace("\\", "/")).lower()]
-    cues = [cue for cue in (*cues, *(cue for rule in rules.PLACES for cue in rule[1])) if cue in lowered]
+    lowered = joined.replace("İ", "i").lower()  # The one letter that would become two, and move every place.
+    starts = [0, *accumulate(len(text) + 1 for text in texts)]
 
-    def suspect(text: str) -> bool:
-        return any(map(text.lower().__contains__, cues)) or any(map(text.__contains__, prefixes))
+    def holding(cues: Iterable[str], source: str) -> set[int]:
+        found = set()
+        for cue in cues:
+            at = source.find(cue)
+            while at >= 0:
+                found.add(number := bisect(starts, at) - 1)
+                at = source.find(cue, starts[number + 1])
+        return found
 
-    return [redact(text) if suspect(text) else text for text in texts]
+    suspects = holding(["private key", os.path.basename(_home().replace("\\", "/")).lower() or "\0"], lowered)
+    suspects |= holding((prefix for _, prefixes, _ in rules.TOKENS for prefix in prefixes.split()), joined)
+    for _, cues, pattern, _ in rules.PLACES:
+        suspects |= {at for at in holding(cues, lowered) if re.search(pattern, texts[at], re.ASCII)}
+    return [redact(text) if at in suspects else text for at, text in enumerate(texts)]
 
 
 def secrets_in(text: str) -> list[str]:

@@ -15,6 +15,9 @@ from collections.abc import Iterator
 from datetime import date, timedelta
 from pathlib import Path
 
+from memloop.ledger import journal, keys, settle
+from memloop.ledger.entry import Entry
+
 ERRORS = [
     ("pytest tests/{area}/test_{name}.py", "ModuleNotFoundError: No module named '{rare}'", "add {rare} to the dev group and run `uv sync`"),
     ("pytest tests/{area} -k {name}", "AssertionError in test_{name}: the {thing} is {state} after the {thing2} {verb}s", "{verb} the {thing} in a fixture, not at import"),
@@ -90,22 +93,35 @@ def _blanks(chance: random.Random) -> dict[str, str]:
 
 
 def write(root: str | Path, size: int, seed: int = 0) -> None:
-    """Write `size` entries, spread over the past year, to the ledgers in `root/.learnings`."""
-    chance, numbers = random.Random(seed), Counter[str]()
+    """Write `size` entries, spread over the past year, to the ledgers and journal in `root/.learnings`."""
+    chance, numbers, rows = random.Random(seed), Counter[str](), []
     lines = {"error": ["# Errors", ""], "learning": ["# Learnings", ""]}
-    for at, (kind, subject, what, action) in enumerate(lessons(size, seed)):
+    for at, (kind, *texts) in enumerate(lessons(size, seed)):
         day = date.today() - timedelta(days=365 - 365 * at // size)
         prefix = f"{'ERR' if kind == 'error' else 'LRN'}-{day:%Y%m%d}"
         numbers[prefix] += 1
-        lines[kind].append(
-            f"[{day}] id:{prefix}-{numbers[prefix]:03} | {subject} | {what} | {action}"
-            f" | count:{chance.choice([1] * 9 + [2])} | prevented:0"
-            f" | severity:{chance.choice(['low', 'medium', 'medium', 'high'])} | source:agent"
+        entry = Entry(kind, *texts, id=f"{prefix}-{numbers[prefix]:03}", date=str(day))
+        entry.count, entry.severity = (
+            chance.choice([1] * 9 + [2]),
+            chance.choice(["low", "medium", "medium", "high"]),
         )
+        entry.key = keys.derive(kind, entry.date, texts, external=False)
+        lines[kind].append(settle.new_line(entry, {}, pin=False))
+        began = {} if entry.severity == "medium" else {"severity": entry.severity}
+        for number in range(1, entry.count + 1):
+            first = {"sketch": keys.sketch(" ".join(texts)), "began": began} if number == 1 else {}
+            row = journal.new(
+                "seen", entry.key, entry.id, at=f"{day}T12:00:0{number}.000Z", n=number, **first
+            )
+            rows.append(journal.write(row))
     folder = Path(root) / ".learnings"
     folder.mkdir(parents=True, exist_ok=True)
-    for kind, ledger in lines.items():
-        (folder / f"{kind}s.md").write_text("\n".join(ledger) + "\n", encoding="utf-8")
+    for name, content in {
+        "errors.md": lines["error"],
+        "learnings.md": lines["learning"],
+        "journal.jsonl": rows,
+    }.items():
+        (folder / name).write_text("\n".join(content) + "\n", encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memloop.redact import MARK, redact, secrets_in
+from memloop.redact import MARK, redact, redact_all, secrets_in
 
 MIXED, HEX = string.ascii_letters + string.digits, "0123456789abcdef"
 UPPER = string.ascii_uppercase + string.digits
@@ -167,6 +167,17 @@ def test_a_weak_password_is_a_secret_too(place, password):
 def test_hashes_prose_and_code_survive(text):
     assert redact(text) == text
     assert secrets_in(text) == []
+
+
+def test_many_texts_are_redacted_like_each_alone(home):
+    secret = "aB3x" * 9
+    texts = [f"İ {place}".replace("SECRET", secret) for place in PLACES] + [
+        *HARMLESS,
+        "",
+        f"{home}/x",
+        f"ghp_{secret}",
+    ]
+    assert redact_all(texts) == [*map(redact, texts)] != texts
 
 
 def test_kinds_are_named_once_each():

@@ -16,13 +16,25 @@ OPS = {"count": "seen", "prevented": "prevented"}
 class Tally:
     """One counter of one entry, from the numbers on its copies and from its rows."""
 
+    live: list[Row]  # the rows that were not voided
+    notes: list[Row]  # those that say which number is on the line
+    noted: int
+    unexplained: int
+    own: int
+
     def __init__(self, counter: str, written: set[int], rows: list[Row]) -> None:
-        self.rows = [row for row in rows if row["op"] == OPS[counter] or row.get("field") == counter]
+        self.rows = (
+            [row for row in rows if row["op"] == OPS[counter] or row.get("field") == counter] if rows else []
+        )
+        if not self.rows:
+            self.live, self.notes, self.noted = [], [], 0
+            self.own = self.unexplained = max(written, default=0)
+            return
         voided = {token for row in self.rows for token in row.get("void", ())}
         outdated = {token for row in self.rows for token in row.get("after", ())}
         self.live = [row for row in self.rows if row["token"] not in voided]
         self.notes = [row for row in self.rows if "n" in row and row["token"] not in outdated]
-        self.noted: int = max((row["n"] for row in self.notes), default=0)
+        self.noted = max((row["n"] for row in self.notes), default=0)
         if len(written) > 1:  # One of several copies may be older than a row that lowered the number.
             written = written - {row.get("n") for row in self.rows}
         self.unexplained = max(0, max(written, default=0) - self.noted)

@@ -25,6 +25,7 @@ _PUBLIC = (
     "severity",
     "source",
 )
+_OPTIONAL = {"expires", "detail", "scope", "retired", "archived", "muted", "merged_into", "superseded_by"}
 
 
 class Entry:
@@ -102,18 +103,8 @@ class Entry:
 
     def as_json(self) -> dict[str, Any]:
         """The documented JSON shape: the fixed keys, then those that apply to this entry."""
-        optional = (
-            "expires",
-            "detail",
-            "scope",
-            "retired",
-            "archived",
-            "muted",
-            "merged_into",
-            "superseded_by",
-        )
         shape = {name: getattr(self, name) for name in _PUBLIC}
-        return shape | {name: getattr(self, name) for name in optional if getattr(self, name)}
+        return shape | {name: value for name, value in vars(self).items() if value and name in _OPTIONAL}
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Entry) and self.as_json() == other.as_json()

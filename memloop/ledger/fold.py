@@ -14,10 +14,11 @@ from memloop.ledger.record import Record, gather
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
-    from typing import Any
 
     from memloop.ledger.items import Item
     from memloop.ledger.journal import Row
+
+_USUAL_FIELDS = {"date", "id", *TEXTS, "severity", "source"}
 
 
 def fold(items: Iterable[Item], promote_at: int, fresh: Sequence[Row] = ()) -> list[Record]:
@@ -40,38 +41,37 @@ def fold(items: Iterable[Item], promote_at: int, fresh: Sequence[Row] = ()) -> l
 def _describe(record: Record) -> None:
     """The entry as it stands by itself."""
     values = record.values = fields.resolve(record)
-    record.tallies = {
-        counter: Tally(counter, {copy.numbers[counter] for copy in record.copies}, record.rows)
-        for counter in COUNTERS
-    }
-    copy = next(
-        (c for c in record.copies if c.values.get("archived") == values.get("archived")), record.copies[0]
-    )
-    texts = [values[name] for name in TEXTS]
-    used = [row.get("at", "") for row in record.rows if row["op"] in ("seen", "prevented")]
-    optional: dict[str, Any] = {
-        "id": values["id"],
+    copies, rows = record.copies, record.rows
+    record.tallies = {name: Tally(name, {copy.numbers[name] for copy in copies}, rows) for name in COUNTERS}
+    copy = next((copy for copy in copies if copy.values.get("archived") == values.get("archived")), copies[0])
+    entry = record.entry = Entry(copy.kind, values["subject"], values["what"], values["action"])
+    entry.id, entry.key, entry.date, entry.file = values["id"] or None, record.key, values["date"], copy.file
+    entry.severity, entry.source = values["severity"], values["source"]
+    entry.count, entry.prevented = record.tallies["count"].own, record.tallies["prevented"].own
+    if rows or record.queue_lines or not values.keys() <= _USUAL_FIELDS:
+        vars(entry).update((name, value) for name, value in _further(record, copy).items() if value)
+
+
+def _further(record: Record, copy: Item) -> dict[str, object]:
+    """What only some entries have."""
+    values, rows = record.values, record.rows
+    wordings = [row["text"] for row in rows if len(row.get("text", ())) == 3]
+    return {
         "expires": values.get("expires"),
         "detail": values.get("detail"),
         "multiline": copy.multiline,
         "context": copy.context,
-        "wordings": links.other_wordings(
-            [row["text"] for row in record.rows if len(row.get("text", ())) == 3], texts
+        "wordings": wordings and links.other_wordings(wordings, [values[name] for name in TEXTS]),
+        "last_seen": max(
+            (row.get("at", "") for row in rows if row["op"] in ("seen", "prevented")), default=""
         ),
-        "last_seen": max(used, default=""),
         "retired": values.get("status") == "retired" or record.purged,
         "archived": bool(values.get("archived")),
         "muted": values.get("muted", "") not in ("", "no", "false", "0"),
         "overruled": bool(values.get("overruled")),
         "notes": {name[5:]: value for name, value in values.items() if name.startswith("note.") and value},
-        "rivals": fields.rivals(record) if len(record.rows) > 1 or len(record.queue_lines) > 1 else (),
+        "rivals": fields.rivals(record) if len(rows) > 1 or len(record.queue_lines) > 1 else (),
     }
-    entry = record.entry = Entry(
-        copy.kind, *texts, **{name: value for name, value in optional.items() if value}
-    )
-    entry.key, entry.date, entry.file = record.key, values["date"], copy.file
-    entry.severity, entry.source = values["severity"], values["source"]
-    entry.count, entry.prevented = (record.tallies[counter].own for counter in COUNTERS)
 
 
 def _revive(record: Record) -> None:

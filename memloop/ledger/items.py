@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import re
+from functools import cached_property
 
 from memloop import files, text
-from memloop.ledger import folder, journal, keys, line
+from memloop.ledger import folder, journal, keys
 from memloop.ledger.entry import SEVERITIES, SOURCES, STATUSES
 from memloop.ledger.escaping import unescape
+from memloop.ledger.line import TEXTS, Line, parse, usual
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,13 +36,19 @@ class Item:
     multiline = False
     context = ""
     row: Row
-    line: line.Line
 
     def __init__(self, file: str, raw: str, kind: str) -> None:
         self.file, self.raw, self.kind = file, raw, kind
         self.values: dict[str, str] = {}
         self.numbers = {"count": 1, "prevented": 0}
         self.problems: list[str] = []
+
+    @cached_property
+    def line(self) -> Line:
+        """Where the parts of a one-line item are."""
+        parsed = parse(self.raw, queue=self.kind == "queue")
+        assert parsed is not None
+        return parsed
 
     def names(self) -> set[str]:
         """The keys and ids that it mentions. Items that share no name never affect each other."""
@@ -85,7 +93,9 @@ def read(file: str, raw: str, multiline: bool = False) -> Item | None:
         return _read_row(item)
     if multiline:
         _read_multiline(item)
-    elif parsed := line.parse(raw, queue=item.kind == "queue"):
+    elif item.kind != "queue" and (parts := usual(raw)):
+        _read_usual(item, *parts)
+    elif parsed := parse(raw, queue=item.kind == "queue"):
         _read_line(item, parsed)
     else:
         return None
@@ -108,21 +118,28 @@ def _read_multiline(item: Item) -> None:
 
     entry, identity = multiline.parse(item.raw, item.kind)
     item.multiline, item.kind, item.context = True, entry.kind, entry.context
-    item.values = {
-        name: getattr(entry, name) or "" for name in ("date", "id", *line.TEXTS, "severity", "source")
-    }
+    item.values = {name: getattr(entry, name) or "" for name in ("date", "id", *TEXTS, "severity", "source")}
     item.values["mark"] = entry.status  # "resolved" or "promoted", as it says of itself
     item.numbers["count"] = entry.count
     item.key = item.derived = keys.derive(item.kind, "", [identity], entry.external)
 
 
-def _read_line(item: Item, parsed: line.Line) -> None:
+def _read_usual(item: Item, date: str, entry_id: str, *cells: str) -> None:
+    subject, what, action, count, prevented, severity, source = cells
+    item.kind = _PREFIXES[entry_id[:3]]
+    item.values = {"subject": subject, "what": what, "action": action}
+    item.values |= {"date": date, "id": entry_id, "source": source, "severity": severity}
+    item.numbers = {"count": int(count), "prevented": int(prevented)}
+    item.key = item.derived = keys.derive(item.kind, date, [subject, what, action], source == "external")
+
+
+def _read_line(item: Item, parsed: Line) -> None:
     item.line, queue = parsed, parsed.queue
     if not queue:
         by_id = _PREFIXES.get(parsed.id.partition("-")[0].upper())
         item.kind = by_id or ("wish" if "requested" in parsed.fields else item.kind)
     texts = parsed.texts(item.kind)
-    item.values = dict(zip(("rule",) if queue else line.TEXTS, texts, strict=True))
+    item.values = dict(zip(("rule",) if queue else TEXTS, texts, strict=True))
     item.values |= {"date": parsed.date, "id": parsed.id, "source": "agent"}
     item.values |= {"decision": "pending"} if queue else {"severity": "medium"}
     for name, value in parsed.fields.items():

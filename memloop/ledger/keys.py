@@ -26,7 +26,7 @@ def digest(*parts: object, length: int = KEY_LENGTH) -> str:
 
 def derive(kind: str, date: str, texts: list[str], external: bool) -> str:
     """The key of an entry whose line does not pin one."""
-    return digest(kind, date, *(" ".join(text.casefold().split()) for text in texts), int(external))
+    return digest(kind, date, *[" ".join(text.casefold().split()) for text in texts], int(external))
 
 
 def variant(key: str, difference: str) -> str:

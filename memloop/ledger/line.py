@@ -10,15 +10,18 @@ from memloop.text import legible
 TEXTS = ("subject", "what", "action")
 MAX_BYTES = 4000
 
-_HEAD = re.compile(
+_HEAD = (
     r"[\s\ufeff]*+(?:(?:[-*+•]|\d{1,9}[.)])\s++)?\[\s*+(\d{4})[-/.](\d\d?)[-/.](\d\d?)[^\]]{0,30}\]"
     r"(\s*+\|?\s*+[iI][dD]\s*+:\s*+([^\s|]*+)\s*+\|?)?"
 )
 # A free-standing pipe, a pipe before a field, or the arrow that brings in a detail file.
-_SEPARATOR = re.compile(
-    rf"\|(?:(?<!\S\|)(?!\S)|(?<!\\\|)(?=\s*+(?i:{RESERVED})\s*+:))|(?:→|->)\s*+(?=(?i:detail)\s*+:)"
+_SEPARATOR = rf"\|(?:(?<!\S\|)(?!\S)|(?<!\\\|)(?=\s*+(?i:{RESERVED})\s*+:))|(?:→|->)\s*+(?=(?i:detail)\s*+:)"
+_PLAIN_CELL = r" \| (?![a-zA-Z]{5,9} *:)((?! )[^|\\]*(?<! )|)"
+_USUAL = re.compile(
+    rf"\[([0-9]{{4}}-[0-9][0-9]-[0-9][0-9])\] id:((?:ERR|LRN)-[0-9-]+){_PLAIN_CELL * 3} \| count:([0-9]{{1,9}})"
+    r" \| prevented:([0-9]{1,9}) \| severity:(low|medium|high|critical) \| source:(agent|user|external)"
 )
-_FIELD = re.compile(r"([A-Za-z][\w-]{0,40})\s*+:\s*+")
+_FIELD = r"([A-Za-z][\w-]{0,40})\s*+:\s*+"
 _ALWAYS_FIELDS = {"count", "prevented", "requested", "severity", "source", "expires"}
 _ENTRY_FIELDS = _ALWAYS_FIELDS | {"detail", "status", "supersedes", "key", "merged", "muted"}
 _QUEUE_FIELDS = {"target", "source", "evidence", "status", "key"}
@@ -42,7 +45,7 @@ class Line:
 
     def _cells(self, start: int) -> list[Span]:
         cells = []
-        for separator in _SEPARATOR.finditer(self.raw, start):
+        for separator in re.compile(_SEPARATOR).finditer(self.raw, start):
             cell = self._trimmed(start, separator.start())
             if cell[0] < cell[1] or separator[0] == "|":
                 cells.append(cell)
@@ -62,7 +65,7 @@ class Line:
             cells.pop()
         known, wanted = (_QUEUE_FIELDS, 1) if self.queue else (_ENTRY_FIELDS, 3)
         for start, end in cells:
-            field = _FIELD.match(self.raw, start, end)
+            field = re.compile(_FIELD).match(self.raw, start, end)
             name, value = (field[1].lower(), self.raw[field.end() : end]) if field else ("", "")
             text_due = len(self._text_spans) < wanted
             # Text may begin like a field ("status: 500 from the API"), so only a sure one counts there.
@@ -166,9 +169,19 @@ def _join_code(cells: list[str]) -> list[str]:
     return [" | ".join(group) for group in groups]
 
 
+def usual(raw: str) -> tuple[str, ...] | None:
+    """Date, id, three texts and four fields of a line as `log` writes it, in a fifth of the time of `parse`."""
+    found = _USUAL.fullmatch(raw)
+    return (
+        found.groups()
+        if found and raw.isprintable() and "&#" not in raw and "detail" not in raw.lower()
+        else None
+    )
+
+
 def parse(raw: str, *, queue: bool = False) -> Line | None:
     """The parts of a line, or None if it is not one of ours."""
-    head = _HEAD.match(raw)
+    head = re.match(_HEAD, raw)
     return Line(raw, head, queue) if head and "|" in raw[head.end() :] else None
 
 

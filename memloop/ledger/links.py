@@ -28,8 +28,10 @@ def apply(records: list[Record]) -> None:
         if record.entry.id and len(by_name[record.entry.id.lower()]) > 1:
             record.entry.shares_id = True
         for name in LINKS:
-            entry_id, key = split_link(record.values.get(name, ""))
-            found = by_name[key or entry_id.lower()] if key or entry_id else []
+            if not record.values.get(name):
+                continue
+            entry_id, key = split_link(record.values[name])
+            found = by_name[key or entry_id.lower()]
             if len(found) == 1 and _may_link(record.entry, found[0].entry, name):
                 record.links[name] = found[0]
                 found[0].linked_to = True

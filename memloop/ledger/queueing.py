@@ -13,6 +13,13 @@ if TYPE_CHECKING:
 def derive(record: Record, promote_at: int) -> None:
     """Give the entry its status, rule and target, if it is or was in the queue."""
     entry, values = record.entry, record.values
+    if (
+        entry.count < promote_at
+        and entry.severity != "critical"
+        and "rule" not in values
+        and not record.members
+    ):
+        return
     decision = values.get("decision", "")
     if decision in (*DECIDED, "approved") or _staged(record):
         entry.status = decision or "pending"

@@ -87,7 +87,12 @@ def refold(db: Connection, names: set[str], promote_at: int, known: list[Item] |
     members = family(db, names) if known is None else known
     records = fold(members, promote_at)
     stored: dict[str, tuple[int, str]] = {}
-    for stem in filter(keys.is_key, names | {keys.stem(item.key) for item in members}):
+    stems = (
+        names | {keys.stem(item.key) for item in members}
+        if db.execute("SELECT 1 FROM entries").fetchone()
+        else ()
+    )
+    for stem in filter(keys.is_key, stems):
         rows = db.execute(
             "SELECT key, number, data FROM entries WHERE key >= ?1 AND key < ?1 || 'g'", (stem,)
         )

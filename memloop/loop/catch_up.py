@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sqlite3
 import sys
@@ -27,6 +28,17 @@ class _TooLarge(Exception):
 
 def run(mirror: Mirror, most: float = float("inf")) -> None:
     """Bring the mirror up to date, in one transaction."""
+    # All that a rebuild makes lives to its end, so the collector would walk it again and again for nothing.
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        _run(mirror, most)
+    finally:
+        if collecting:
+            gc.enable()
+
+
+def _run(mirror: Mirror, most: float) -> None:
     db = mirror.db
     with database.transaction(db):
         first = not db.execute("SELECT 1 FROM items").fetchone()

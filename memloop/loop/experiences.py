@@ -56,7 +56,7 @@ def rows_of(entry: Entry) -> list[rows.Row]:
     outcome = entry.action or entry.what
     tags = rows.to_json([rows.MIRRORED, entry.kind, entry.severity, entry.source])
     # Windows cannot show a time before 1970, and one such row would break a reader there.
-    moment = max(int(clock.seconds(entry.last_seen) or clock.seconds(entry.date)), 86400)
+    moment = max(int(clock.seconds(entry.last_seen or entry.date)), 86400)
 
     def row(role: str, experience_type: str, outcome: str, metadata: object) -> rows.Row:
         texts = context, rows.fit(outcome, rows.MAX_OUTCOME)

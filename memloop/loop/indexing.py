@@ -83,7 +83,8 @@ def _describe(entry: Entry) -> tuple[list[str], list[str], list[str], list[str]]
         return [], [], [], marks
     terms = terms_of(entry)
     extra = []
-    if more := " ".join([entry.context, *(field for wording in wordings for field in wording)]).strip():
+    if entry.context or wordings:
+        more = " ".join([entry.context, *(field for wording in wordings for field in wording)])
         known = set(terms)
         extra = [term for term in dict.fromkeys(words.search_terms(_ends(more))) if term not in known]
     commands = _commands(entry)
@@ -109,7 +110,7 @@ def _commands(entry: Entry) -> list[str]:
     """The commands that an entry names, as `scoring.Document` reads them."""
     lines: dict[str, None] = {}
     for at, text in enumerate((entry.subject, entry.what, entry.action, entry.context)):
-        if (at == 0 and entry.kind == "error") or _may_name_command(text):
+        if (at == 0 and entry.kind == "error") or (text and _may_name_command(text)):
             for command in shell.commands_in(text):
                 fields = (command.program, command.subcommand, " ".join(scoring.flag_names(command)))
                 if "".join(fields).isprintable():

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
     T = TypeVar("T")
 
-VERSION = 3  # raise it with any change to these tables or to what folding makes of a file
+VERSION = 4  # raise it with any change to these tables or to what folding makes of a file
 _SCHEMA = (
     "CREATE TABLE mirror(identity TEXT, promote_at INTEGER)",
     "CREATE TABLE files(name TEXT PRIMARY KEY, stamp TEXT, size INTEGER, crc INTEGER, plain INTEGER)",
@@ -41,6 +41,7 @@ _SCHEMA = (
     "CREATE INDEX entries_queued ON entries(status) WHERE status != ''",
     "CREATE INDEX entries_unsettled ON entries(unsettled) WHERE unsettled",
 )
+_encode = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False).encode
 _WAIT_SECONDS = 1.0
 _UNAVAILABLE = (
     sqlite3.SQLITE_BUSY,
@@ -235,7 +236,7 @@ def stamp(workspace: Workspace, name: str) -> str:
 
 
 def freeze(entry: Entry) -> str:
-    return json.dumps(vars(entry), separators=(",", ":"), ensure_ascii=False)
+    return _encode(vars(entry))
 
 
 def thaw(data: str) -> Entry:

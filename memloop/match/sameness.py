@@ -41,7 +41,7 @@ def _fields(lesson: Lesson) -> list[list[str]]:
     return [_words(subject), _words(what), _words(action, advice=True) if action else []]
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=4096)
 def _words(text: str, *, advice: bool = False) -> list[str]:
     return stable_words(text, advice=advice) if len(text) <= _LONGEST else [text]
 

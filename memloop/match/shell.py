@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
 from memloop.match import programs
 from memloop.match.shell_words import split
@@ -21,6 +22,8 @@ _PROSE = names(
     "must should can cannot will works hangs breaks errors crashes returns exits throws gives says takes "
     "uses runs reports shows keeps against until except over under every times"
 )
+
+_LAUNCHING = {launcher.split()[0] for launcher in programs.LAUNCHERS}
 
 
 class Command:
@@ -164,7 +167,7 @@ def _launcher(words: list[str], at: int) -> tuple[str, int]:
                 return f"{words[at]} -m", end + 1
             if not word.startswith("-") and words[end - 1] not in ("-W", "-X"):
                 break
-    for length in (3, 2, 1):
+    for length in (3, 2, 1) if name in _LAUNCHING else ():
         launcher = " ".join([name, *words[at + 1 : at + length]])
         if launcher in programs.LAUNCHERS and words[at : at + 2] != ["command", "-v"]:
             end, with_value = at + length, programs.LAUNCHERS[launcher].split()
@@ -219,7 +222,11 @@ def _is_value(word: str, previous: str, program: str) -> bool:
 
 def commands_in(text: str) -> list[Command]:
     """The commands that a piece of an entry names: in backticks, as the whole text, or after "run"."""
-    return [command for _, _, line in mentions(text) for command in parse(line)]
+    return [command for _, _, line in mentions(text) for command in _parsed(line)]
+
+
+# A mention is parsed to see if it is a command, and again to be read. Callers only read the result.
+_parsed = lru_cache(maxsize=4096)(parse)
 
 
 def mentions(text: str) -> list[tuple[int, int, str]]:
@@ -236,20 +243,24 @@ def mentions(text: str) -> list[tuple[int, int, str]]:
 
 
 def _unquoted(text: str, offset: int, whole: bool = True) -> list[tuple[int, int, str]]:
-    words = list(re.finditer(r"""(?:"[^"]{0,300}"|(?<!\w)'[^']{0,300}'|[!-~])+|[^\s!-~]+""", text))
-    found, at = [], 0
-    while at < len(words):
-        before = words[at - 1][0].lower() if at else ""
-        opens = at == 0 or before in _LEAD_INS or before[-1] in ":;,." or not before.isascii()
-        end = _command_end(words, at) if opens or words[at][0] in programs.UNMISTAKABLE else at
-        if end > at:
-            line = text[words[at].start() : words[end - 1].end()].rstrip(",;:")
+    if not text.strip():
+        return []
+    words = list(re.finditer(r"""(?:[!#-&(-~]++|"[^"]{0,300}"|(?<!\w)'[^']{0,300}'|["'])+|[^\s!-~]+""", text))
+    found, done, before = [], 0, ":"
+    for at, word in enumerate(words):
+        opens = before in _LEAD_INS or before[-1] in ":;,." or not before.isascii()
+        if (
+            at >= done
+            and (opens or word[0] in programs.UNMISTAKABLE)
+            and (end := _command_end(words, at)) > at
+        ):
+            line = text[word.start() : words[end - 1].end()].rstrip(",;:")
             line = line[:-1] if line.endswith(".") and line[-2:-1].isalnum() else line
             all_of_it = whole and at == 0 and end == len(words) and not line[:1].isupper()
             if line and _is_command(line, lenient=all_of_it or before == "run"):
-                found.append((offset + words[at].start(), offset + words[at].start() + len(line), line))
-                at = end - 1
-        at += 1
+                found.append((offset + word.start(), offset + word.start() + len(line), line))
+                done = end
+        before = word[0].lower()
     return found
 
 
@@ -271,7 +282,7 @@ def _is_command(line: str, lenient: bool) -> bool:
         return True
     if word.istitle() and word.isalpha():
         return False  # "Pass --force" and "Make it so" are sentences; `Get-Item -Force` is a command
-    for first in parse(line)[:1]:
+    for first in _parsed(line)[:1]:
         if word in programs.ENGLISH and not (first.flags or first.assignments or "." in line or "/" in line):
             # "make clean" is a command wherever it stands; "next time" and "kill old servers" are not.
             return (lenient and len(first.words) <= 2) or (word in ("make", "go") and len(first.words) > 1)
