@@ -70,9 +70,7 @@ def written(workspace: Workspace) -> dict[str, object]:
 
     values = _parse(source, path)
     with contextlib.suppress(MemloopError):
-        files.write(
-            workspace.local("config.json"), json.dumps([source, values], default=repr).encode(), private=True
-        )
+        files.write(workspace.local("config.json"), json.dumps([source, values], default=repr).encode(), private=True)
     return dict(values)
 
 

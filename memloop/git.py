@@ -37,9 +37,7 @@ def other_worktrees(folder: str) -> list[str]:
         return []
     pointers = [_follow(os.path.join(linked, name, "gitdir")) for name in sorted(os.listdir(linked))]
     tops = [os.path.dirname(path) for path in (common, *pointers) if os.path.basename(path) == ".git"]
-    return [
-        os.path.normpath(os.path.join(other, os.path.relpath(folder, top))) for other in tops if other != top
-    ]
+    return [os.path.normpath(os.path.join(other, os.path.relpath(folder, top))) for other in tops if other != top]
 
 
 def _follow(pointer: str) -> str:

@@ -113,9 +113,7 @@ def _is_credential(match: re.Match[str]) -> bool:
 def _is_no_prose(match: re.Match[str]) -> bool:
     """In "pass --token to the CLI" and "Authorization: Bearer header", what follows is prose."""
     prose = r"-.*|[A-Z_]+|(?:[a-z]{1,5}|option|header|argument|parameter|instead|because|without)\W*"
-    return _is_literal(match) and not (
-        match.groupdict().get("quote") is None and re.fullmatch(prose, _value(match))
-    )
+    return _is_literal(match) and not (match.groupdict().get("quote") is None and re.fullmatch(prose, _value(match)))
 
 
 def _is_assigned_secret(match: re.Match[str]) -> bool:
@@ -266,8 +264,7 @@ PLACES: tuple[tuple[str, tuple[str, ...], str, Judge], ...] = (
     (
         "secret in prose",
         ("password ", "token ", "secret ", "key ", "密码", "密钥"),
-        r"(?i)(?:(?:password|token|secret|api key) (?:is|was) |password |access_key |密[码钥][是为] ?)"
-        + _VALUE,
+        r"(?i)(?:(?:password|token|secret|api key) (?:is|was) |password |access_key |密[码钥][是为] ?)" + _VALUE,
         _is_credential,
     ),
 )

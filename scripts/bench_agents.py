@@ -34,9 +34,7 @@ class Run:
 
 
 def git(folder, *arguments):
-    return subprocess.run(
-        ["git", "-C", folder, *arguments], check=True, capture_output=True, text=True
-    ).stdout
+    return subprocess.run(["git", "-C", folder, *arguments], check=True, capture_output=True, text=True).stdout
 
 
 def run(agent, clone, home, *options):
@@ -71,9 +69,7 @@ def share(findings):
 
 def ratio(later, first):
     inner = later.report["seconds"] / first.report["seconds"]
-    return (
-        f"{later.wall / first.wall:.0%} wall, {later.cpu / first.cpu:.0%} CPU, {inner:.0%} without start-up"
-    )
+    return f"{later.wall / first.wall:.0%} wall, {later.cpu / first.cpu:.0%} CPU, {inner:.0%} without start-up"
 
 
 def curve(agent, clone, commits, home):
@@ -94,9 +90,7 @@ def curve(agent, clone, commits, home):
             f"{latest.report['examined']:8}  {len(findings):8}  {share(findings)}"
         )
     typical = median(one.cpu for one in runs[1:]) / runs[0].cpu
-    print(
-        f"last run against the first: {ratio(runs[-1], runs[0])}; median of the later runs {typical:.0%} CPU"
-    )
+    print(f"last run against the first: {ratio(runs[-1], runs[0])}; median of the later runs {typical:.0%} CPU")
     print(f"of a known pattern, in files that these commits added: {share(unseen)}")
     return same
 
@@ -113,16 +107,12 @@ def second_run(agent, clone, home):
 
 def held_out(agent, clone, home):
     """Few commits add files, so also hide every fifth file with findings, learn, and put them back."""
-    hidden = sorted(
-        {finding["path"] for finding in run(agent, clone, home, "--no-memory").report["findings"]}
-    )[::5]
+    hidden = sorted({finding["path"] for finding in run(agent, clone, home, "--no-memory").report["findings"]})[::5]
     for path in hidden:
         os.remove(os.path.join(clone, path))
     run(agent, clone, home)
     git(clone, "checkout", "--quiet", "--", ".")
-    findings = [
-        finding for finding in run(agent, clone, home).report["findings"] if finding["path"] in hidden
-    ]
+    findings = [finding for finding in run(agent, clone, home).report["findings"] if finding["path"] in hidden]
     print(f"of a known pattern, in {len(hidden)} files held out: {share(findings)}")
 
 
@@ -132,9 +122,7 @@ def main():
     parser.add_argument("--agent", action="append", help="a name or an agent's folder; default: the four")
     parser.add_argument("--commits", type=int, default=20)
     options = parser.parse_args()
-    commits = git(options.repository, "rev-list", "--first-parent", f"-{options.commits}", "HEAD").split()[
-        ::-1
-    ]
+    commits = git(options.repository, "rev-list", "--first-parent", f"-{options.commits}", "HEAD").split()[::-1]
     print(f"{len(commits)} commits up to {commits[-1][:10]}")
     same = True
     for agent in options.agent or BUILT_IN:

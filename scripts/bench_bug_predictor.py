@@ -44,13 +44,9 @@ def compare(repository, years_back):
     cutoff = int(git.run(repository, "log", "-1", "--format=%ct")) - years_back * YEAR
     revision, end = (history.revision_at(repository, moment) for moment in (cutoff, cutoff + YEAR))
     before = history.commits(repository, cutoff - YEAR, {}, revision)
-    later = [
-        one for name, one in history.commits(repository, cutoff - YEAR, {}, end).items() if name not in before
-    ]
+    later = [one for name, one in history.commits(repository, cutoff - YEAR, {}, end).items() if name not in before]
     with tempfile.TemporaryDirectory() as clone:
-        subprocess.run(
-            ["git", "clone", "--quiet", "--shared", "--no-checkout", repository, clone], check=True
-        )
+        subprocess.run(["git", "clone", "--quiet", "--shared", "--no-checkout", repository, clone], check=True)
         subprocess.run(["git", "-C", clone, "checkout", "--quiet", revision], check=True)
         started, used = time.perf_counter(), sum(os.times()[:4])
         ranked, sizes = rankings(clone, cutoff)

@@ -53,9 +53,7 @@ def measure(root: Path, size: int) -> None:
     report("facts for a prompt", lambda run: mentioned(workspace, f"why is service-{run} so slow?"), 200)
     report("save_fact", lambda run: FactStore(path).save_fact("new", f"has_{run}", "part"), 200)
     report("look-up after another program appended", get_after_echo, 20)
-    report(
-        "memloop fact get, whole process", lambda _: python("-m", "memloop", "fact", "get", "service-1"), 20
-    )
+    report("memloop fact get, whole process", lambda _: python("-m", "memloop", "fact", "get", "service-1"), 20)
     report("python -c pass", lambda _: python("-c", "pass"), 20)
 
 

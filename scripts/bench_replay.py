@@ -68,9 +68,7 @@ def prepare(scratch: Path) -> None:
     subprocess.run([sys.executable, "-m", "venv", scratch / "venv"], check=True)
     path = f"{scratch / 'venv/bin'}{os.pathsep}{os.environ['PATH']}"
     os.environ.clear()
-    os.environ.update(
-        HOME=str(scratch), PATH=path, MEMLOOP_DIR=str(scratch), MEMLOOP_SEMANTIC="0", LC_ALL="C"
-    )
+    os.environ.update(HOME=str(scratch), PATH=path, MEMLOOP_DIR=str(scratch), MEMLOOP_SEMANTIC="0", LC_ALL="C")
     os.environ.update(PIP_NO_INDEX="1", PIP_DISABLE_PIP_VERSION_CHECK="1", PIP_TARGET="site")
     os.environ.update(npm_config_offline="true", npm_config_update_notifier="false", npm_config_audit="false")
     (scratch / ".gitconfig").write_text("[user]\nname=a\nemail=a@b.invalid\n[init]\ndefaultBranch=main\n")
@@ -93,8 +91,7 @@ def write_wheel(folder: Path, name: str, python: str) -> None:
 
 def learn(trap: Trap, scratch: Path, learnings: Learnings) -> None:
     first, second = (
-        shell(f"set -o pipefail; {command}", Conversation(scratch).folder)
-        for command in (trap.first, trap.second)
+        shell(f"set -o pipefail; {command}", Conversation(scratch).folder) for command in (trap.first, trap.second)
     )
     if not (first.returncode and second.returncode):
         sys.exit(f"this is no trap here: {trap}")
@@ -128,9 +125,7 @@ def report(attempts: dict[str, str], commands: dict[str, str], prevented: int) -
     print("| | count | share |\n|---|---:|---:|")
     row("second attempts stopped or given the fix", attempts, "stopped", "given the fix")
     row("… stopped before they ran", attempts, "stopped")
-    print(
-        f"| … recorded as a prevention | {prevented} of {len(attempts)} | {prevented / len(attempts):.1%} |"
-    )
+    print(f"| … recorded as a prevention | {prevented} of {len(attempts)} | {prevented / len(attempts):.1%} |")
     row("ordinary commands stopped", commands, "stopped")
     row("ordinary commands with a note", commands, "note")
 

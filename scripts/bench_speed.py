@@ -42,9 +42,7 @@ def install(folder: Path, semantic: bool) -> Path:
     """The interpreter of a new environment, into which pip has built and installed this checkout's wheel."""
     subprocess.run([sys.executable, "-m", "venv", folder], check=True)
     checkout = f"{Path(__file__).resolve().parent.parent}{'[semantic]' if semantic else ''}"
-    subprocess.run(
-        [folder / "bin/python", "-m", "pip", "install", "-q", checkout], check=True, stdout=sys.stderr
-    )
+    subprocess.run([folder / "bin/python", "-m", "pip", "install", "-q", checkout], check=True, stdout=sys.stderr)
     return folder / "bin/python"
 
 
@@ -91,9 +89,7 @@ class Bench:
         return f"{verb} the {thing} in the {area} service and add a test for the {other}"
 
     def error(self) -> list[str]:
-        frames = "".join(
-            f'  File "/srv/app/part{n}.py", line {n}, in run\n    step({n})\n' for n in range(19)
-        )
+        frames = "".join(f'  File "/srv/app/part{n}.py", line {n}, in run\n    step({n})\n' for n in range(19))
         return ["recall", f"Traceback (most recent call last):\n{frames}{self.chance.choice(self.stored)[2]}"]
 
     def after_append(self) -> list[str]:

@@ -36,9 +36,7 @@ def hook(event, command, **more):
         "tool_name": "Bash",
         "tool_input": {"command": command},
     }
-    reply = subprocess.check_output(
-        ["memloop", "hook", "claude", event], input=json.dumps(payload | more), text=True
-    )
+    reply = subprocess.check_output(["memloop", "hook", "claude", event], input=json.dumps(payload | more), text=True)
     return json.loads(reply or "{}").get("hookSpecificOutput", {}).get("permissionDecisionReason", "")
 
 

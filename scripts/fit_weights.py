@@ -83,22 +83,17 @@ class Replay:
         near = dedupe.nearest(mirror, Entry(*texts))
         keys = {number: entry.key for number, entry in mirror.load(near).items()}
         for mode, logged in self.logged.items():
-            best = list((dedupe.fused(mirror, Entry(*texts), near) if mode == "semantic" else near).items())[
-                :3
-            ]
+            best = list((dedupe.fused(mirror, Entry(*texts), near) if mode == "semantic" else near).items())[:3]
             twin = max((likeness for number, likeness in best if keys[number] in twins), default=0.0)
             logged.append(Logged(name, best[0][1] if best else 0.0, twin if twins else None))
         self.keys[row["ref"]] = self.folders[name].log(*texts, new=True).entry.key
 
     def ask(self, row: dict, mode: str) -> Asked:
         mirror, right = self.folders[row["slug"]].mirror, {self.keys[ref] for ref in answers(row)}
-        found = candidates.find(
-            mirror, Query(row["query"], row["type"]), 3, set(), semantic=mode == "semantic"
-        )
+        found = candidates.find(mirror, Query(row["query"], row["type"]), 3, set(), semantic=mode == "semantic")
         entries = mirror.load([one.number for one in found])
         signals = [
-            (*scoring.signals(row["type"], one.evidence, one.cosine), entries[one.number].key in right)
-            for one in found
+            (*scoring.signals(row["type"], one.evidence, one.cosine), entries[one.number].key in right) for one in found
         ]
         return Asked(row["slug"], bool(row["relevant"]), signals)
 
@@ -142,9 +137,7 @@ def fit(queries: list[Asked], mode: str) -> dict[str, float]:
 
 
 def fit_all(asked: dict[str, list[Asked]], without: str = "") -> dict[str, dict[str, float]]:
-    return {
-        mode: fit([q for q in queries if q.repository != without], mode) for mode, queries in asked.items()
-    }
+    return {mode: fit([q for q in queries if q.repository != without], mode) for mode, queries in asked.items()}
 
 
 def top(query: Asked, weights: dict[str, dict[str, float]]) -> list[tuple[float, bool]]:
@@ -184,9 +177,7 @@ def report(mode: str, asked: dict[str, list[Asked]], logged: list[Logged]) -> No
     show("  fitted on all", figures | dedupe_figures(logged, dict.fromkeys(repositories, least)))
     folds = {name: fit_all(asked, without=name) for name in repositories}
     cuts = {name: threshold([one for one in logged if one.repository != name]) for name in repositories}
-    figures = recall_figures(
-        [(query.answerable, top(query, folds[query.repository])) for query in asked[mode]]
-    )
+    figures = recall_figures([(query.answerable, top(query, folds[query.repository])) for query in asked[mode]])
     show("  each repository left out", figures | dedupe_figures(logged, cuts))
 
 
@@ -196,18 +187,14 @@ def show(label: str, figures: dict[str, float]) -> None:
 
 def grep(texts: dict[str, str], words: list[str]) -> list[tuple[float, str]]:
     """`grep -i` for each word of three letters or more, ranked by how many an entry has."""
-    return [
-        (sum(word in text.lower() for word in words if len(word) > 2), ref) for ref, text in texts.items()
-    ]
+    return [(sum(word in text.lower() for word in words if len(word) > 2), ref) for ref, text in texts.items()]
 
 
 def fts5(texts: dict[str, str], words: list[str]) -> list[tuple[float, str]]:
     db = sqlite3.connect(":memory:")
     db.execute("CREATE VIRTUAL TABLE texts USING fts5(ref UNINDEXED, text, tokenize = porter)")
     db.executemany("INSERT INTO texts VALUES (?, ?)", texts.items())
-    return db.execute(
-        "SELECT -rank, ref FROM texts(?)", (" OR ".join(f'"{word}"' for word in words),)
-    ).fetchall()
+    return db.execute("SELECT -rank, ref FROM texts(?)", (" OR ".join(f'"{word}"' for word in words),)).fetchall()
 
 
 def baseline(search, entries: list[dict], queries: list[dict]) -> dict[str, float]:
@@ -218,9 +205,7 @@ def baseline(search, entries: list[dict], queries: list[dict]) -> dict[str, floa
     for row in queries:
         found = search(texts[row["slug"]], sorted(set(re.findall(r"\w+", row["query"].lower()))))
         best = sorted(filter(lambda pair: pair[0], found), key=lambda pair: -pair[0])[:3]
-        tops[row["type"]].append(
-            (bool(row["relevant"]), [(score, ref in answers(row)) for score, ref in best])
-        )
+        tops[row["type"]].append((bool(row["relevant"]), [(score, ref in answers(row)) for score, ref in best]))
     shifted = []
     for group in tops.values():
         alarms = sorted((best[0][0] if best else 0 for wanted, best in group if not wanted), reverse=True)

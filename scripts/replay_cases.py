@@ -173,9 +173,6 @@ npm run gen; npm run gen && npm test; npm ls; npm pack --dry-run; npm install; n
 python --version; make clean; make format; make -n docs; make schema; gcc src/plain.c -o plain; gcc --version; ls; pwd
 """
 ORDINARY = [
-    *(
-        line.format(name)
-        for line, name in product(_FOR_EACH_NAME.strip().split("\n"), ("cart", "price", "stock"))
-    ),
+    *(line.format(name) for line, name in product(_FOR_EACH_NAME.strip().split("\n"), ("cart", "price", "stock"))),
     *(command for line in _ONCE.strip().split("\n") for command in line.split("; ")),
 ]

@@ -62,9 +62,7 @@ def run(root, operations):
     names, chance, kills = (f"writer{number}" for number in itertools.count()), random.Random(0), 0
 
     def start():
-        return subprocess.Popen(
-            [sys.executable, os.path.abspath(__file__), "--writer", next(names)], cwd=root
-        )
+        return subprocess.Popen([sys.executable, os.path.abspath(__file__), "--writer", next(names)], cwd=root)
 
     writers = [start() for _ in range(WRITERS)]
     echoes = [subprocess.Popen(["bash", "-c", ECHO, "echo", str(n + 1)], cwd=root) for n in range(ECHOES)]
@@ -101,9 +99,7 @@ def faults(root, learnings):
     return {
         "lost": lost,
         "invented": invented,
-        "torn": len(lines)
-        - len(whole)
-        + sum(finding.damage for finding in checks.check(learnings.workspace)),
+        "torn": len(lines) - len(whole) + sum(finding.damage for finding in checks.check(learnings.workspace)),
         "ids given twice": len(whole) - len({found[1] for found in whole}) + renumbered,
     }
 
@@ -130,9 +126,7 @@ def main():
         found = faults(root, learnings) | {"mirror differs": len(set(mirrored) ^ set(learnings.entries()))}
         done = noted(root, "done")
         echoed = sum(deed.startswith("echo") for deed in done)
-        print(
-            f"{done.total():,} acknowledged operations ({echoed:,} by echo), {kills} writers killed: {found}"
-        )
+        print(f"{done.total():,} acknowledged operations ({echoed:,} by echo), {kills} writers killed: {found}")
     return any(found.values())
 
 

@@ -110,9 +110,7 @@ def write(root: str | Path, size: int, seed: int = 0) -> None:
         began = {} if entry.severity == "medium" else {"severity": entry.severity}
         for number in range(1, entry.count + 1):
             first = {"sketch": keys.sketch(" ".join(texts)), "began": began} if number == 1 else {}
-            row = journal.new(
-                "seen", entry.key, entry.id, at=f"{day}T12:00:0{number}.000Z", n=number, **first
-            )
+            row = journal.new("seen", entry.key, entry.id, at=f"{day}T12:00:0{number}.000Z", n=number, **first)
             rows.append(journal.write(row))
     folder = Path(root) / ".learnings"
     folder.mkdir(parents=True, exist_ok=True)

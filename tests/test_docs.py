@@ -33,9 +33,7 @@ def play(transcript):
     steps = re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", transcript, re.MULTILINE)
     assert steps
     for command, shown in steps:
-        done = subprocess.run(
-            command, shell=True, env=os.environ | {"PATH": path}, capture_output=True, text=True
-        )
+        done = subprocess.run(command, shell=True, env=os.environ | {"PATH": path}, capture_output=True, text=True)
         assert (done.stdout, done.stderr) == (shown, ""), command
 
 
@@ -80,11 +78,7 @@ def test_help_fits_one_screen_and_names_every_command(cli):
 
 
 def test_every_command_has_an_example():
-    lacking = [
-        one.command_path
-        for one in write_commands.contexts()
-        if one.parent and "Example" not in one.get_help()
-    ]
+    lacking = [one.command_path for one in write_commands.contexts() if one.parent and "Example" not in one.get_help()]
     assert lacking == []
 
 

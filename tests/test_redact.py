@@ -14,14 +14,8 @@ KEY = "PRIVATE" + " KEY"
 # Prefix, alphabet and length. The secrets are made up at run time, so that no scanner finds one here.
 TOKENS = [
     *((prefix, MIXED, 36) for prefix in ("ghp_", "gho_", "ghs_", "npm_", "hf_", "r8_", "dckr_pat_", "glsa_")),
-    *(
-        (prefix, MIXED, 48)
-        for prefix in ("sk-", "sk-proj-", "sk-ant-api03-", "gsk_", "xai-", "pplx-", "ntn_")
-    ),
-    *(
-        (prefix, MIXED, 24)
-        for prefix in ("sk_live_", "rk_live_", "whsec_", "glpat-", "hvs.", "sq0atp-", "LTAI")
-    ),
+    *((prefix, MIXED, 48) for prefix in ("sk-", "sk-proj-", "sk-ant-api03-", "gsk_", "xai-", "pplx-", "ntn_")),
+    *((prefix, MIXED, 24) for prefix in ("sk_live_", "rk_live_", "whsec_", "glpat-", "hvs.", "sq0atp-", "LTAI")),
     *((prefix, HEX, 32) for prefix in ("key-", "SK", "dapi", "shpat_")),
     *((prefix, HEX, 64) for prefix in ("dop_v1_", "rubygems_", "sbp_", "xkeysib-")),
     *((prefix, MIXED, 60) for prefix in ("github_pat_", "pypi-AgE", "ya29.", "ATATT3", "sntrys_", "dp.pt.")),
@@ -156,9 +150,7 @@ def test_a_secret_is_known_by_its_place(place):
 
 
 @pytest.mark.parametrize("password", ["pw", "hunter2", "swordfish", "mypassword", "p@$$w0rd!", "a&b;c"])
-@pytest.mark.parametrize(
-    "place", ["--password={}", "db://u:{}@db.invalid/x", "DB_PASSWORD={} run", "password: {}"]
-)
+@pytest.mark.parametrize("place", ["--password={}", "db://u:{}@db.invalid/x", "DB_PASSWORD={} run", "password: {}"])
 def test_a_weak_password_is_a_secret_too(place, password):
     assert redact(place.format(password)) == place.format(MARK)
 

@@ -75,8 +75,7 @@ def load(agent: str | os.PathLike[str]) -> Agent:
     folder = folders.get(name) or (name if os.path.dirname(name) or name == "." else "")
     if not folder or not os.path.isfile(os.path.join(folder, DEFINITION)):
         raise MemloopError(
-            f"there is no agent {name!r}; use one of {', '.join(folders)}, "
-            "or make one with `memloop agent generate`"
+            f"there is no agent {name!r}; use one of {', '.join(folders)}, or make one with `memloop agent generate`"
         )
     return _defined_in(os.path.abspath(folder))
 
@@ -87,9 +86,7 @@ def _built_in(name: str) -> Agent:
     # Beside its store and not in the project, since a cloned repo may not decide what that store keeps.
     config = MemoryConfig.read(os.path.join(experience_store.home(), name, memory_config.FILE))
     version = digest(*map(stamp, _python_files(here)))
-    return Agent(
-        name, getattr(import_module(f"{__package__}.builtin.{module}"), checker)(), config, version=version
-    )
+    return Agent(name, getattr(import_module(f"{__package__}.builtin.{module}"), checker)(), config, version=version)
 
 
 def _defined_in(folder: str) -> Agent:

@@ -68,10 +68,7 @@ class CommandChecker(Checker):
     def surroundings(self, target: Target) -> list[str]:
         if self.per_file:
             return []
-        return [
-            path + (target.digest(path) or stamp(os.path.join(target.root, path)))
-            for path in target.project_files
-        ]
+        return [path + (target.digest(path) or stamp(os.path.join(target.root, path))) for path in target.project_files]
 
     def examine_all(self, target: Target, paths: list[str]) -> Iterator[tuple[Source, Notes]]:
         readable = []
@@ -98,9 +95,7 @@ class CommandChecker(Checker):
             source = Source(target, path)
             yield source, _notes(source, by_file[places[path]])
 
-    def _isolate(
-        self, target: Target, paths: list[str], error: MemloopError
-    ) -> Iterator[tuple[Source, Notes]]:
+    def _isolate(self, target: Target, paths: list[str], error: MemloopError) -> Iterator[tuple[Source, Notes]]:
         """Find by halves the file that the tool fails on. If an empty one fails, the tool is at fault."""
         if not self.per_file:
             raise error
@@ -127,9 +122,7 @@ class CommandChecker(Checker):
         try:
             return sarif.read(text.decode(done.stdout), folder)
         except ValueError:
-            said = text.clip(
-                text.inert(text.decode((done.stderr or done.stdout)[-2000:]).strip()[-300:]), 300
-            )
+            said = text.clip(text.inert(text.decode((done.stderr or done.stdout)[-2000:]).strip()[-300:]), 300)
             raise MemloopError(
                 f"`{shlex.join(self.command)}` printed no SARIF (exit {done.returncode}); "
                 f"it must print a SARIF log on standard output. It said: {said or 'nothing'}"
@@ -146,9 +139,7 @@ def split(command: str) -> list[str]:
         raise InvalidInput("the command is empty; give one that prints SARIF")
     for word in words:
         if word in ("|", "||", "&&", ";", "&", "<") or re.match(r"\d?>", word):
-            raise InvalidInput(
-                f"the command has {word!r}, but no shell runs it; put it in a script and name that"
-            )
+            raise InvalidInput(f"the command has {word!r}, but no shell runs it; put it in a script and name that")
     return words
 
 

@@ -71,9 +71,7 @@ def _check(name: str, objective: str, check: str | None) -> None:
     if not objective:
         raise InvalidInput("the objective is empty; say what the agent should find")
     if kinds := secrets_in(f"{objective}\n{check or ''}"):
-        raise InvalidInput(
-            f"a secret ({kinds[0]}) would be written into the agent; pass it in the environment"
-        )
+        raise InvalidInput(f"a secret ({kinds[0]}) would be written into the agent; pass it in the environment")
 
 
 def _topics(objective: str) -> list[objectives.Topic]:
@@ -112,9 +110,7 @@ def _claim(project: str, name: str) -> str:
 def _remarks(topics: list[objectives.Topic], checker: command.CommandChecker, memory: bool) -> list[str]:
     remarks = [f"It checks {topic.name} with ruff's rules {topic.rules}." for topic in topics]
     if not checker.takes_files:
-        remarks.append(
-            "The command names the whole folder, so any change runs it on all. Drop the `.` to pass files."
-        )
+        remarks.append("The command names the whole folder, so any change runs it on all. Drop the `.` to pass files.")
     elif not checker.per_file:
         remarks.append(
             "The command gets the target's files as arguments, and all of them after any change. "

@@ -84,9 +84,7 @@ class Memory(NoMemory):
         if finding := past.open_findings(self.store.table).get(finding_id):
             return finding
         name = self.store.agent_name
-        raise MemloopError(
-            f"{name} has no open finding {finding_id!r}; `memloop agent run {name}` prints the ids"
-        )
+        raise MemloopError(f"{name} has no open finding {finding_id!r}; `memloop agent run {name}` prints the ids")
 
     def relate(self, results: list[Result]) -> list[Experience]:
         """The experiences that new findings call to mind. A finding learns where its like was fixed."""
@@ -158,6 +156,4 @@ def experience_of(result: Result, root: str) -> Experience:
         kind, outcome = ExperienceType.FAILURE, finding.message.strip() or finding.rule
         facts = {"pattern": finding.pattern}
     metadata = facts | {"finding": result.id, "place": place}
-    return Experience(
-        kind, f"{facts['pattern']} at {place}", outcome, 0.7, metadata=metadata, tags=[finding.rule]
-    )
+    return Experience(kind, f"{facts['pattern']} at {place}", outcome, 0.7, metadata=metadata, tags=[finding.rule])

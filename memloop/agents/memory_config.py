@@ -80,9 +80,7 @@ def _parse(path: str) -> object:
     try:
         return yaml.safe_load(files.read_text(path, 100_000))
     except (yaml.YAMLError, RecursionError, ValueError) as error:
-        raise MemloopError(
-            f"{path} is not valid YAML; mend it, or delete it for the defaults\n{error}"
-        ) from None
+        raise MemloopError(f"{path} is not valid YAML; mend it, or delete it for the defaults\n{error}") from None
 
 
 def _flattened(section: object, prefix: str, path: str) -> Iterator[tuple[str, object]]:

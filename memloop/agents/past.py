@@ -28,9 +28,7 @@ class Look:
     """The file itself, and the others that were read for it."""
 
     def holds(self, target: Target, context: str) -> bool:
-        return self.context == context and all(
-            target.digest(path) == was for path, was in self.digests.items()
-        )
+        return self.context == context and all(target.digest(path) == was for path, was in self.digests.items())
 
 
 @dataclass
@@ -86,9 +84,7 @@ def save(table: Table, target: Target, before: Past, now: Past) -> None:
     name = text.legible(target.path)
     for path, data in rows.items():
         row = json.dumps(data, default=vars, separators=(",", ":"))
-        table.query(
-            "REPLACE INTO agent_state VALUES (:agent, :name, :path, :row)", name=name, path=path, row=row
-        )
+        table.query("REPLACE INTO agent_state VALUES (:agent, :name, :path, :row)", name=name, path=path, row=row)
     for path in before.looks.keys() - now.looks.keys():
         delete = "DELETE FROM agent_state WHERE agent_name = :agent AND target = :name AND path = :path"
         table.query(delete, name=name, path=json.dumps(path))
@@ -97,9 +93,7 @@ def save(table: Table, target: Target, before: Past, now: Past) -> None:
 def open_findings(table: Table) -> dict[str, Finding]:
     """The findings of the latest run on every target, by id."""
     found: dict[str, Finding] = {}
-    for (row,) in table.query(
-        "SELECT data FROM agent_state WHERE agent_name = :agent AND path = :p", p=_OPEN
-    ):
+    for (row,) in table.query("SELECT data FROM agent_state WHERE agent_name = :agent AND path = :p", p=_OPEN):
         found |= _findings(json.loads(row)["findings"])
     return found
 

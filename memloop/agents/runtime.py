@@ -85,9 +85,7 @@ class _Run:
         """Load what the last run on this target saw."""
         self.before = self.memory.recall(self.target)
         self.now.memo = dict(self.before.memo)
-        self.redactions = {
-            words: words for one in self.before.open.values() for words in (one.message, one.pattern)
-        }
+        self.redactions = {words: words for one in self.before.open.values() for words in (one.message, one.pattern)}
 
     def think(self) -> list[str]:
         """Keep the notes that still hold, and return the files that need a look."""
@@ -168,9 +166,7 @@ class _Run:
             untouched = look and look.holds(self.target, look.context)
             if finding.path in self.report.skipped:
                 self.now.open[finding_id] = finding
-            elif not self._dismissed(finding_id) and not (
-                untouched and self.now.settings != self.before.settings
-            ):
+            elif not self._dismissed(finding_id) and not (untouched and self.now.settings != self.before.settings):
                 self.report.fixed.append(Result(finding_id, finding, "fixed"))
 
     def _dismissed(self, finding_id: str) -> bool:
@@ -180,6 +176,4 @@ class _Run:
         """A checker may quote a secret that it found, and its words are both shown and stored."""
         for words in {finding.message, finding.pattern} - self.redactions.keys():
             self.redactions[words] = redact(text.legible(words))
-        return replace(
-            finding, message=self.redactions[finding.message], pattern=self.redactions[finding.pattern]
-        )
+        return replace(finding, message=self.redactions[finding.message], pattern=self.redactions[finding.pattern])

@@ -56,16 +56,12 @@ def _flags(run: dict[str, Any], folder: str) -> Iterator[Flag]:
         end = region.get("endColumn") if region.get("endLine", line) == line else None
         columns = slice(max(int(region.get("startColumn", 1)) - 1, 0), int(end) - 1 if end else None)
         path = _path(place.get("artifactLocation", {}), run, folder)
-        yield Flag(
-            path, line, columns, str(name or "finding"), _message(result, rule), _WEIGHTS.get(level, 0.5)
-        )
+        yield Flag(path, line, columns, str(name or "finding"), _message(result, rule), _WEIGHTS.get(level, 0.5))
 
 
 def _message(result: dict[str, Any], rule: dict[str, Any]) -> str:
     message = result.get("message", {})
-    words = str(
-        message.get("text") or rule.get("messageStrings", {}).get(message.get("id"), {}).get("text", "")
-    )
+    words = str(message.get("text") or rule.get("messageStrings", {}).get(message.get("id"), {}).get("text", ""))
     for number, argument in enumerate(message.get("arguments") or ()):
         words = words.replace(f"{{{number}}}", str(argument))
     return " ".join(words.split())

@@ -225,9 +225,7 @@ def _learn(learnings: Learnings, report: Report) -> None:
     for entry in changed:
         warn(text.inert(f"Learned {entry.id} (count {entry.count}): {entry.what}"))
     if not changed:
-        reason = (
-            ".learnings/ has its patterns already" if report.patterns else "no finding makes a pattern yet"
-        )
+        reason = ".learnings/ has its patterns already" if report.patterns else "no finding makes a pattern yet"
         warn(f"Learned nothing new: {reason}.")
 
 

@@ -32,9 +32,7 @@ def _remember(ctx: click.Context, option: click.Parameter, value: object) -> Non
 def folder_options(command: F) -> F:
     """Add `--dir` and `--global`, which `directory` and `open_learnings` then obey."""
     shared: dict[str, Any] = {"expose_value": False, "callback": _remember}
-    command = click.option("--global", is_flag=True, help="Use your own folder, not the repo's.", **shared)(
-        command
-    )
+    command = click.option("--global", is_flag=True, help="Use your own folder, not the repo's.", **shared)(command)
     return click.option("--dir", metavar="DIR", help="The folder that holds .learnings/.", **shared)(command)
 
 
@@ -67,9 +65,7 @@ def named_directory() -> str | None:
         return workspace.user_folder()
     named: str | None = click.get_current_context().meta.get("dir") or os.environ.get("MEMLOOP_DIR")
     if named and not os.path.isdir(named):
-        raise MemloopError(
-            f"{named} is not a folder; --dir and MEMLOOP_DIR name the one that holds .learnings/"
-        )
+        raise MemloopError(f"{named} is not a folder; --dir and MEMLOOP_DIR name the one that holds .learnings/")
     return named or None
 
 

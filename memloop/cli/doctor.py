@@ -55,9 +55,7 @@ def _show(fixed: list[str], findings: list[Finding]) -> None:
     for line in fixed:
         say(line, fg="green")
     for finding in findings:
-        label, colour = (
-            ("bad ", "red") if finding.damage else ("note", "yellow") if finding.remedy else ("ok  ", None)
-        )
+        label, colour = ("bad ", "red") if finding.damage else ("note", "yellow") if finding.remedy else ("ok  ", None)
         say(f"{label} {finding.where}: {finding.message}", fg=colour)
         if finding.remedy:
             say(f"     → {finding.remedy}")
@@ -83,9 +81,7 @@ def _facts(workspace: Workspace) -> Iterator[Finding]:
     try:
         if os.path.exists(path := workspace.path(folder.FACTS)):
             for number in FactStore(path).damaged():
-                yield Finding(
-                    f"{FOLDER}/{folder.FACTS}:{number}", "is not a fact", "correct or delete it", True
-                )
+                yield Finding(f"{FOLDER}/{folder.FACTS}:{number}", "is not a fact", "correct or delete it", True)
     except MemloopError:
         return  # The check of the files has said why.
 
@@ -93,9 +89,7 @@ def _facts(workspace: Workspace) -> Iterator[Finding]:
 def _settings(workspace: Workspace) -> Iterator[Finding]:
     try:
         for name in config.load(workspace).unknown:
-            yield Finding(
-                f"{FOLDER}/config.toml", f"{name!r} is no setting", f"use {', '.join(config.NAMES)}"
-            )
+            yield Finding(f"{FOLDER}/config.toml", f"{name!r} is no setting", f"use {', '.join(config.NAMES)}")
     except MemloopError as error:
         yield _failure("settings", error)
 
@@ -104,9 +98,7 @@ def _store(workspace: Workspace) -> Iterator[Finding]:
     try:
         with Learnings(workspace) as learnings:
             entries, mirror = learnings.entries(), learnings.mirror
-            yield Finding(
-                "files", f"{plural(len(entries), 'entry', 'entries')}, {len(learnings.queue())} in the queue"
-            )
+            yield Finding("files", f"{plural(len(entries), 'entry', 'entries')}, {len(learnings.queue())} in the queue")
             if mirror.trouble:
                 remedy = f"until that ends, each command reads every file; {FOLDER}/.local/ is safe to delete"
                 yield Finding("store", f"is kept in memory: {mirror.trouble}", remedy)
@@ -130,11 +122,7 @@ def _setup(workspace: Workspace) -> Iterator[Finding]:
     else:
         remedy = f"add {os.path.dirname(sys.executable)} to PATH, or link the command into a folder on it"
         yield Finding("PATH", "has no memloop, so hooks and agents cannot run it", remedy)
-    if (
-        not workspace.personal
-        and not instructions.has_snippet(workspace)
-        and not install.installed(workspace)
-    ):
+    if not workspace.personal and not instructions.has_snippet(workspace) and not install.installed(workspace):
         remedy = "run `memloop init --host HOST`, or `memloop init --snippet FILE`"
         yield Finding("agents", "no hook and no instruction file tells them of memloop", remedy)
 
@@ -149,9 +137,7 @@ def _hooks(workspace: Workspace) -> Iterator[Finding]:
             remedy = f"start a new conversation; `memloop init --host {host}` names any trust step"
             yield Finding(host, "hooks are installed but have never run here", remedy)
         else:
-            yield from (
-                Finding(f"{host} {e}", "has not run yet") for e in installation.events if e.lower() not in ran
-            )
+            yield from (Finding(f"{host} {e}", "has not run yet") for e in installation.events if e.lower() not in ran)
     for run in runs:
         where, last = f"{run.host} {run.event}", f"last ran {_moment(run.ran_at)}"
         if run.failing:

@@ -86,9 +86,7 @@ def unmerge_command(ref: str, as_json: bool) -> None:
 @click.option("--what", help="What failed, was learnt or was wanted.")
 @click.option("--action", "--fix", help="The fix, action or workaround.")
 @click.option("--severity", type=click.Choice(SEVERITIES, case_sensitive=False))
-@click.option(
-    "--source", type=click.Choice(SOURCES, case_sensitive=False), help="Only a person can clear external."
-)
+@click.option("--source", type=click.Choice(SOURCES, case_sensitive=False), help="Only a person can clear external.")
 @click.option("--count", type=click.IntRange(min=1), metavar="N")
 @click.option("--prevented", type=click.IntRange(min=0), metavar="N")
 @click.option("--expires", metavar="YYYY-MM-DD", help='"" for never.')
@@ -108,9 +106,7 @@ def edit_command(ref: str, as_json: bool, **fields: Any) -> None:
 
     fields = {name: value for name, value in fields.items() if value is not None}
     by_person = common.person_present()
-    entry = open_learnings().write(
-        lambda change: edits.edit(change, change.find(ref), fields, by_person=by_person)
-    )
+    entry = open_learnings().write(lambda change: edits.edit(change, change.find(ref), fields, by_person=by_person))
     _answer(entry, f"Edited {wording.lesson(entry, 60)}", as_json)
 
 
@@ -133,11 +129,7 @@ def retire_command(ref: str, undo: bool, purge: bool, as_json: bool) -> None:
         _purge(ref)
         return
     entry = open_learnings().retire(ref, undo)
-    said = (
-        f"{entry.ref} is back."
-        if undo
-        else f"Retired {entry.ref}. To undo: memloop retire {entry.ref} --undo"
-    )
+    said = f"{entry.ref} is back." if undo else f"Retired {entry.ref}. To undo: memloop retire {entry.ref} --undo"
     if entry.status == "promoted" and not undo:
         said += f"\nIts rule stays in {entry.target} until a person withdraws it in `memloop review`."
     _answer(entry, said, as_json)
@@ -189,11 +181,7 @@ def show_command(ref: str, as_json: bool) -> None:
         print_json(entry.as_json())
         return
     facts = f"count:{entry.count} prevented:{entry.prevented} severity:{entry.severity} source:{entry.source}"
-    say(
-        " ".join(
-            filter(None, (entry.id, f"key:{entry.key}", entry.date, facts, entry.scope, wording.state(entry)))
-        )
-    )
+    say(" ".join(filter(None, (entry.id, f"key:{entry.key}", entry.date, facts, entry.scope, wording.state(entry)))))
     parts = [
         *zip(details.HEADINGS[entry.kind], (entry.subject, entry.what, entry.action), strict=True),
         ("Context", entry.context),
@@ -228,7 +216,4 @@ def list_command(everything: bool, kind: str | None, as_json: bool) -> None:
     if as_json:
         print_json([entry.as_json() for entry in entries])
     else:
-        say(
-            "\n".join(wording.lesson(entry, 40) for entry in entries)
-            or "No entries yet. Try `memloop log --help`."
-        )
+        say("\n".join(wording.lesson(entry, 40) for entry in entries) or "No entries yet. Try `memloop log --help`.")

@@ -115,15 +115,11 @@ def retract(subject: str, relation: str, object: str | None, source: str, as_jso
       memloop fact retract staging-db runs_on port-5433
     """
     stores = facts.stores(_workspace())
-    ended = [
-        fact for store in stores for fact in store.retract_fact(subject, relation, object, source=source)
-    ]
+    ended = [fact for store in stores for fact in store.retract_fact(subject, relation, object, source=source)]
     if not ended:
         which = "external fact" if source == "external" else "fact"
         asked = " ".join(filter(None, (subject, relation, object)))
-        raise MemloopError(
-            f"no current {which} matches {asked!r}; see `memloop fact get {shlex.quote(subject)}`"
-        )
+        raise MemloopError(f"no current {which} matches {asked!r}; see `memloop fact get {shlex.quote(subject)}`")
     if as_json:
         common.print_json(ended)
     else:

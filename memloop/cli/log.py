@@ -67,9 +67,7 @@ def log_command(kind: str, texts: tuple[str, ...], as_json: bool, **options: Any
         _log_lines(read_stdin(), options, as_json)
         return
     # What is left of click's own check for misspelt options.
-    if len(words) > 2 and (
-        last := texts[-1] if len(words) == 3 else next((w for w in texts if w[:2] == "--"), "")
-    ):
+    if len(words) > 2 and (last := texts[-1] if len(words) == 3 else next((w for w in texts if w[:2] == "--"), "")):
         _refuse_option(last)
     if kind == "-" or len(words) not in (2, 3):
         raise click.UsageError(f"log takes 2 or 3 texts after the kind, not {len(words)}; put each in quotes")
@@ -100,9 +98,7 @@ def _log_lines(source: str, defaults: dict[str, Any], as_json: bool) -> None:
     learnings, faults = open_learnings(), []
     lines = [(number, raw) for number, raw in enumerate(source.split("\n"), 1) if raw.strip()]
     if not lines:
-        raise InvalidInput(
-            'standard input is empty; send lines like {"kind": "error", "subject": "…", "what": "…"}'
-        )
+        raise InvalidInput('standard input is empty; send lines like {"kind": "error", "subject": "…", "what": "…"}')
     if lines[0][1].strip() == "{":  # One object, indented.
         lines = [(lines[0][0], source)]
     for number, raw in lines:
@@ -114,9 +110,7 @@ def _log_lines(source: str, defaults: dict[str, Any], as_json: bool) -> None:
         else:
             _answer(result, as_json)
     if faults:
-        raise MemloopError(
-            f"{len(faults)} of {len(lines)} lines were not logged; correct and send only those"
-        )
+        raise MemloopError(f"{len(faults)} of {len(lines)} lines were not logged; correct and send only those")
 
 
 def _arguments(raw: str) -> dict[str, Any]:
@@ -127,20 +121,12 @@ def _arguments(raw: str) -> dict[str, Any]:
     if not isinstance(record, dict):
         raise InvalidInput("this is not a JSON object")
     names = {key: _ALIASES.get(key.strip().lower(), key.strip().lower()) for key in record}
-    given = {
-        names[key]: value
-        for key, value in record.items()
-        if value is not None and names[key] not in _OUTPUT_ONLY
-    }
+    given = {names[key]: value for key, value in record.items() if value is not None and names[key] not in _OUTPUT_ONLY}
     if unknown := given.keys() - {"kind", "subject", "what", "action", *_OPTIONS}:
-        raise InvalidInput(
-            f"{min(unknown)!r} is not one of kind, subject, what, action, {', '.join(_OPTIONS)}"
-        )
+        raise InvalidInput(f"{min(unknown)!r} is not one of kind, subject, what, action, {', '.join(_OPTIONS)}")
     if missing := [name for name in ("kind", "subject", "what") if name not in given]:
         raise InvalidInput(f"{missing[0]!r} is missing")
     for name, value in given.items():
         if not isinstance(value, bool if name == "new" else str):
-            raise InvalidInput(
-                f"{name} must be {'true or false' if name == 'new' else 'text'}, not {value!r}"
-            )
+            raise InvalidInput(f"{name} must be {'true or false' if name == 'new' else 'text'}, not {value!r}")
     return given

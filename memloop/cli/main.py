@@ -68,9 +68,7 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _MODULES:
             return None
-        command: click.Command = getattr(
-            import_module(f"memloop.cli.{_MODULES[cmd_name]}"), f"{cmd_name}_command"
-        )
+        command: click.Command = getattr(import_module(f"memloop.cli.{_MODULES[cmd_name]}"), f"{cmd_name}_command")
         # Imports make no garbage, so `__main__` spared them the collector; a long command needs it.
         gc.freeze()
         gc.enable()

@@ -143,9 +143,7 @@ def _list(found: list[Experience], most: int) -> None:
 @click.option("--older-than", type=click.IntRange(0, 36_500), metavar="DAYS", help="Only older experiences.")
 @_type_option
 @click.option("--yes", is_flag=True, help="Do not ask.")
-def clear_command(
-    agent: str, older_than: int | None, experience_type: ExperienceType | None, yes: bool
-) -> None:
+def clear_command(agent: str, older_than: int | None, experience_type: ExperienceType | None, yes: bool) -> None:
     """Delete an agent's experiences. With no filter, its runs and caches go too.
 
     \b

@@ -21,9 +21,7 @@ from memloop.loop.recall import KINDS
 @click.option("--strict", is_flag=True, help="Only what a hook would show unasked.")
 @common.json_option
 @common.folder_options
-def recall_command(
-    query: tuple[str, ...], kind: str | None, top_k: int | None, strict: bool, as_json: bool
-) -> None:
+def recall_command(query: tuple[str, ...], kind: str | None, top_k: int | None, strict: bool, as_json: bool) -> None:
     """Find the lessons for a task, a command or an error. `-` reads standard input.
 
     \b

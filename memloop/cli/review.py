@@ -77,9 +77,7 @@ def reject_command(ref: str) -> None:
     learnings = open_learnings()
     entry = review_queue.decidable(learnings, ref)
     if not entry.status:
-        raise MemloopError(
-            f"{entry.ref} is not in the queue; `memloop retire {entry.ref}` stops recalling it"
-        )
+        raise MemloopError(f"{entry.ref} is not in the queue; `memloop retire {entry.ref}` stops recalling it")
     say(f"{entry.ref}: {entry.rule}")
     if not common.confirm("Reject this rule?"):
         raise click.Abort

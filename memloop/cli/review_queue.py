@@ -41,9 +41,7 @@ def decidable(learnings: Learnings, ref: str) -> Entry:
         raise MemloopError(f"{ref} is another folder's entry; decide on it there, or with --global")
     entry = learnings.get(entry.merged_into) if entry.merged_into else entry
     if entry.status == "promoted":
-        raise MemloopError(
-            f"the rule of {entry.ref} is in {entry.target}; to withdraw it, retire the entry and review"
-        )
+        raise MemloopError(f"the rule of {entry.ref} is in {entry.target}; to withdraw it, retire the entry and review")
     return entry
 
 

@@ -35,9 +35,7 @@ def _findings(learnings: Learnings) -> list[dict[str, Any]]:
     found = [("repeats", group.entries, "probably one lesson") for group in groups]
     found += [("contradiction", list(pair), "they seem to say the opposite") for pair in contradictions]
     for draft in upkeep.recurring_drafts(learnings):
-        found.append(
-            ("draft", [], f"`{draft.command}` was fixed in {len(draft.conversations)} conversations")
-        )
+        found.append(("draft", [], f"`{draft.command}` was fixed in {len(draft.conversations)} conversations"))
     concerns = {
         "stale": upkeep.stale,
         "groundless": upkeep.groundless,
@@ -49,8 +47,7 @@ def _findings(learnings: Learnings) -> list[dict[str, Any]]:
         found += [(kind, [concern.entry], concern.reason) for concern in find(learnings)]
     found += [("groundless", [], f"a rule in {name} has no entry") for name, _ in upkeep.orphans(learnings)]
     return [
-        {"kind": kind, "entries": [entry.ref for entry in entries], "reason": reason}
-        for kind, entries, reason in found
+        {"kind": kind, "entries": [entry.ref for entry in entries], "reason": reason} for kind, entries, reason in found
     ]
 
 
@@ -70,9 +67,7 @@ def show(learnings: Learnings) -> None:
         evidence = f"seen {entry.count}×, prevented {entry.prevented}×, {entry.severity}, {entry.status}"
         say(f"  {entry.ref} → {line['target'] or '(no target)'}: {within(entry.rule, 80)} [{evidence}]")
     expired = [entry for entry in entries if entry.expired(clock.today())]
-    _section(
-        "Expired entries", [f"{entry.ref} on {entry.expires}: {within(entry.what, 20)}" for entry in expired]
-    )
+    _section("Expired entries", [f"{entry.ref} on {entry.expires}: {within(entry.what, 20)}" for entry in expired])
     others = [finding for finding in findings if not finding["reason"].startswith("it expired")]
     _section(
         "Upkeep",

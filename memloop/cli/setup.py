@@ -34,9 +34,7 @@ from memloop.workspace import FOLDER, Workspace
 @click.option("--semantic", is_flag=True, help="Download an embedding model and rank by meaning too.")
 @click.option("--model", metavar="NAME_OR_FOLDER", help="With --semantic: use this model.")
 @common.folder_options
-def init_command(
-    names: Sequence[str], mcp: bool, snippet: str | None, semantic: bool, model: str | None
-) -> None:
+def init_command(names: Sequence[str], mcp: bool, snippet: str | None, semantic: bool, model: str | None) -> None:
     """Create .learnings/ and connect your coding agents to it.
 
     At a terminal it offers the hosts that it finds, and the snippet. A second run changes nothing.

@@ -82,26 +82,20 @@ def _sparkline(counts: list[int]) -> str:
 
 
 def _facts(figures: Stats) -> Iterator[tuple[str, str]]:
-    kinds = [
-        plural(count, kind, "wishes" * (kind == "wish")) for kind, count in figures.kinds.items() if count
-    ]
+    kinds = [plural(count, kind, "wishes" * (kind == "wish")) for kind, count in figures.kinds.items() if count]
     yield "Active", ", ".join(kinds) or "none"
     sources = [f"{count:,} {source}" for source, count in figures.sources.items() if count]
     yield "Sources", ", ".join(sources) or "none"
     share = f"{figures.duplicates:,} probable ({figures.duplicate_share:.0%}); `memloop review` merges them"
     yield "Duplicates", share if figures.duplicates else "none found"
-    waiting = (
-        f"{plural(figures.waiting, 'rule')} waiting, the oldest for {plural(figures.oldest_days, 'day')}"
-    )
+    waiting = f"{plural(figures.waiting, 'rule')} waiting, the oldest for {plural(figures.oldest_days, 'day')}"
     yield "Queue", f"{waiting if figures.waiting else 'empty'}; {figures.promoted:,} promoted"
     if figures.recalls["asked"]:
         yield (
             "Recalls",
             "{asked:,} on this machine, of which {shown:,} showed a lesson".format(**figures.recalls),
         )
-        outcomes = (
-            "{used:,} used, {ignored:,} ignored, {recurred:,} recurred anyway; {missed:,} missed a lesson"
-        )
+        outcomes = "{used:,} used, {ignored:,} ignored, {recurred:,} recurred anyway; {missed:,} missed a lesson"
         yield "Outcomes", outcomes.format(**figures.recalls)
     if figures.drift:
         yield "Drift", drifted(figures.drift)

@@ -36,9 +36,7 @@ def tidy_command(apply: bool, convert: bool, as_json: bool) -> None:
     if apply and steps:
         learnings.write(lambda change: tidy.apply(change, steps))
     if as_json:
-        plan = [
-            {"action": step.action, "reason": step.reason, "entry": step.entry.as_json()} for step in steps
-        ]
+        plan = [{"action": step.action, "reason": step.reason, "entry": step.entry.as_json()} for step in steps]
         print_json({"applied": apply, "plan": plan})
         return
     if not steps:
@@ -50,9 +48,7 @@ def tidy_command(apply: bool, convert: bool, as_json: bool) -> None:
         say(f"… and {len(steps) - _SHOWN} more; --json lists them all.")
     entries = plural(len(steps), "entry", "entries")
     if convert:
-        say(
-            f"{'Converted' if apply else 'Would convert'} {entries} to one line, with the original in details/."
-        )
+        say(f"{'Converted' if apply else 'Would convert'} {entries} to one line, with the original in details/.")
     else:
         say(f"{'Moved' if apply else 'Would move'} {entries} to .learnings/archive/.")
     if not apply:

@@ -102,9 +102,7 @@ def _export_to(source: Source, folder: str | None, agent: str, as_json: bool) ->
         added, removed = write(source, store)
         total = store.table.count()
     if as_json:
-        print_json(
-            {"path": store.path, "agent": agent, "experiences": total, "added": added, "removed": removed}
-        )
+        print_json({"path": store.path, "agent": agent, "experiences": total, "added": added, "removed": removed})
     else:
         changes = f"{added:,} added" + (f", {removed:,} removed" if removed else "")
         say(f"{store.path} has {text.plural(total, 'experience')} of {agent} ({changes}).")

@@ -60,18 +60,14 @@ def _reset(learnings: Learnings, as_json: bool) -> None:
     if as_json:
         common.print_json({"reset": restored})
         return
-    common.say(
-        "\n".join(f"{name} is {value} again." for name, value in restored.items()) or "Nothing was tuned."
-    )
+    common.say("\n".join(f"{name} is {value} again." for name, value in restored.items()) or "Nothing was tuned.")
     if learnings.config.auto_tune:
         common.say("auto_tune is on in config.toml, so tuning will run again by itself.")
 
 
 def _report(advice: Advice, tuned: list[str], applied: bool) -> Iterator[str]:
     """The paragraphs of the report."""
-    yield _filled(
-        _VERDICTS[advice.verdict].format(**vars(advice) | {"recalls": plural(advice.recalls, "recall")})
-    )
+    yield _filled(_VERDICTS[advice.verdict].format(**vars(advice) | {"recalls": plural(advice.recalls, "recall")}))
     yield "\n".join(_table(advice, tuned))
     if advice.drift:
         yield _filled(f"Drift: {drifted(advice.drift)}")

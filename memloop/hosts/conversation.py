@@ -124,8 +124,6 @@ def _job(command: Command) -> str:
 def _prune(folder: str) -> None:
     """Past the limit, keep the later half, so that few hooks pay for it."""
     if len(names := os.listdir(folder)) > MAX_CONVERSATIONS:
-        paths = sorted(
-            (os.path.join(folder, name) for name in names), key=lambda path: os.lstat(path).st_mtime
-        )
+        paths = sorted((os.path.join(folder, name) for name in names), key=lambda path: os.lstat(path).st_mtime)
         for path in paths[: -MAX_CONVERSATIONS // 2]:
             files.remove(path)

@@ -52,11 +52,7 @@ def _occurrence_of(hits: Hits, event: Event) -> Entry | None:
     if not errors:
         return None
     failure = Failure(event.command, event.output)
-    told = (
-        entry
-        for entry in errors
-        if failure.is_told_by(entry.subject, entry.what, entry.context, entry.wordings)
-    )
+    told = (entry for entry in errors if failure.is_told_by(entry.subject, entry.what, entry.context, entry.wordings))
     return next(told, None)
 
 
@@ -81,9 +77,7 @@ def _known(lessons: Lessons, conversation: Conversation, entry: Entry, sure: boo
         counts = sure and conversation.once(COUNTED, entry.key)
     if counts:
         lessons.learnings.observe(entry, "seen")
-        history.followed(
-            lessons.learnings.workspace, entry.key, history.RECURRED, conversation=conversation.name
-        )
+        history.followed(lessons.learnings.workspace, entry.key, history.RECURRED, conversation=conversation.name)
     reply = _hint(conversation, [entry], certain=True)
     if counts:
         reply.did = f"counted {entry.ref} and showed its fix"

@@ -160,9 +160,7 @@ def _refusing(name: str) -> Iterator[None]:
     try:
         yield
     except ValueError as error:
-        raise MemloopError(
-            f"cannot edit {name}: {error}; correct it and try again. Nothing was changed"
-        ) from None
+        raise MemloopError(f"cannot edit {name}: {error}; correct it and try again. Nothing was changed") from None
 
 
 def _existing(path: str) -> str:
@@ -198,11 +196,7 @@ def plan_uninstall(workspace: Workspace) -> Plan:
 
 def detected(workspace: Workspace) -> list[str]:
     """The hosts that are on PATH, or have a folder in the workspace."""
-    return [
-        name
-        for name in NAMES
-        if shutil.which(name) or os.path.isdir(os.path.join(workspace.root, f".{name}"))
-    ]
+    return [name for name in NAMES if shutil.which(name) or os.path.isdir(os.path.join(workspace.root, f".{name}"))]
 
 
 @dataclass
@@ -229,9 +223,7 @@ def _inspect(workspace: Workspace, name: str, host: Host) -> Installation | None
         source = _source(workspace, piece)
         try:
             if piece is host.hooks:
-                found.events = (
-                    piece.events(source) if isinstance(piece, Hooks) else [*dict(adapter(name).events)]
-                )
+                found.events = piece.events(source) if isinstance(piece, Hooks) else [*dict(adapter(name).events)]
             if piece.add(source, {}) != source:
                 state = "incomplete or out of date" if source else "missing"
                 found.problems.append((f"{piece.name} ({piece.label}) is {state}", again))

@@ -111,9 +111,7 @@ def _grouped(host: str, **fields: object) -> dict[str, dict[str, Any]]:
 
 
 def _flat(host: str, key: str, **fields: object) -> dict[str, dict[str, Any]]:
-    return {
-        event: {key: _line(host, event)} | _matching(tools) | fields for event, tools in adapter(host).events
-    }
+    return {event: {key: _line(host, event)} | _matching(tools) | fields for event, tools in adapter(host).events}
 
 
 def _matching(tools: str) -> dict[str, Any]:

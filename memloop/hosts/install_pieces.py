@@ -170,9 +170,7 @@ def _is_ours(hook: Node) -> bool:
     if not line or not isinstance(line.value, str):
         return False
     command = line.value.removesuffix(" || true")
-    return bool(re.search(r"(?<![\w-])memloop(\.exe)?[\"']? hook ", command)) and not set(";&|\n") & set(
-        command
-    )
+    return bool(re.search(r"(?<![\w-])memloop(\.exe)?[\"']? hook ", command)) and not set(";&|\n") & set(command)
 
 
 @dataclass

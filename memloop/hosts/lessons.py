@@ -42,9 +42,7 @@ class Lessons:
 
         top_k = min(self.config.top_k, MOST_SHOWN)
         return self.learnings.search(
-            lambda mirrors: recall.recall(
-                mirrors, query, kind, top_k, True, self.config, semantic=semantic, hooks=True
-            )
+            lambda mirrors: recall.recall(mirrors, query, kind, top_k, True, self.config, semantic=semantic, hooks=True)
         )
 
     def naming(self, command: Command) -> list[Entry]:

@@ -57,9 +57,7 @@ class Tools:
         source is external for anything read on the web. supersedes is the id of a lesson that this corrects.
         """
         with Learnings.open(self.folder) as learnings:
-            result = learnings.log(
-                kind, subject, what, action, severity=severity, source=source, supersedes=supersedes
-            )
+            result = learnings.log(kind, subject, what, action, severity=severity, source=source, supersedes=supersedes)
             return wording.logged(result)
 
     def repeat(self, id: str) -> str:
@@ -116,9 +114,7 @@ def serve(folder: str) -> None:
     }
     for tool, annotations in offered.items():
         description = " ".join((tool.__doc__ or "").split())
-        server.add_tool(
-            _answering(tool), description=description, annotations=annotations, structured_output=False
-        )
+        server.add_tool(_answering(tool), description=description, annotations=annotations, structured_output=False)
     server.run()
 
 

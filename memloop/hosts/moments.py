@@ -70,9 +70,7 @@ def _prompt(lessons: Lessons, conversation: Conversation, prompt: str) -> Reply:
         for entry in entries:
             conversation.watch(entry.key, programs(entry))
     if new_prompt:
-        history.asked(
-            workspace, prompt, "task", hits, hits.candidates, strict=True, conversation=conversation.name
-        )
+        history.asked(workspace, prompt, "task", hits, hits.candidates, strict=True, conversation=conversation.name)
     if not (entries or known):
         return Reply()
     shown = [entry.ref for entry in entries] + [text.plural(len(known), "fact")] * bool(known)

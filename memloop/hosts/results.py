@@ -14,12 +14,9 @@ if TYPE_CHECKING:
     from memloop.workspace import Workspace
 
 _EDITORS = names(
-    "edit multiedit write notebookedit apply_patch patch replace write_file create str_replace_editor "
-    "strreplace"
+    "edit multiedit write notebookedit apply_patch patch replace write_file create str_replace_editor strreplace"
 )
-_READERS = names(
-    "read read_file read_many_files view glob grep grep_search search_file_content list ls list_directory"
-)
+_READERS = names("read read_file read_many_files view glob grep grep_search search_file_content list ls list_directory")
 # Their exit code 1 is the answer "no".
 _QUESTIONS = names("grep egrep fgrep rg ag diff cmp test [ [[ which type command pgrep lsof")
 _ENDED_BY_A_PERSON = (130, 143, -2, -15)

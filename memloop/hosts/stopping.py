@@ -48,9 +48,7 @@ def _lessons_for(
 
             read, ran = advice(entry), conversation.steps_taken(commands[:at])
             sprung = [trap for trap in traps_in(read) if trap.springs(command, ran)]
-            sprung = [
-                trap for trap in sprung if not trap.is_disarmed(commands[:at], command.directory or directory)
-            ]
+            sprung = [trap for trap in sprung if not trap.is_disarmed(commands[:at], command.directory or directory)]
             may_stop = lessons.config.stop_commands and not entry.overruled
             if may_stop and any(is_grave(entry) or trap.names_a_fix for trap in sprung):
                 stoppers[entry.key] = entry
@@ -67,9 +65,7 @@ def _reply(entries: list[Entry], stopped: bool, lessons: Lessons, conversation: 
     from memloop.hosts import wording
     from memloop.loop import history
 
-    history.warned(
-        lessons.learnings.workspace, [entry.key for entry in entries], conversation=conversation.name
-    )
+    history.warned(lessons.learnings.workspace, [entry.key for entry in entries], conversation=conversation.name)
     refs = ", ".join(entry.ref for entry in entries)
     if stopped:
         return Reply(f"stopped a command for {refs}", deny=wording.stop(entries))

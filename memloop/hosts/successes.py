@@ -33,9 +33,7 @@ def _only_look(commands: list[Command]) -> bool:
     return all(map(only_looks, commands))
 
 
-def _judge_lessons(
-    workspace: Workspace, conversation: Conversation, event: Event, commands: list[Command]
-) -> str:
+def _judge_lessons(workspace: Workspace, conversation: Conversation, event: Event, commands: list[Command]) -> str:
     from memloop.hosts.lessons import Lessons
     from memloop.loop import history
 

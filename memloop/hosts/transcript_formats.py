@@ -62,9 +62,7 @@ def _claude_steps(rows: Iterable[bytes]) -> Iterator[Step]:
         for block in blocks if isinstance(blocks, list) else ():
             if text(block, "type") == "tool_use" and text(block, "name") in _CLAUDE_SHELLS + _CLAUDE_EDITORS:
                 calls[text(block, "id")] = block
-            elif (call := calls.pop(text(block, "tool_use_id"), None)) and (
-                step := _claude_step(call, block, row)
-            ):
+            elif (call := calls.pop(text(block, "tool_use_id"), None)) and (step := _claude_step(call, block, row)):
                 yield step
 
 
@@ -108,9 +106,7 @@ def _line(words: list[str]) -> str:
 
 FORMATS = {
     "claude": Format(
-        lambda: _paths(
-            "CLAUDE_CONFIG_DIR", "~/.claude", "projects/*/*.jsonl", "projects/*/*/subagents/*.jsonl"
-        ),
+        lambda: _paths("CLAUDE_CONFIG_DIR", "~/.claude", "projects/*/*.jsonl", "projects/*/*/subagents/*.jsonl"),
         _claude_start,
         _claude_steps,
     ),

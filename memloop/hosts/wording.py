@@ -27,9 +27,7 @@ def notes(entries: Sequence[Entry], facts: Sequence[str] = ()) -> str:
 
 def stop(entries: Sequence[Entry]) -> str:
     retry = "If that does not apply here, retry the same command: it will go through."
-    return _block(
-        "This command was stopped once, before it ran, for a note from earlier work.", entries, [retry]
-    )
+    return _block("This command was stopped once, before it ran, for a note from earlier work.", entries, [retry])
 
 
 def known_failure(entries: Sequence[Entry], certain: bool) -> str:
@@ -38,9 +36,7 @@ def known_failure(entries: Sequence[Entry], certain: bool) -> str:
 
 
 def draft_fix(draft: Draft) -> str:
-    lines = [
-        f"- `{_inert(within(draft.command, 80))}` failed, then `{_inert(within(draft.fix, 120))}` passed."
-    ]
+    lines = [f"- `{_inert(within(draft.command, 80))}` failed, then `{_inert(within(draft.fix, 120))}` passed."]
     return _block("This failed, as it has before. An unreviewed note from that time:", [], lines)
 
 
@@ -68,10 +64,7 @@ def _note(entry: Entry, tokens: int) -> str:
     """An entry in at most `tokens`, unless its name and labels alone take more."""
     stale = "the command has since passed unchanged" if entry.overruled else ""
     allowed = tokens
-    while (
-        text.count_tokens(note := f"- {_inert(lesson(entry, allowed, stale=stale))}") > tokens
-        and allowed > 20
-    ):
+    while text.count_tokens(note := f"- {_inert(lesson(entry, allowed, stale=stale))}") > tokens and allowed > 20:
         allowed -= 8
     return note
 

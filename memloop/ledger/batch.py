@@ -44,9 +44,7 @@ class Batch:
 
         Returns that of each file written, or None where its content has to be read again to be known.
         """
-        adding = sorted(
-            (name for name in self._added if self._added[name]), key=lambda name: name != folder.JOURNAL
-        )
+        adding = sorted((name for name in self._added if self._added[name]), key=lambda name: name != folder.JOURNAL)
         editing = [name for name in self._edited if self._edited[name]]
         for name in (*adding, *editing):
             self._check(name)
@@ -77,9 +75,7 @@ class Batch:
                 raise MemloopError(f"{path} has conflict markers; run `memloop doctor --fix` first")
         growth = sum(len(text.encode(item.raw)) + 2 for item in self._added[name].values())
         if growth and _size(path) + growth > files.MAX_FILE:
-            raise MemloopError(
-                f"{path} has reached the limit of 50 MB; move its older part to another folder"
-            )
+            raise MemloopError(f"{path} has reached the limit of 50 MB; move its older part to another folder")
 
     def _append(self, name: str, checksum: int | None) -> int | None:
         path, added = self.workspace.path(name), self._added[name].values()
@@ -87,9 +83,7 @@ class Batch:
         if not os.path.exists(path):
             os.makedirs(os.path.dirname(path), exist_ok=True)
             lines, checksum = folder.template(name).decode().splitlines(), 0
-        elif (
-            checksum is None and folder.kind_of(name) != "rows" and not any(item.multiline for item in added)
-        ):
+        elif checksum is None and folder.kind_of(name) != "rows" and not any(item.multiline for item in added):
             from memloop.ledger.scan import closing
 
             lines = closing(text.decode(files.read(path)))

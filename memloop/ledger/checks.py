@@ -66,14 +66,10 @@ def _check_text(name: str, data: bytes) -> Iterator[Finding]:
     if name == folder.JOURNAL:  # Its own tokens are no secrets.
         source = re.sub(r'"(token|key)": ?"[0-9a-f]{12,16}"', "", source)
     if kinds := secrets_in(source):
-        lines = [
-            (number, found) for number, raw in enumerate(source.split("\n"), 1) if (found := secrets_in(raw))
-        ]
+        lines = [(number, found) for number, raw in enumerate(source.split("\n"), 1) if (found := secrets_in(raw))]
         for number, found in lines or [(0, kinds)]:
             place = f"{where}:{number}" if number else where
-            yield Finding(
-                place, f"seems to hold a secret ({', '.join(sorted(set(found)))})", remedy, damage=True
-            )
+            yield Finding(place, f"seems to hold a secret ({', '.join(sorted(set(found)))})", remedy, damage=True)
 
 
 def _has_utf16(data: bytes) -> bool:
@@ -89,15 +85,9 @@ def _check_items(name: str, source: str, sound: list[items.Item]) -> Iterator[Fi
         read |= set(range(number, number + raw.count("\n") + 1))
         if item:
             sound.append(item)
-            yield from (
-                Finding(f"{where}:{number}", problem, "correct it", True) for problem in item.problems
-            )
-        elif folder.kind_of(name) == "rows" and not raw.startswith(
-            ("<<<<<<<", "=======", ">>>>>>>", "|||||||")
-        ):
-            yield Finding(
-                f"{where}:{number}", "is not a journal row, and is skipped", "delete it", damage=True
-            )
+            yield from (Finding(f"{where}:{number}", problem, "correct it", True) for problem in item.problems)
+        elif folder.kind_of(name) == "rows" and not raw.startswith(("<<<<<<<", "=======", ">>>>>>>", "|||||||")):
+            yield Finding(f"{where}:{number}", "is not a journal row, and is skipped", "delete it", damage=True)
         elif folder.kind_of(name) != "rows" and ("|" in raw or re.search(_LIKE_AN_ENTRY, raw[:300])):
             yield Finding(f"{where}:{number}", "is cut short, and is skipped", remedy, damage=True)
     if folder.kind_of(name) != "rows" and not scan.conflicted(source):
@@ -124,9 +114,7 @@ def _check_record(workspace: Workspace, record: Record) -> Iterator[Finding]:
         written = max(copy.numbers[counter] for copy in record.copies)
         if written < min(tally.noted, getattr(entry, counter)):
             message = f"{entry.ref} has {counter}:{written}, but the journal has more and wins"
-            yield Finding(
-                where, message, f"to lower it, run `memloop edit {entry.ref} --{counter} {written}`"
-            )
+            yield Finding(where, message, f"to lower it, run `memloop edit {entry.ref} --{counter} {written}`")
     if entry.external and entry.status in ("pending", "approved"):
         message = f"{entry.ref} is external, so its line cannot be approved"
         yield Finding(f"{FOLDER}/{folder.NAMES['queue']}", message, "delete that line")
@@ -141,16 +129,10 @@ def _check_record(workspace: Workspace, record: Record) -> Iterator[Finding]:
 def _check_queue(sound: list[items.Item], records: list[Record]) -> Iterator[Finding]:
     attached = {id(line) for record in records for line in record.queue_lines}
     for item in sound:
-        if (
-            item.kind == "queue"
-            and id(item) not in attached
-            and item.values["decision"] in ("pending", "approved")
-        ):
+        if item.kind == "queue" and id(item) not in attached and item.values["decision"] in ("pending", "approved"):
             name = item.values["id"] or text.clip(item.values["rule"], 40)
             message = f"the line for {name} names no entry or is external, and waits"
-            yield Finding(
-                f"{FOLDER}/{item.file}", message, "give it the id of the entry behind the rule, or delete it"
-            )
+            yield Finding(f"{FOLDER}/{item.file}", message, "give it the id of the entry behind the rule, or delete it")
 
 
 def _attributes(workspace: Workspace) -> tuple[list[str], list[str]]:

@@ -23,9 +23,7 @@ class Tally:
     own: int
 
     def __init__(self, counter: str, written: set[int], rows: list[Row]) -> None:
-        self.rows = (
-            [row for row in rows if row["op"] == OPS[counter] or row.get("field") == counter] if rows else []
-        )
+        self.rows = [row for row in rows if row["op"] == OPS[counter] or row.get("field") == counter] if rows else []
         if not self.rows:
             self.live, self.notes, self.noted = [], [], 0
             self.own = self.unexplained = max(written, default=0)

@@ -95,11 +95,7 @@ class Entry:
 
     def waiting(self, today: str) -> bool:
         """Whether its rule waits for a person."""
-        return (
-            self.status in ("pending", "approved")
-            and self.active
-            and not (self.external or self.expired(today))
-        )
+        return self.status in ("pending", "approved") and self.active and not (self.external or self.expired(today))
 
     def as_json(self) -> dict[str, Any]:
         """The documented JSON shape: the fixed keys, then those that apply to this entry."""

@@ -7,8 +7,7 @@ import re
 from memloop.text import UNSAFE
 
 RESERVED = (
-    "id|count|prevented|requested|severity|source|expires|detail|status|supersedes|key|merged|muted"
-    "|target|evidence"
+    "id|count|prevented|requested|severity|source|expires|detail|status|supersedes|key|merged|muted|target|evidence"
 )
 # Both match any run of backslashes: escaping adds one and reading removes one, so text with them round-trips.
 _FREE_PIPE = r"(?<!\S)(\\*)\|(?!\S)"

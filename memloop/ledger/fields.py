@@ -27,18 +27,14 @@ def resolve(record: Record) -> dict[str, str]:
     changes = [row for row in record.rows if "set" in row]
     if len(record.copies) == 1 and not changes and not record.queue_lines:
         return dict(record.copies[0].values)
-    names = {name for copy in record.copies for name in copy.values} | {
-        n for row in changes for n in row["set"]
-    }
+    names = {name for copy in record.copies for name in copy.values} | {n for row in changes for n in row["set"]}
     return {name: _pick(record, name) for name in names.union(ON_QUEUE_LINE)}
 
 
 def setters(rows: list[Row], name: str) -> list[Row]:
     """The rows that set a field, less those with a value that it cannot have."""
     allowed = RANKED.get(name)
-    return [
-        row for row in rows if name in row.get("set", ()) and (not allowed or row["set"][name] in allowed)
-    ]
+    return [row for row in rows if name in row.get("set", ()) and (not allowed or row["set"][name] in allowed)]
 
 
 def heads(rows: list[Row], name: str) -> list[Row]:
@@ -113,25 +109,19 @@ def _original(record: Record, name: str) -> set[str]:
 
 def beginning(copy: Item) -> dict[str, str]:
     """What an entry's first row notes of its line: the fields that do not have their default."""
-    return {
-        name: value for name, default in _DEFAULTS.items() if (value := copy.values.get(name, "")) != default
-    }
+    return {name: value for name, default in _DEFAULTS.items() if (value := copy.values.get(name, "")) != default}
 
 
 def typed(record: Record) -> dict[str, str]:
     """The fields that were changed by hand since the journal last heard of them."""
     names = [name for name in _DEFAULTS if _original(record, name) and not record.entry.multiline]
     names += [name for name in ("decision", "target") if record.values.get(name, "") not in ("", "pending")]
-    return {
-        name: value for name in names if (value := record.values.get(name, "")) not in known(record, name)
-    }
+    return {name: value for name in names if (value := record.values.get(name, "")) not in known(record, name)}
 
 
 def setting(record: Record, op: str, values: dict[str, str]) -> Row:
     """A row that sets fields, and says which values and rows it overrides."""
-    was = {
-        name: _last_known(record, name) if op == "typed" else record.values.get(name, "") for name in values
-    }
+    was = {name: _last_known(record, name) if op == "typed" else record.values.get(name, "") for name in values}
     was = {name: redact(value) for name, value in was.items() if value}
     after = sorted({row["token"] for name in values for row in heads(record.rows, name)})
     count = record.entry.count if values.keys() & {"decision", "archived"} else None
@@ -139,9 +129,7 @@ def setting(record: Record, op: str, values: dict[str, str]) -> Row:
 
 
 def _last_known(record: Record, name: str) -> str:
-    return _strongest(
-        name, [row["set"][name] for row in heads(record.rows, name)] or sorted(_original(record, name))
-    )
+    return _strongest(name, [row["set"][name] for row in heads(record.rows, name)] or sorted(_original(record, name)))
 
 
 def _strongest(name: str, values: list[str]) -> str:
@@ -160,7 +148,5 @@ def rivals(record: Record) -> list[list[str]]:
         values = {row["set"][name] for row in heads(record.rows, name)}
         if name == "rule" and len(record.queue_lines) > 1:
             values |= _written(record, name) - known(record, name)
-        lost += [
-            [name, value] for value in sorted(values) if len(values) > 1 and value != record.values[name]
-        ]
+        lost += [[name, value] for value in sorted(values) if len(values) > 1 and value != record.values[name]]
     return lost

@@ -62,9 +62,7 @@ def _further(record: Record, copy: Item) -> dict[str, object]:
         "multiline": copy.multiline,
         "context": copy.context,
         "wordings": wordings and links.other_wordings(wordings, [values[name] for name in TEXTS]),
-        "last_seen": max(
-            (row.get("at", "") for row in rows if row["op"] in ("seen", "prevented")), default=""
-        ),
+        "last_seen": max((row.get("at", "") for row in rows if row["op"] in ("seen", "prevented")), default=""),
         "retired": values.get("status") == "retired" or record.purged,
         "archived": bool(values.get("archived")),
         "muted": values.get("muted", "") not in ("", "no", "false", "0"),

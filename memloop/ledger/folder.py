@@ -38,9 +38,7 @@ def sources(workspace: Workspace) -> list[str]:
     paths = {name: os.path.join(workspace.folder, name) for name in ledgers}
     # A link to another ledger would double every entry.
     aliases = [
-        name
-        for name, path in paths.items()
-        if os.path.islink(path) and os.path.realpath(path) in paths.values()
+        name for name, path in paths.items() if os.path.islink(path) and os.path.realpath(path) in paths.values()
     ]
     return [name for name in ledgers if name not in aliases] + [JOURNAL, PENDING]
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from functools import cached_property
 
-from memloop import files, text
+from memloop import text
 from memloop.ledger import folder, journal, keys
 from memloop.ledger.entry import SEVERITIES, SOURCES, STATUSES
 from memloop.ledger.escaping import unescape
@@ -14,7 +14,6 @@ from memloop.ledger.line import TEXTS, Line, parse, usual
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from memloop.ledger.journal import Row
-    from memloop.workspace import Workspace
 
 COUNTERS = ("count", "prevented")
 LINKS = ("merged", "supersedes")
@@ -75,15 +74,6 @@ def units(file: str, source: str) -> list[tuple[str, int, bool]]:
     from memloop.ledger.scan import scan
 
     return list(scan(source, kind))
-
-
-def of_folder(workspace: Workspace) -> list[Item]:
-    """Every item of a workspace, straight from its files."""
-    sources = {name: text.decode(files.read(workspace.path(name))) for name in folder.sources(workspace)}
-    found = (
-        read(name, raw, multiline) for name in sources for raw, _, multiline in units(name, sources[name])
-    )
-    return [item for item in found if item]
 
 
 def read(file: str, raw: str, multiline: bool = False) -> Item | None:

@@ -21,8 +21,7 @@ _LABELS = {
     "notes": "notes note 备注 说明",
     "details": "details detail context user_context background cause root_cause why impact use_case 详情 "
     "详细 详细信息 细节 背景 上下文 场景 原因 根因 根本原因 影响 詳細 상세 원인",
-    "command": "command command_attempted command/action command/operation_attempted failed_command 命令 "
-    "コマンド 명령",
+    "command": "command command_attempted command/action command/operation_attempted failed_command 命令 コマンド 명령",
     "other": "metadata meta area tags related related_files see_also reproducible pattern_key last_seen "
     "resolved commit commit/pr complexity_estimate acceptance_criteria frequency verification evidence "
     "environment recurrence example examples references 元数据 领域 标签 相关文件 涉及文件 验证 メタデータ",

@@ -172,11 +172,7 @@ def _join_code(cells: list[str]) -> list[str]:
 def usual(raw: str) -> tuple[str, ...] | None:
     """Date, id, three texts and four fields of a line as `log` writes it, in a fifth of the time of `parse`."""
     found = _USUAL.fullmatch(raw)
-    return (
-        found.groups()
-        if found and raw.isprintable() and "&#" not in raw and "detail" not in raw.lower()
-        else None
-    )
+    return found.groups() if found and raw.isprintable() and "&#" not in raw and "detail" not in raw.lower() else None
 
 
 def parse(raw: str, *, queue: bool = False) -> Line | None:

@@ -157,8 +157,6 @@ def _source(values: list[str]) -> str:
 
 def _status(facts: dict[str, list[str]]) -> str:
     status = _first(facts, "status")[:80]
-    if re.match(r"(?i)\W*(?:promoted|已提升|已晋升)", status) or re.search(
-        r"\.mdc?\b", _first(facts, "promoted")
-    ):
+    if re.match(r"(?i)\W*(?:promoted|已提升|已晋升)", status) or re.search(r"\.mdc?\b", _first(facts, "promoted")):
         return "promoted"
     return "resolved" if re.match(rf"(?i)\W*(?:{_RESOLVED})", status) else ""

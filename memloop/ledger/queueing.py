@@ -13,12 +13,7 @@ if TYPE_CHECKING:
 def derive(record: Record, promote_at: int) -> None:
     """Give the entry its status, rule and target, if it is or was in the queue."""
     entry, values = record.entry, record.values
-    if (
-        entry.count < promote_at
-        and entry.severity != "critical"
-        and "rule" not in values
-        and not record.members
-    ):
+    if entry.count < promote_at and entry.severity != "critical" and "rule" not in values and not record.members:
         return
     decision = values.get("decision", "")
     if decision in (*DECIDED, "approved") or _staged(record):
@@ -30,9 +25,7 @@ def derive(record: Record, promote_at: int) -> None:
     entry.rule, entry.target = _staged(record) or rules.propose(entry), values.get("target", "")
     dates = [line.values["date"] for line in record.queue_lines]
     entry.queued_on = min(dates, default=entry.last_seen[:10] or entry.date)
-    if decisions := [
-        row for row in fields.setters(record.rows, "decision") if row["set"]["decision"] == decision
-    ]:
+    if decisions := [row for row in fields.setters(record.rows, "decision") if row["set"]["decision"] == decision]:
         entry.decided_at, entry.decided_count = decisions[-1].get("at", ""), decisions[-1].get("count", 0)
         if decision == "promoted":
             entry.relapses = _occurrences_since(record.root, entry.decided_at)
@@ -57,11 +50,7 @@ def _due(record: Record, promote_at: int) -> bool:
     if entry.kind == "wish" or entry.external or not entry.active:
         return False
     # What was promoted or turned down under one wording is not queued again under another.
-    if any(
-        part.values.get("mark") == "promoted" or part.values.get("decision") in DECIDED for part in lesson
-    ):
+    if any(part.values.get("mark") == "promoted" or part.values.get("decision") in DECIDED for part in lesson):
         return False
-    critical = any(
-        part.values["severity"] == "critical" and part.values.get("mark") != "resolved" for part in lesson
-    )
+    critical = any(part.values["severity"] == "critical" and part.values.get("mark") != "resolved" for part in lesson)
     return critical or entry.count >= promote_at

@@ -108,9 +108,7 @@ def _bequeath(key: str, rows: list[Row], by_key: dict[str, Record]) -> None:
 def _untrusted(queue_line: Item, owner: Record) -> bool:
     """Whether a queue line says that it is external although its entry never was. Its rule is not offered."""
     was_external = any(copy.values["source"] == "external" for copy in owner.copies)
-    return queue_line.values["source"] == "external" and not (
-        was_external or fields.setters(owner.rows, "source")
-    )
+    return queue_line.values["source"] == "external" and not (was_external or fields.setters(owner.rows, "source"))
 
 
 def _tell_apart(key: str, copies: list[Item], rows: list[Item]) -> list[Record]:
@@ -164,9 +162,7 @@ def _is_edit_of(copy: Item, record: Record) -> bool:
     same = [copy.values[name] == old.values[name] for name in TEXTS]
     if (copy.values["source"] == "external") != (old.values["source"] == "external"):
         return all(same)
-    counted = copy.numbers["count"] > 1 and any(
-        item.row.get("n") == copy.numbers["count"] for item in record.row_items
-    )
+    counted = copy.numbers["count"] > 1 and any(item.row.get("n") == copy.numbers["count"] for item in record.row_items)
     alike = counted and keys.likeness(_sketch(copy), record.sketch()) >= _SIMILAR
     return alike or (same[0] and same[1] and not same[2])
 
@@ -175,9 +171,7 @@ def _sketch(copy: Item) -> str:
     return keys.sketch(" ".join(copy.values[name] for name in TEXTS))
 
 
-def _follow_hand_edits(
-    records: list[Record], rows: dict[str, list[Item]], by_id: dict[str, list[Record]]
-) -> None:
+def _follow_hand_edits(records: list[Record], rows: dict[str, list[Item]], by_id: dict[str, list[Record]]) -> None:
     """Give its old key back to an entry whose text was edited by hand: the id is unique, the text similar."""
     for key in sorted(rows.keys() - {record.key for record in records}):
         ids = {item.values["id"].lower() for item in rows[key]}

@@ -104,11 +104,7 @@ class _Stray(MemloopError):
 
 
 def _drain(workspace: Workspace, link: str, offset: int, name: str) -> str:
-    if (
-        not folder.kind_of(name)
-        or not os.path.exists(path := workspace.path(name))
-        or os.path.samefile(link, path)
-    ):
+    if not folder.kind_of(name) or not os.path.exists(path := workspace.path(name)) or os.path.samefile(link, path):
         raise _Stray  # The same file: its writer was killed before the rename.
     if os.path.getsize(link) <= offset:
         return link

@@ -58,6 +58,4 @@ def _is_command(words: str, subject: str) -> bool:
     """Tells "pnpm install" from "increase timeout" and "convert them"."""
     own = {command.program for command in shell.parse(subject)}
     first = shell.parse(words)[:1]
-    return any(command.evident or command.program in own for command in first) and not re.search(
-        _PRONOUN, words
-    )
+    return any(command.evident or command.program in own for command in first) and not re.search(_PRONOUN, words)

@@ -120,9 +120,7 @@ def _parts(lines: list[str], kind: str) -> list[_Part]:
             own.append(at - start)
             continue
         # The closer that we added is not the author's, and must not hide entries that were readable.
-        added = (
-            marker == _CLOSED_MARKER and own[-1:] == [at - start - 1] and not lines[at - 1].strip("`~->\r")
-        )
+        added = marker == _CLOSED_MARKER and own[-1:] == [at - start - 1] and not lines[at - 1].strip("`~->\r")
         parts.append(_Part(lines[start : at - added], own[: len(own) - added], start, kind))
         start, own = at + 1, []
     return [*parts, _Part(lines[start:], own, start, kind)]

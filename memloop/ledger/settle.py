@@ -117,9 +117,7 @@ class Plan:
         """Leave one line, in its place, with the folded values."""
         entry, copies = self.entry, self.record.copies
         kept = next(filter(self._in_place, copies), copies[0])
-        changes = {
-            name: value for name, value in self._wanted().items() if value != kept.values.get(name, "")
-        }
+        changes = {name: value for name, value in self._wanted().items() if value != kept.values.get(name, "")}
         for counter in COUNTERS:
             if kept.numbers[counter] != getattr(entry, counter):
                 changes[_spelling(counter, kept)] = str(getattr(entry, counter))
@@ -139,20 +137,15 @@ class Plan:
     def _needs_pin(self, kept: Item, changes: dict[str, str]) -> bool:
         if kept.pinned or kept.key != self.entry.key:
             return kept.key != self.entry.key
-        referred_to = not self.entry.id and bool(
-            changes or len(self.record.rows) > 1 or self.record.queue_lines
-        )
+        referred_to = not self.entry.id and bool(changes or len(self.record.rows) > 1 or self.record.queue_lines)
         return referred_to or bool(changes.keys() & {*line.TEXTS, "source"})
 
     def _keep_wordings(self, copies: list[Item]) -> None:
         """A wording that only a doubled line has goes to the journal."""
-        for texts in sorted(
-            {tuple(copy.values[name] for name in line.TEXTS) for copy in copies if len(copies) > 1}
-        ):
+        for texts in sorted({tuple(copy.values[name] for name in line.TEXTS) for copy in copies if len(copies) > 1}):
             told = zip(line.TEXTS, texts, strict=True)
             if not all(
-                text == self.record.values[name] or fields.journaled(self.record, name, text)
-                for name, text in told
+                text == self.record.values[name] or fields.journaled(self.record, name, text) for name, text in told
             ):
                 self._add_row("fold", text=[redact(text) for text in texts])
 
@@ -173,9 +166,7 @@ class Plan:
             self._add_row("queued", auto=entry.rule * automatic, began=began)
         if not lines:
             cells = {"status" if name == "decision" else name: wanted[name] for name in list(wanted)[2:]}
-            raw = line.write(
-                clock.today(), wanted["id"], [entry.rule], cells | {"key": entry.key}, queue=True
-            )
+            raw = line.write(clock.today(), wanted["id"], [entry.rule], cells | {"key": entry.key}, queue=True)
             self.additions.append(("queue", raw, False))
             return
         kept, *others = lines
@@ -242,9 +233,7 @@ def new_line(entry: Entry, further: dict[str, str], *, pin: bool) -> str:
     cells |= {"severity": entry.severity, "source": entry.source}
     if entry.kind == "wish":
         defaults = ("0", "medium", "agent")
-        cells = {"requested": cells.pop("count")} | {
-            name: v for name, v in cells.items() if v not in defaults
-        }
+        cells = {"requested": cells.pop("count")} | {name: v for name, v in cells.items() if v not in defaults}
     cells |= {name: further.get(name, "") for name in ("expires", "status", "muted", *LINKS)}
     cells |= {"key": entry.key * pin, "detail": further.get("detail", "")}
     texts = [entry.subject, entry.what, entry.action]
@@ -263,6 +252,5 @@ def colliding(records: list[Record]) -> list[Record]:
     return [
         record
         for record in sharing
-        if holders.setdefault(str(record.entry.id).lower(), record) is not record
-        and not record.entry.multiline
+        if holders.setdefault(str(record.entry.id).lower(), record) is not record and not record.entry.multiline
     ]

@@ -78,9 +78,7 @@ def second_try(mirror: Mirror, query: Query, wanted: int, without: set[int]) -> 
         return _literally(mirror, query, without)
     if len(query.weights) > _SHORT_QUERY:
         return []
-    odd = [
-        term for term in query.weights if len(term) > 4 and term.isalpha() and not vocabulary.is_common(term)
-    ]
+    odd = [term for term in query.weights if len(term) > 4 and term.isalpha() and not vocabulary.is_common(term)]
     spellings = [_spelling(term, index.terms_from(mirror.db, term[:2])) for term in odd]
     mended = Query("", query.kind)
     mended.weights = dict.fromkeys(filter(None, spellings), scoring.SYNONYM)
@@ -97,9 +95,7 @@ def _spelling(term: str, known: list[str]) -> str | None:
         return None
     from rapidfuzz.distance import OSA
 
-    close = [
-        word for word in stems if min(OSA.distance(word, part) for part in (term, term[: len(word)])) <= 1
-    ]
+    close = [word for word in stems if min(OSA.distance(word, part) for part in (term, term[: len(word)])) <= 1]
     return max(close, key=len, default=None)
 
 

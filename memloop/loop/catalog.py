@@ -87,15 +87,9 @@ def refold(db: Connection, names: set[str], promote_at: int, known: list[Item] |
     members = family(db, names) if known is None else known
     records = fold(members, promote_at)
     stored: dict[str, tuple[int, str]] = {}
-    stems = (
-        names | {keys.stem(item.key) for item in members}
-        if db.execute("SELECT 1 FROM entries").fetchone()
-        else ()
-    )
+    stems = names | {keys.stem(item.key) for item in members} if db.execute("SELECT 1 FROM entries").fetchone() else ()
     for stem in filter(keys.is_key, stems):
-        rows = db.execute(
-            "SELECT key, number, data FROM entries WHERE key >= ?1 AND key < ?1 || 'g'", (stem,)
-        )
+        rows = db.execute("SELECT key, number, data FROM entries WHERE key >= ?1 AND key < ?1 || 'g'", (stem,))
         stored |= {key: (number, data) for key, number, data in rows}
     unsettled = {*settle.colliding(records), *filter(settle.Plan, records)}
     _redact([record.entry for record in records])
@@ -113,12 +107,7 @@ def refold(db: Connection, names: set[str], promote_at: int, known: list[Item] |
 
 def _redact(entries: list[Entry]) -> None:
     """A line that was written by hand may hold a secret, which no reader is to pass on."""
-    places = [
-        (entry, name)
-        for entry in entries
-        for name in (*line.TEXTS, "context", "rule")
-        if getattr(entry, name)
-    ]
+    places = [(entry, name) for entry in entries for name in (*line.TEXTS, "context", "rule") if getattr(entry, name)]
     for (entry, name), value in zip(places, redact_all([getattr(*place) for place in places]), strict=True):
         setattr(entry, name, value)
     for entry in (entry for entry in entries if entry.wordings or entry.rivals):

@@ -48,14 +48,10 @@ def _run(mirror: Mirror, most: float) -> None:
             _compare(mirror, name, pieces, gone)
         if len(pieces) + len(gone) > most:
             raise _TooLarge
-        names = catalog.remove(
-            db, [item for number in gone for item in catalog.load(db, "number = ?", number)]
-        )
+        names = catalog.remove(db, [item for number in gone for item in catalog.load(db, "number = ?", number)])
         added = [item for piece in pieces if (item := items.read(*piece))]
         names |= catalog.add(db, added)
-        if db.execute(
-            "UPDATE mirror SET promote_at = ?1 WHERE promote_at != ?1", (mirror.promote_at,)
-        ).rowcount:
+        if db.execute("UPDATE mirror SET promote_at = ?1 WHERE promote_at != ?1", (mirror.promote_at,)).rowcount:
             if most < db.execute("SELECT count(*) FROM items").fetchone()[0]:
                 raise _TooLarge
             catalog.refold(db, names, mirror.promote_at, catalog.load(db, "1"))
@@ -91,11 +87,7 @@ def _appended(mirror: Mirror, name: str, data: bytes) -> str | None:
     if not known or data[known[0] - 1 : known[0]] != b"\n" or crc32(data[: known[0]]) != known[1]:
         return None
     added = data[known[0] :].decode("utf-8", "surrogateescape")
-    return (
-        added
-        if "\0" not in added and all(line[:2] in ("[2", '{"', "") for line in added.split("\n"))
-        else None
-    )
+    return added if "\0" not in added and all(line[:2] in ("[2", '{"', "") for line in added.split("\n")) else None
 
 
 def _plain(name: str, source: str) -> bool:

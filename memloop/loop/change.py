@@ -84,9 +84,7 @@ class Change:
             entry.key = keys.random()
         further = {"expires": entry.expires, "detail": entry.detail, "supersedes": entry.supersedes}
         further |= {"status": "retired" * entry.retired, "muted": "yes" * entry.muted}
-        item = self._read(
-            folder.ledger_for(self.workspace, entry.kind), settle.new_line(entry, further, pin=pin)
-        )
+        item = self._read(folder.ledger_for(self.workspace, entry.kind), settle.new_line(entry, further, pin=pin))
         catalog.add(db, [item])
         self._batch.add(item)
         rows = [journal.new("seen", entry.key, entry.id, n=1)] * seen
@@ -129,9 +127,7 @@ class Change:
         if values.keys() & line.TEXTS:
             texts = [values.get(name, record.values[name]) for name in line.TEXTS]
             fitted = self._fitted(entry, texts).items()
-            values |= {
-                name: value for name, value in fitted if value != record.values.get(name) or name in values
-            }
+            values |= {name: value for name, value in fitted if value != record.values.get(name) or name in values}
         if "rule" in values:
             values["rule"] = redact(values["rule"])
         return self.apply(entry, [fields.setting(record, op, values)])
@@ -142,9 +138,7 @@ class Change:
         tally = record.tallies[counter]
         merged = getattr(record.entry, counter) - tally.own
         if number < merged:
-            raise MemloopError(
-                f"{merged} of that comes from entries merged into {entry.ref}; edit or unmerge those"
-            )
+            raise MemloopError(f"{merged} of that comes from entries merged into {entry.ref}; edit or unmerge those")
         rows = []
         if tally.unexplained:
             rows.append(settle.cover(record, counter))
@@ -207,9 +201,7 @@ class Change:
     def _settle_the_rest(self) -> None:
         """Persist what hooks, hand edits and git left for the next write."""
         db = self.mirror.db
-        lapsed = (
-            "SELECT key FROM entries WHERE status != '' AND status = 'pending' AND expires BETWEEN '0' AND ?"
-        )
+        lapsed = "SELECT key FROM entries WHERE status != '' AND status = 'pending' AND expires BETWEEN '0' AND ?"
         found = db.execute(f"SELECT key FROM entries WHERE unsettled UNION ALL {lapsed}", (clock.today(),))
         if unsettled := {keys.stem(key) for (key,) in found}:
             records = fold(catalog.family(db, unsettled), self.mirror.promote_at)

@@ -38,9 +38,7 @@ def judge(mirror: Mirror, entry: Entry, *, new: bool = False) -> Verdict:
         return Verdict(repeat, [], set())
     least = SIMILAR["keywords"]
     # The model is loaded only if it could lift an entry over the threshold.
-    if embeddings.enabled() and any(
-        _blend(likeness, 0.8) >= SIMILAR["semantic"] for likeness in near.values()
-    ):
+    if embeddings.enabled() and any(_blend(likeness, 0.8) >= SIMILAR["semantic"] for likeness in near.values()):
         near, least = fused(mirror, entry, near), SIMILAR["semantic"]
     similar = [others[number] for number, likeness in near.items() if likeness >= least][:_MOST_NAMED]
     return Verdict(None, similar, {other.key for other in similar if _disagree(entry, other)})
@@ -54,9 +52,7 @@ def neighbours(mirror: Mirror, entry: Entry) -> list[tuple[Entry, float, bool]]:
     near = nearest(mirror, entry)
     others = mirror.load([number for number, likeness in near.items() if likeness >= SIMILAR["keywords"]])
     return [
-        (other, near[number], _disagree(entry, other))
-        for number, other in others.items()
-        if other.key != entry.key
+        (other, near[number], _disagree(entry, other)) for number, other in others.items() if other.key != entry.key
     ]
 
 
@@ -88,9 +84,7 @@ def nearest(mirror: Mirror, entry: Entry) -> dict[int, float]:
     rarest = sorted(rarity, key=rarity.__getitem__, reverse=True)[:_MOST_TERMS]
     numbers = index.nearest(mirror.db, {term: rarity[term] for term in rarest}, _CANDIDATES)
     documents = index.documents(mirror.db, numbers)
-    rarity |= index.rarities(
-        mirror.db, {term for other in documents.values() for term in other.counts} - rarity.keys()
-    )
+    rarity |= index.rarities(mirror.db, {term for other in documents.values() for term in other.counts} - rarity.keys())
     return _best({number: scoring.likeness(ours, other, rarity) for number, other in documents.items()})
 
 

@@ -24,9 +24,7 @@ def edit(change: Change, entry: Entry, fields: Mapping[str, object], *, by_perso
         raise InvalidInput(f"name a field to change, out of {', '.join(_FIELDS)}")
     values = {name: _value(change, entry, name, value) for name, value in fields.items()}
     if entry.external and values.get("source", "external") != "external" and not by_person:
-        raise MemloopError(
-            f"only a person can clear `external`, by running `memloop edit {entry.ref}` at a terminal"
-        )
+        raise MemloopError(f"only a person can clear `external`, by running `memloop edit {entry.ref}` at a terminal")
     numbers = {name: int(values.pop(name)) for name in COUNTERS if name in values}
     if "severity" in values:  # A lesson has the highest severity of the entries merged into it.
         for member in change.record(entry).members:
@@ -74,13 +72,9 @@ def merge(change: Change, entry: Entry, into: Entry) -> Entry:
     if entry.key == root.key:
         return root
     if entry.external != root.external:
-        raise MemloopError(
-            f"one of {entry.ref} and {root.ref} is external and the other is not, so they stay apart"
-        )
+        raise MemloopError(f"one of {entry.ref} and {root.ref} is external and the other is not, so they stay apart")
     if root.retired or root.superseded_by:
-        raise MemloopError(
-            f"{root.ref} is retired or superseded, and would hide {entry.ref}; merge the other way"
-        )
+        raise MemloopError(f"{root.ref} is retired or superseded, and would hide {entry.ref}; merge the other way")
     change.assign(entry, "merge", merged=settle.link_to(root))
     change.then.append(lambda: history.followed(change.workspace, root.key, history.RECURRED))
     return change.assign(root, "revive", archived="") if root.archived else change.current(root)
@@ -99,11 +93,7 @@ def retire(change: Change, entry: Entry, undo: bool) -> Entry:
     """Retire the lesson, or bring it back, out of the archive too."""
     entry = change.root(entry)
     if undo:
-        return (
-            change.assign(entry, "restore", status="", archived="")
-            if entry.retired or entry.archived
-            else entry
-        )
+        return change.assign(entry, "restore", status="", archived="") if entry.retired or entry.archived else entry
     return entry if entry.retired else change.assign(entry, "retire", status="retired")
 
 
@@ -133,9 +123,7 @@ def purge(change: Change, entry: Entry) -> None:
 
 def _wipe_local(local: str, texts: list[str]) -> None:
     """Drop the lines of history, drafts and hook state that quote the entry."""
-    quoted = {
-        text.encode(json.dumps(value, ensure_ascii=plain)[1:-1]) for value in texts for plain in (True, False)
-    }
+    quoted = {text.encode(json.dumps(value, ensure_ascii=plain)[1:-1]) for value in texts for plain in (True, False)}
     for parent, _, names in os.walk(local):
         for path in (os.path.join(parent, name) for name in names if ".json" in name):
             if not os.path.islink(path) and not path.endswith(os.path.basename(folder.PENDING)):

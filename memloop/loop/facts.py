@@ -63,9 +63,7 @@ class FactStore:
         ]
         for fact in ended:
             # A fact that has not begun must be ended at its own start, or it would still begin.
-            fact["valid_to"] = (
-                fact.valid_from if clock.seconds(fact.valid_from) > time.time() else clock.today()
-            )
+            fact["valid_to"] = fact.valid_from if clock.seconds(fact.valid_from) > time.time() else clock.today()
         if ended:
             self._append([_record(fact, "retract", fact.valid_to, source, known) for fact in ended])
         return ended
@@ -153,9 +151,7 @@ def stores(workspace: Workspace | None) -> list[FactStore]:
     return [own] if workspace is None or workspace.personal else [FactStore(workspace.path(FILE)), own]
 
 
-def visible(
-    workspace: Workspace | None, subject: str | None = None, relation: str | None = None
-) -> list[Fact]:
+def visible(workspace: Workspace | None, subject: str | None = None, relation: str | None = None) -> list[Fact]:
     """What the repo and the user's own folder now hold about a subject."""
     return look_up(stores(workspace), subject, relation)
 

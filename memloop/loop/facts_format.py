@@ -141,9 +141,7 @@ def timeline(records: Iterable[Record]) -> list[Fact]:
     facts = []
     standing: dict[tuple[str, str, bool], dict[str, tuple[Record, Fact]]] = {}
     for record in sorted(records, key=_order):
-        trusted, external = (
-            standing.setdefault((record.subject, record.relation, flag), {}) for flag in (False, True)
-        )
+        trusted, external = (standing.setdefault((record.subject, record.relation, flag), {}) for flag in (False, True))
         # Nothing external ends what is not.
         for values in (external,) if record.source == "external" else (trusted, external):
             for name in list(values) if record.op == "replace" else values.keys() & {record.object}:

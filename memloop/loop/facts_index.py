@@ -76,9 +76,7 @@ class Index:
         if len(rows) == _HOOK_LINES and not self.patient:
             return []
         lines = _read(self.path, [(start, length) for start, length, _ in rows])
-        return [
-            record for raw, row in zip(lines, rows, strict=True) for record in parse(_text(raw, row[2])) or ()
-        ]
+        return [record for raw, row in zip(lines, rows, strict=True) for record in parse(_text(raw, row[2])) or ()]
 
     def damaged(self) -> list[int]:
         """The numbers of the lines that cannot be read."""
@@ -141,9 +139,7 @@ class Index:
                 return False
             if done < size:
                 db.execute("DELETE FROM lines WHERE start >= ?", (done,))
-            db.executemany(
-                "INSERT OR IGNORE INTO lines VALUES (?,?,?,?,?,?,?)", sorted(_rows(data, done, count))
-            )
+            db.executemany("INSERT OR IGNORE INTO lines VALUES (?,?,?,?,?,?,?)", sorted(_rows(data, done, count)))
             # A last line may yet grow, and UTF-16 is known by the lines before it: both are read again.
             whole = data[: data.rfind(b"\n") + 1] if b"\0" not in data else b""
             db.execute(

@@ -19,9 +19,7 @@ def about(paths: list[str], prompt: str) -> list[Fact]:
     prompt = prompt if len(prompt) <= 2 * _ENDS else f"{prompt[:_ENDS]} {prompt[-_ENDS:]}"
     words = pieces(prompt)
     phrases = {
-        " ".join(words[start : start + length])
-        for start in range(len(words))
-        for length in range(1, _LONGEST_NAME + 1)
+        " ".join(words[start : start + length]) for start in range(len(words)) for length in range(1, _LONGEST_NAME + 1)
     }
     codes = {crc32(phrase.encode()) for phrase in phrases.union(USER)}
     ranked = {}
@@ -30,11 +28,7 @@ def about(paths: list[str], prompt: str) -> list[Fact]:
         if not index.small:
             records += index.records({"object": codes}, _PAIRS)
         for fact in timeline(record for record in records if record.applies("")):
-            if (
-                not fact.valid_to
-                and fact.source != "external"
-                and (rank := _rank(fact, prompt, phrases, words))
-            ):
+            if not fact.valid_to and fact.source != "external" and (rank := _rank(fact, prompt, phrases, words)):
                 ranked[fold(str(fact))] = rank, fact
     newest_first = reversed(ranked.values())
     return [fact for _, fact in sorted(newest_first, key=lambda pair: -pair[0])[:MOST]]
@@ -67,8 +61,4 @@ def _is_a_name(value: str) -> bool:
     """Whether a value picks out one thing, as `port-5433` and `Penicillin` do and `main` or `true` do not."""
     if not value.isascii():
         return len(value) > 1
-    return (
-        len(value) > 3
-        and (not value.isalpha() or not value.islower())
-        and value.lower() not in ("true", "false")
-    )
+    return len(value) > 3 and (not value.isalpha() or not value.islower()) and value.lower() not in ("true", "false")

@@ -101,9 +101,7 @@ def hidden(db: Connection, *, external: bool = False, muted: bool = False) -> se
     return {number for (number,) in rows}
 
 
-def nearest(
-    db: Connection, weights: Mapping[str, float], limit: int, without: Collection[int] = ()
-) -> list[int]:
+def nearest(db: Connection, weights: Mapping[str, float], limit: int, without: Collection[int] = ()) -> list[int]:
     """The `limit` entries whose terms weigh most. Of equals, the newer."""
     lists = postings(db, weights)
     order = sorted(lists, key=lambda term: (len(lists[term]) / weights[term], term))
@@ -141,19 +139,11 @@ def by_command(mirror: Mirror, program: str, subcommand: str = "") -> list[Entry
 
     Within each, the important ones come first, and then the newest.
     """
-    marks = [
-        command_mark(program, name, important) for name in (subcommand, "") for important in (True, False)
-    ]
+    marks = [command_mark(program, name, important) for name in (subcommand, "") for important in (True, False)]
     lists = postings(mirror.db, filter(str.isprintable, marks))
     without = hidden(mirror.db, external=True, muted=True) if lists else set()
-    newest = [
-        number
-        for mark in marks
-        for number in lists.get(mark, ())[: -_MOST_BY_COMMAND - len(without) - 1 : -1]
-    ]
-    entries = mirror.load(
-        [number for number in dict.fromkeys(newest) if number not in without][:_MOST_BY_COMMAND]
-    )
+    newest = [number for mark in marks for number in lists.get(mark, ())[: -_MOST_BY_COMMAND - len(without) - 1 : -1]]
+    entries = mirror.load([number for number in dict.fromkeys(newest) if number not in without][:_MOST_BY_COMMAND])
     for entry in entries.values():
         entry.scope = mirror.scope
     return list(entries.values())

@@ -19,9 +19,7 @@ if TYPE_CHECKING:
 
 _LONGEST = 8000  # characters indexed of a field, half from each end
 _MOST_WORDINGS = 30
-_COMMAND_WORDS = (
-    programs.KNOWN | {name.split()[0] for name in programs.LAUNCHERS} | {"run", "python3", "pip3"}
-)
+_COMMAND_WORDS = programs.KNOWN | {name.split()[0] for name in programs.LAUNCHERS} | {"run", "python3", "pip3"}
 
 
 def apply(db: Connection, changes: Iterable[tuple[int, Entry | None, Entry | None]]) -> None:
@@ -136,11 +134,7 @@ def _post(db: Connection, added: dict[str, list[int]], removed: dict[str, set[in
         changed = lists.keys() | {term for term, numbers in removed.items() if numbers}
         for term, stored in index.postings(db, changed).items():
             leaving = removed.get(term)
-            kept = array(
-                "I", [number for number in stored if number not in leaving] if leaving else bytes(stored)
-            )
+            kept = array("I", [number for number in stored if number not in leaving] if leaving else bytes(stored))
             lists[term] = kept + lists.get(term, array("I"))
         db.executemany("DELETE FROM postings WHERE term = ?", [(term,) for term in lists if not lists[term]])
-    db.executemany(
-        "INSERT OR REPLACE INTO postings VALUES (?, ?)", sorted(row for row in lists.items() if row[1])
-    )
+    db.executemany("INSERT OR REPLACE INTO postings VALUES (?, ?)", sorted(row for row in lists.items() if row[1]))

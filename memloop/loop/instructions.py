@@ -68,11 +68,7 @@ class Document:
         from difflib import unified_diff
 
         old, new = ([line.rstrip("\r") for line in lines] for lines in (self._before, self.lines))
-        return [
-            line
-            for line in list(unified_diff(old, new, n=1, lineterm=""))[2:]
-            if line.strip() and line[0] != "@"
-        ]
+        return [line for line in list(unified_diff(old, new, n=1, lineterm=""))[2:] if line.strip() and line[0] != "@"]
 
     def write(self) -> None:
         if files.read(self.path) != self._data:

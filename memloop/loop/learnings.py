@@ -74,9 +74,7 @@ class Learnings:
         waiting = [entry for entry in entries if entry.waiting(clock.today())]
         return sorted(waiting, key=_importance, reverse=True)
 
-    def recall(
-        self, query: str, kind: str | None = None, top_k: int | None = None, strict: bool = False
-    ) -> Hits:
+    def recall(self, query: str, kind: str | None = None, top_k: int | None = None, strict: bool = False) -> Hits:
         """The best lessons for a task, a command or an error. Strict: only those fit to show unasked."""
         from memloop.loop import history, recall
 
@@ -206,9 +204,7 @@ class Learnings:
         row = journal.new(op, entry.key, entry.id, by=by)
         if op == "overruled":
             row["set"] = {"overruled": "yes"}
-        holders = (
-            mirror.workspace for mirror in self._others.values() if entry.scope and mirror.get(entry.key)
-        )
+        holders = (mirror.workspace for mirror in self._others.values() if entry.scope and mirror.get(entry.key))
         pending = next(holders, self.workspace).local(os.path.basename(folder.PENDING))
         files.append_lines(pending, [journal.write(row)], private=True)
 

@@ -55,9 +55,7 @@ def checked_text(name: str, value: object) -> str:
     return text.legible(value)
 
 
-def checked(
-    kind: str, texts: Sequence[object], severity: str | None, source: str, expires: str | None
-) -> Entry:
+def checked(kind: str, texts: Sequence[object], severity: str | None, source: str, expires: str | None) -> Entry:
     """The entry that these arguments describe. Its severity is empty if none was given."""
     subject, what, action = map(checked_text, ("subject", "what", "action"), texts)
     return Entry(
@@ -71,9 +69,7 @@ def checked(
     )
 
 
-def log(
-    change: Change, incident: Entry, *, supersedes: str | None, repeat_of: str | None, new: bool
-) -> LogResult:
+def log(change: Change, incident: Entry, *, supersedes: str | None, repeat_of: str | None, new: bool) -> LogResult:
     """Count `incident` on the entry that it repeats, or add it and name those that it resembles."""
     if repeat_of and new:
         raise InvalidInput("--id says that this is a repeat and --new that it is not; give one of them")
@@ -90,9 +86,7 @@ def log(
         result = LogResult(entry, repeated=False, queued=entry.waiting(clock.today()))
         result.similar = [other for other in verdict.similar if _worth_asking(entry, other)]
         result.opposite = verdict.opposite
-    result.redacted = any(
-        now.count("REDACTED") > was.count("REDACTED") for now, was in zip(texts, typed, strict=True)
-    )
+    result.redacted = any(now.count("REDACTED") > was.count("REDACTED") for now, was in zip(texts, typed, strict=True))
     result.detail = next(iter(change.attached), "")
     return result
 

@@ -58,9 +58,7 @@ _UNAVAILABLE = (
 class Mirror:
     """The entries of one workspace. An impatient mirror, a hook's, would rather be behind than wait."""
 
-    def __init__(
-        self, workspace: Workspace, promote_at: int, *, scope: str = "", patient: bool = True
-    ) -> None:
+    def __init__(self, workspace: Workspace, promote_at: int, *, scope: str = "", patient: bool = True) -> None:
         self.workspace, self.promote_at, self.scope, self.patient = workspace, promote_at, scope, patient
         self.needs_counts = patient  # whether to catch up for what hooks have counted, too
         self.path = ""  # empty while the database is in memory

@@ -22,9 +22,7 @@ def propose(change: Change, entry: Entry, rule: str | None, target: str | None) 
     entry = change.root(entry)
     check(entry)
     if entry.status not in ("", "pending"):
-        raise MemloopError(
-            f"a person has {entry.status} the rule of {entry.ref}; ask them to run `memloop review`"
-        )
+        raise MemloopError(f"a person has {entry.status} the rule of {entry.ref}; ask them to run `memloop review`")
     values = {"rule": checked_rule(rule) if rule else entry.rule or rules.propose(entry)}
     if target:
         instructions.checked_path(change.workspace, target)
@@ -37,8 +35,7 @@ def check(entry: Entry) -> None:
     reasons = {
         "is external, and what is external never becomes a rule": entry.external,
         "is a wish; log a learning with what to do instead": entry.kind == "wish",
-        f"is retired or archived; `memloop retire {entry.ref} --undo` brings it back": entry.retired
-        or entry.archived,
+        f"is retired or archived; `memloop retire {entry.ref} --undo` brings it back": entry.retired or entry.archived,
         f"is superseded; use {entry.superseded_by}": bool(entry.superseded_by),
         f"expired on {entry.expires}; `memloop edit {entry.ref} --expires DATE` extends it": entry.expired(
             clock.today()

@@ -50,9 +50,7 @@ class Hits(list[Hit]):
 def rank(match: float, count: int, prevented: int, severity: str, age_days: float, config: Config) -> float:
     """`match`, raised by at most 0.06 for a lesson that recurs, prevents, is severe or is recent."""
     freshness: float = 0.5 ** (age_days / config.half_life_days)
-    standing = (
-        (1 - 1 / max(count, 1)) + prevented / (prevented + 1) + _SEVERITY.get(severity, 0.3) + freshness
-    )
+    standing = (1 - 1 / max(count, 1)) + prevented / (prevented + 1) + _SEVERITY.get(severity, 0.3) + freshness
     return match + match * (1 - match) * standing / 16
 
 

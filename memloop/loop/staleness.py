@@ -69,9 +69,7 @@ def _deletions(workspace: Workspace, paths: set[str], since: str) -> dict[str, s
         "--date=short-local",
         *([f"--since={since} 00:00"] if since else []),
     ]
-    log = git.run(
-        workspace.root, *command, "--", *(sorted(paths) if len(paths) <= _MOST_PATHSPECS else ["."])
-    )
+    log = git.run(workspace.root, *command, "--", *(sorted(paths) if len(paths) <= _MOST_PATHSPECS else ["."]))
     deleted: dict[str, str] = {}
     for commit in reversed((log or "").split("\0")[1:]):
         day, *names = commit.split("\n")

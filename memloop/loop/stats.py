@@ -154,9 +154,7 @@ def _recurring(entries: list[Entry], recalls: list[history.Recall]) -> Iterator[
     """How often each mistake was made after its lesson was shown, or its rule was promoted."""
     roots = {entry.key: entry.merged_into or entry.key for entry in entries}
     # A lesson that was recalled by its error came after the mistake, and could not have prevented it.
-    warned = Counter(
-        roots.get(key) for recall in recalls if recall.kind != "error" for key in recall.recurred
-    )
+    warned = Counter(roots.get(key) for recall in recalls if recall.kind != "error" for key in recall.recurred)
     for entry in entries:
         ruled = entry.status == "promoted" and entry.decided_count
         if entry.active:

@@ -24,18 +24,14 @@ class Step:
 def conversions(learnings: Learnings) -> list[Step]:
     """The steps that turn every multi-line entry outside the archive into a line."""
     entries = learnings.entries(all=True)
-    return [
-        Step("convert", entry, "multi-line") for entry in entries if entry.multiline and not entry.archived
-    ]
+    return [Step("convert", entry, "multi-line") for entry in entries if entry.multiline and not entry.archived]
 
 
 def plan(learnings: Learnings) -> list[Step]:
     """The steps that archive what has had its day."""
     entries = [entry for entry in learnings.entries(all=True) if not entry.archived]
     days = learnings.config.unused_days
-    recalls = [
-        recall for recall in history.read(learnings.workspace) if time.time() - recall.at < days * 86400
-    ]
+    recalls = [recall for recall in history.read(learnings.workspace) if time.time() - recall.at < days * 86400]
     shown = {key for recall in recalls for key in recall.shown}
     reasons = {entry.key: _reason(entry, days, shown) for entry in entries}
     for entry in entries:

@@ -53,9 +53,7 @@ class _BareFolder(Workspace):
 def read(path: str) -> Source:
     """The lessons at `path`. Nothing is written there."""
     if not os.path.exists(path):
-        raise MemloopError(
-            f"{path} does not exist; name a {FOLDER} folder, an {database.FILE} or a JSON export"
-        )
+        raise MemloopError(f"{path} does not exist; name a {FOLDER} folder, an {database.FILE} or a JSON export")
     if os.path.isdir(path):
         return _read_folder(path)
     # A mirror lacks the details, and may be behind the files.
@@ -65,9 +63,7 @@ def read(path: str) -> Source:
     if os.path.isfile(path) and exchange.is_database(path):
         return _source(exchange.read_database(path))
     if path.lower().endswith(".md"):
-        raise MemloopError(
-            f"{path} is one ledger, whose counts may be in others; name the folder that holds it"
-        )
+        raise MemloopError(f"{path} is one ledger, whose counts may be in others; name the folder that holds it")
     return _source(exchange.parse(files.read_text(path, exchange.MAX_JSON), path))
 
 
@@ -80,9 +76,7 @@ def _read_folder(path: str) -> Source:
         return source
     if os.path.isfile(store := os.path.join(path, database.FILE)):
         return _source(exchange.read_database(store))
-    raise MemloopError(
-        f"{path} holds no {FOLDER}/, no ledger and no {database.FILE}; name a folder that does"
-    )
+    raise MemloopError(f"{path} holds no {FOLDER}/, no ledger and no {database.FILE}; name a folder that does")
 
 
 def _has_ledgers(workspace: Workspace) -> bool:
@@ -125,9 +119,7 @@ def _homes(mirror: Mirror) -> defaultdict[str, set[str]]:
     return homes
 
 
-def _take_batch(
-    lessons: list[Lesson], homes: defaultdict[str, set[str]], own: bool, change: Change
-) -> Counter[str]:
+def _take_batch(lessons: list[Lesson], homes: defaultdict[str, set[str]], own: bool, change: Change) -> Counter[str]:
     return Counter(map(_Import(change, homes, own).take, lessons))
 
 
@@ -164,9 +156,7 @@ class _Import:
         """The entries here that the lesson, or a part of it, came from or went into. Trusted ones win."""
         origins = [lesson.entry.key, *lesson.origins["count"]]
         homes = dict.fromkeys(key for origin in origins for key in (origin, *sorted(self.homes[origin])))
-        found = dict.fromkeys(
-            self.change.root(home) for key in homes if (home := self.change.mirror.get(key))
-        )
+        found = dict.fromkeys(self.change.root(home) for key in homes if (home := self.change.mirror.get(key)))
         if trusted := [other for other in found if not other.external]:
             return trusted
         # Anyone can claim an origin, so a person's word covers only the text that they are importing.
@@ -188,9 +178,7 @@ class _Import:
         if lesson.detail:
             entry.detail = self.change.attach(entry, _inert(lesson.detail))
         record = self.change.record(self.change.add(entry, seen=False))
-        return self.change.apply(
-            record.entry, _counts(lesson, record) + _wordings(record, lesson.entry.wordings)
-        )
+        return self.change.apply(record.entry, _counts(lesson, record) + _wordings(record, lesson.entry.wordings))
 
     def _update(self, target: Entry, lesson: Lesson, entry: Entry, others: list[Entry]) -> bool:
         """Give an entry what it and `others` lack of the lesson. Returns whether there was anything."""
@@ -198,9 +186,7 @@ class _Import:
         if counts := _counts(lesson, record, *map(self.change.record, others)):
             # A number that no row explains would be taken for the imported one.
             typed = [settle.cover(record, name) for name in COUNTERS if record.tallies[name].unexplained]
-            self.change.apply(
-                target, typed + counts + _wordings(record, [_texts(entry), *lesson.entry.wordings])
-            )
+            self.change.apply(target, typed + counts + _wordings(record, [_texts(entry), *lesson.entry.wordings]))
             values = self._gains(target, lesson, entry)
         if target.external and not entry.external:
             values["source"] = entry.source
@@ -245,9 +231,7 @@ def _counts(lesson: Lesson, record: Record, *others: Record) -> list[Row]:
 def _wordings(record: Record, wordings: Iterable[Sequence[str]]) -> list[Row]:
     entry = record.entry
     known = set(map(tuple, [_texts(entry), *entry.wordings]))
-    fitted = dict.fromkeys(
-        tuple(details.fit([redact(text.legible(part)) for part in one])) for one in wordings
-    )
+    fitted = dict.fromkeys(tuple(details.fit([redact(text.legible(part)) for part in one])) for one in wordings)
     return [journal.new("import", entry.key, entry.id, text=list(one)) for one in fitted if one not in known]
 
 

@@ -123,8 +123,7 @@ def _threshold(evidence: Sequence[Case], judge: Judge, current: float) -> float:
 def _shift(strict: list[Case], judge: Judge) -> float:
     """How much more often lessons apply here than their match says, as the likeliest shift of log odds."""
     observed = [
-        (case.match, case.in_reach, judge.shown_rate if case.recall.shown else judge.hidden_rate)
-        for case in strict
+        (case.match, case.in_reach, judge.shown_rate if case.recall.shown else judge.hidden_rate) for case in strict
     ]
 
     def likelihood(shift: float) -> float:

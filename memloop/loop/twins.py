@@ -63,9 +63,7 @@ def _cluster(links: Links) -> list[Group]:
     """Grow a group around each of the best-linked entries. An entry is in one group at most."""
     taken: set[Entry] = set()
     found = []
-    for centre in sorted(
-        links, key=lambda entry: (-round(sum(links[entry].values()), 6), entry.date, entry.key)
-    ):
+    for centre in sorted(links, key=lambda entry: (-round(sum(links[entry].values()), 6), entry.date, entry.key)):
         members = [] if centre in taken else _grow(centre, links, taken)
         if len(members) > 1:
             taken.update(members)

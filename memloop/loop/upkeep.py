@@ -24,9 +24,7 @@ def stale(learnings: Learnings) -> list[Concern]:
     """Lessons that may no longer hold, those with a promoted rule first."""
     entries = learnings.entries()
     reasons = staleness.reasons(learnings.workspace, entries)
-    reasons |= {
-        entry.key: f"it expired on {entry.expires}" for entry in entries if entry.expired(clock.today())
-    }
+    reasons |= {entry.key: f"it expired on {entry.expires}" for entry in entries if entry.expired(clock.today())}
     concerns = [Concern(entry, reasons[entry.key]) for entry in entries if entry.key in reasons]
     return sorted(concerns, key=lambda concern: (concern.entry.status != "promoted", -concern.entry.count))
 
@@ -68,8 +66,7 @@ def groundless(learnings: Learnings) -> list[Concern]:
             "its lesson is retired": root.retired,
             "its lesson is superseded": bool(root.superseded_by),
             "its lesson is now marked external": entry.external,
-            f"its lesson was merged into {root.ref}, which has a rule": root != entry
-            and root.status == "promoted",
+            f"its lesson was merged into {root.ref}, which has a rule": root != entry and root.status == "promoted",
         }
         reason = next((reason for reason, holds in reasons.items() if holds), "")
         if reason and not entry.note("rule"):
@@ -83,9 +80,7 @@ def persistent(learnings: Learnings) -> list[Concern]:
     return [
         Concern(entry, f"it was rejected at {entry.decided_count}× and has now been seen {entry.count}×")
         for entry in rejected
-        if entry.count >= 2 * entry.decided_count > 0
-        and not entry.external
-        and not entry.expired(clock.today())
+        if entry.count >= 2 * entry.decided_count > 0 and not entry.external and not entry.expired(clock.today())
     ]
 
 
@@ -97,18 +92,14 @@ def disputed(learnings: Learnings) -> list[Concern]:
 def recurring_drafts(learnings: Learnings) -> list[drafts.Draft]:
     """Failures that hooks saw fixed in two conversations, and that nobody has logged."""
     recurring = [draft for draft in drafts.load(learnings.workspace) if len(draft.conversations) > 1]
-    return learnings.read(
-        lambda mirror: [d for d in recurring if not recall.certain(mirror, d.command, d.error)]
-    )
+    return learnings.read(lambda mirror: [d for d in recurring if not recall.certain(mirror, d.command, d.error)])
 
 
 def written_rules(learnings: Learnings) -> dict[tuple[str, str], str]:
     """The rules that stand in instruction files: by file and key, the line."""
     workspace, seen = learnings.workspace, set()
     found: dict[tuple[str, str], str] = {}
-    names = [entry.target for entry in _promoted(learnings)] + [*instructions.KNOWN] * (
-        not workspace.personal
-    )
+    names = [entry.target for entry in _promoted(learnings)] + [*instructions.KNOWN] * (not workspace.personal)
     for name in dict.fromkeys(names):
         try:
             document = instructions.Document(workspace, name)

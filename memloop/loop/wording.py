@@ -62,9 +62,7 @@ def recalled(hits: Hits, stale: dict[str, str] | None = None) -> str:
             break
         lines.append(line)
     if left_out := hits.left_out + len(hits) - len(lines):
-        lines.append(
-            f"({left_out} more left out; {'see --json' if len(lines) < len(hits) else 'raise --top-k'})"
-        )
+        lines.append(f"({left_out} more left out; {'see --json' if len(lines) < len(hits) else 'raise --top-k'})")
     return "\n".join(lines) or "No lesson matches."
 
 

@@ -19,9 +19,7 @@ _LACKS = ("needs", "requires", "must", "cannot", "can't", "is not", "isn't", "on
 _TROUBLE = (*_FAILS, *_LACKS, "denied", "refuse", "reject", "not found", "wrong", "失败", "报错", "无法")
 _CHINESE_AGAINST = names("不要 不能 不再 不用 避免 禁止 而不是 而非 别 勿")
 _CHINESE_FAILS = names("失败 报错 出错 超时 卡住")
-_SETTING_CUES = names(
-    "add adding pass passing use using with set setting export append prefix needs requires"
-)
+_SETTING_CUES = names("add adding pass passing use using with set setting export append prefix needs requires")
 _DROPPING_CUES = names("drop remove omit without not never no avoid")
 
 

@@ -49,12 +49,7 @@ def launch(command: Command) -> tuple[str, ...]:
 
 
 def is_path(word: str) -> bool:
-    return (
-        word in (".", "..")
-        or "/" in word
-        or "\\" in word
-        or (word.rpartition(".")[2].isalpha() and "." in word)
-    )
+    return word in (".", "..") or "/" in word or "\\" in word or (word.rpartition(".")[2].isalpha() and "." in word)
 
 
 def has_word(text: str, word: str) -> bool:
@@ -90,13 +85,9 @@ def edits(command: Command) -> bool:
 def only_looks(command: Command) -> bool:
     """Whether it leaves everything as it was, and so can have mended nothing."""
     if command.subcommand:
-        return (
-            command.program not in programs.INTERPRETERS and command.subcommand.rpartition(" ")[2] in _LOOKS
-        )
+        return command.program not in programs.INTERPRETERS and command.subcommand.rpartition(" ")[2] in _LOOKS
     return (
-        command.program in programs.EVERYDAY | {"pwd", "true"}
-        and command.program not in _ACTS
-        and not edits(command)
+        command.program in programs.EVERYDAY | {"pwd", "true"} and command.program not in _ACTS and not edits(command)
     )
 
 
@@ -112,9 +103,7 @@ class Change:
         old_settings, new_settings = flags(old) | set(old.assignments), flags(new) | set(new.assignments)
         self.added = new_settings - old_settings  # names of options and variables
         self.removed = old_settings - new_settings
-        self.reassigned = {
-            name for name, value in old.assignments.items() if new.assignments.get(name, value) != value
-        }
+        self.reassigned = {name for name, value in old.assignments.items() if new.assignments.get(name, value) != value}
         old_operands, new_operands = set(operands(old)), set(operands(new))
         self.added_operands = [word for word in operands(new) if word not in old_operands]
         self.removed_operands = [word for word in operands(old) if word not in new_operands]

@@ -29,9 +29,7 @@ _BEFORE_COUNTER = names(
 _AFTER_COUNTER = names("passed failed skipped error errors warning warnings problems tests times bytes 行")
 _UNITS = names("ns us ms s sec secs second seconds m min mins minute minutes h am pm kb mb gb kib mib gib %")
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec"
-_MONTH_NAMES = names(
-    f"{_MONTHS} january february march april june july august september october november december"
-)
+_MONTH_NAMES = names(f"{_MONTHS} january february march april june july august september october november december")
 _WRITTEN_DATE = (
     r"\b(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6},? )?(?:\d\d? MONTH|MONTH  ?\d\d?)\b,?"
     r"(?: \d\d?:\d\d[\d:.]{0,12}| \d{4}\b| utc| gmt){0,3}"

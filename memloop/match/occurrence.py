@@ -24,9 +24,7 @@ class Failure:
         self.output = _run(" ".join(failures)) + _run(" ".join(errors.telling_lines(output)[-15:]))
         self.names = [_run(name) for line in failures for name in quoted_names(line)]
 
-    def is_told_by(
-        self, subject: str, what: str, context: str = "", wordings: Sequence[Sequence[str]] = ()
-    ) -> bool:
+    def is_told_by(self, subject: str, what: str, context: str = "", wordings: Sequence[Sequence[str]] = ()) -> bool:
         """Whether an entry, in its own words or those of a recent repeat, tells of this failure."""
         return any(self._matches(text[0], text[1], context) for text in ((subject, what), *wordings[-5:]))
 

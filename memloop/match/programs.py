@@ -57,8 +57,7 @@ WITH_SUBCOMMANDS = INTERPRETERS | names(
 )
 # Subcommands that are only the first half of a name.
 GROUPS = names(
-    "run config compose stash remote submodule worktree mod tool pr issue repo release pip manage.py artisan "
-    "workspace"
+    "run config compose stash remote submodule worktree mod tool pr issue repo release pip manage.py artisan workspace"
 )
 # Options that may stand before a subcommand, and take a value.
 OPTIONS_WITH_VALUE = names(

@@ -11,9 +11,7 @@ from memloop.match.incident import NAMING, PATH, is_path, is_source, stable_word
 Lesson = tuple[str, str, str]  # subject, what, action
 
 # A category says how a lesson was learnt, not what it is about.
-_CATEGORIES = words.names(
-    "correction knowledge pattern gotcha optimization best_practice knowledge_gap insight"
-)
+_CATEGORIES = words.names("correction knowledge pattern gotcha optimization best_practice knowledge_gap insight")
 _NEGATIONS = words.names("not no never dont doesnt isnt shouldnt mustnt wont cant cannot avoid without stop")
 # What stands before one of these is preferred to what follows it, or comes first.
 _PIVOTS = words.names("not never instead over rather before after then")
@@ -63,8 +61,7 @@ def same(first: Lesson, second: Lesson) -> bool:
         return first[1].strip() == second[1].strip() and ours == theirs
     compared = 3 if first[2].strip() and second[2].strip() else 2
     return all(
-        _same_field(ours[at], theirs[at], first[at], second[at])
-        or (at == 2 and _fix_follows_path(first, second))
+        _same_field(ours[at], theirs[at], first[at], second[at]) or (at == 2 and _fix_follows_path(first, second))
         for at in range(compared)
     )
 
@@ -99,8 +96,7 @@ def _only_flag_case_differs(ours: str, theirs: str) -> bool:
     if ours == theirs or ours.lower() != theirs.lower():
         return False
     return all(
-        word == other or word.lstrip("`")[:1] == "-"
-        for word, other in zip(ours.split(), theirs.split(), strict=True)
+        word == other or word.lstrip("`")[:1] == "-" for word, other in zip(ours.split(), theirs.split(), strict=True)
     )
 
 
@@ -110,12 +106,8 @@ def _fix_follows_path(first: Lesson, second: Lesson) -> bool:
     for subject, what, action in (first, second):
         incident = f"{subject} {what}"[:_LONGEST]
         chunks = action[:_LONGEST].split()[:200]
-        own = [
-            chunk for chunk in chunks if stable_words(chunk) == [PATH] and chunk.strip("`'\",.;") in incident
-        ]
-        fixes.append(
-            _joined(_words(" ".join(chunk for chunk in action.split() if chunk not in own), advice=True))
-        )
+        own = [chunk for chunk in chunks if stable_words(chunk) == [PATH] and chunk.strip("`'\",.;") in incident]
+        fixes.append(_joined(_words(" ".join(chunk for chunk in action.split() if chunk not in own), advice=True)))
     return fixes[0] == fixes[1]
 
 
@@ -198,9 +190,7 @@ def _contradict(ours: list[str], theirs: list[str]) -> bool:
 def _claim(field: list[str]) -> set[str]:
     """The terms of a sentence without those that turn it round."""
     turning = {*_NEGATIONS, *_PIVOTS, "always", *" ".join(_CONTRARIES).split()}
-    return set(
-        words.search_terms(" ".join(word for word in field if word not in turning and not word[0].isdigit()))
-    )
+    return set(words.search_terms(" ".join(word for word in field if word not in turning and not word[0].isdigit())))
 
 
 def _leading(field: list[str]) -> set[str]:

@@ -249,11 +249,7 @@ def _unquoted(text: str, offset: int, whole: bool = True) -> list[tuple[int, int
     found, done, before = [], 0, ":"
     for at, word in enumerate(words):
         opens = before in _LEAD_INS or before[-1] in ":;,." or not before.isascii()
-        if (
-            at >= done
-            and (opens or word[0] in programs.UNMISTAKABLE)
-            and (end := _command_end(words, at)) > at
-        ):
+        if at >= done and (opens or word[0] in programs.UNMISTAKABLE) and (end := _command_end(words, at)) > at:
             line = text[word.start() : words[end - 1].end()].rstrip(",;:")
             line = line[:-1] if line.endswith(".") and line[-2:-1].isalnum() else line
             all_of_it = whole and at == 0 and end == len(words) and not line[:1].isupper()

@@ -102,15 +102,11 @@ class Trap:
     def is_disarmed(self, earlier: list[Command], directory: str) -> bool:
         """Whether the line first does what the error asked for, or the whole fix is to be in `directory`."""
         others = [
-            other
-            for other in earlier
-            if other.program == self.failing.program and not _same_job(self.failing, other)
+            other for other in earlier if other.program == self.failing.program and not _same_job(self.failing, other)
         ]
         if any(changes.has_word(self.error, other.subcommand) for other in others):
             return True
-        places = [
-            variant.directory for variant in self.variants if variant.directory and not variant.in_manner
-        ]
+        places = [variant.directory for variant in self.variants if variant.directory and not variant.in_manner]
         return any(_same_place(directory, place) for place in places)
 
     def has_shape(self, command: Command) -> bool:
@@ -122,9 +118,7 @@ class Trap:
             return False
         if self._is_program_at_fault():
             missing = changes.lacks_program(self.error, failing)  # `sudo` will not find it either
-            return launch(command) == launch(failing) or (
-                missing and launch(command) == ("sudo", *launch(failing))
-            )
+            return launch(command) == launch(failing) or (missing and launch(command) == ("sudo", *launch(failing)))
         if not _same_job(failing, command):
             return False
         if not (self.variants or self.replacements):
@@ -165,9 +159,7 @@ class Trap:
         if not given:
             return not operands(failing) or f"{failing.program} {failing.subcommand}" not in _LIST_WHEN_BARE
         # An error about a name, such as a package's, says nothing of files.
-        about_a_name = any(
-            not is_path(word) and changes.has_word(self.error, word) for word in operands(failing)
-        )
+        about_a_name = any(not is_path(word) and changes.has_word(self.error, word) for word in operands(failing))
         return not (about_a_name and all(map(is_path, given)))
 
     def _operands_at_fault(self, variant: Change | None) -> list[str]:
@@ -276,6 +268,4 @@ def _kind(operand: str, by_type: bool) -> str:
     """What stays the same from one use to the next: a URL's host, and a file's type if options go by it."""
     if "://" in operand:
         return operand.split("/")[2]
-    return (
-        operand.rpartition(".")[2] if by_type and is_path(operand) else operand.removeprefix("./").rstrip("/")
-    )
+    return operand.rpartition(".")[2] if by_type and is_path(operand) else operand.removeprefix("./").rstrip("/")

@@ -41,9 +41,7 @@ def is_common(word: str) -> bool:
 
 def is_word(word: str) -> bool:
     """Whether this is a known word, and so neither a typo nor a name that one project made up."""
-    return (
-        word in words.STOP_WORDS or f" {words.stem(word)} " in _ranked() or bool(synonyms(words.stem(word)))
-    )
+    return word in words.STOP_WORDS or f" {words.stem(word)} " in _ranked() or bool(synonyms(words.stem(word)))
 
 
 def _usual_share(term: str) -> float:

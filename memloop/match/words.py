@@ -41,9 +41,7 @@ def _folded(character: str) -> str:
 
     if plain := {"’": "'", "‘": "'", "“": '"', "”": '"', "ß": "ss", "≥": ">=", "≤": "<="}.get(character):
         return plain
-    base = "".join(
-        part for part in unicodedata.normalize("NFKD", character) if not "\u0300" <= part <= "\u036f"
-    )
+    base = "".join(part for part in unicodedata.normalize("NFKD", character) if not "\u0300" <= part <= "\u036f")
     if base.isascii():
         return base
     return unicodedata.normalize("NFKC", base) if unicodedata.category(character)[0] in "LMN" else " "
@@ -162,11 +160,7 @@ def stem(word: str) -> str:
             break
     if word[-1] == "e" and len(word) > 4:
         word = word[:-1]
-    return (
-        word[:-1]
-        if len(word) > 3 and word[-1] == word[-2] and word[-1] in "bgmnprt"
-        else _SAME.get(word, word)
-    )
+    return word[:-1] if len(word) > 3 and word[-1] == word[-2] and word[-1] in "bgmnprt" else _SAME.get(word, word)
 
 
 def _verb(word: str) -> str:

@@ -37,9 +37,7 @@ def _as_json(metadata: dict[str, Any]) -> Any:
     except (TypeError, ValueError, RecursionError) as error:
         raise InvalidInput(f"metadata is not JSON: {error}; use texts, numbers, lists and dicts") from None
     if len(encoded) > _MAX_METADATA:
-        raise InvalidInput(
-            f"metadata has more than {_MAX_METADATA:,} characters; store a file's path instead"
-        )
+        raise InvalidInput(f"metadata has more than {_MAX_METADATA:,} characters; store a file's path instead")
     return json.loads(encoded)
 
 

@@ -56,9 +56,7 @@ def _plain_keys(record: Any) -> Any:
     """`experienceType`, `Experience Type` and `EXPERIENCE-TYPE` all become `experience_type`."""
     if not isinstance(record, dict):
         return record
-    return {
-        re.sub(r"(?<=[a-z])(?=[A-Z])|[ -]", "_", key.strip()).lower(): value for key, value in record.items()
-    }
+    return {re.sub(r"(?<=[a-z])(?=[A-Z])|[ -]", "_", key.strip()).lower(): value for key, value in record.items()}
 
 
 def parse(source: str, name: str) -> list[Experience]:

@@ -127,9 +127,7 @@ def _checked_time(value: Any) -> datetime:
             return local
     except (TypeError, ValueError, OverflowError, OSError):
         pass
-    raise InvalidInput(
-        f"timestamp {_shown(value)} is not a time since 1970; use ISO 8601 or seconds since then"
-    )
+    raise InvalidInput(f"timestamp {_shown(value)} is not a time since 1970; use ISO 8601 or seconds since then")
 
 
 def _shown(value: object) -> str:

@@ -93,9 +93,7 @@ class ExperienceStore:
         wanted = experience_type and checked_type(experience_type).value
         return self.table.select(condition, limit, least=min_confidence, type=wanted)
 
-    def retrieve_relevant(
-        self, current_context: str, top_k: int = 10, min_similarity: float = 0.7
-    ) -> list[Experience]:
+    def retrieve_relevant(self, current_context: str, top_k: int = 10, min_similarity: float = 0.7) -> list[Experience]:
         """The experiences that are most like `current_context`, best first."""
         from memloop.store import search
 
@@ -157,9 +155,7 @@ class ExperienceStore:
         self.table.scrub()
         return experience
 
-    def clear(
-        self, older_than_days: float | None = None, experience_type: ExperienceType | None = None
-    ) -> int:
+    def clear(self, older_than_days: float | None = None, experience_type: ExperienceType | None = None) -> int:
         """Delete and wipe experiences, and return how many. With no filter, runs and caches go too."""
         with self.table.writing():
             deleted = patterns.forget(self.table, self.table.ids(older_than_days, experience_type))

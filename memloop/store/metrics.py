@@ -81,9 +81,5 @@ def _period(history: list[Run], start: float, end: float) -> Period:
 def _runtime(history: list[Run], within: list[Run]) -> float | None:
     """The mean time of these runs, each as a share of the first run on its own target."""
     first = {run.target: run for run in reversed(history)}
-    shares = [
-        run.seconds / base.seconds
-        for run in within
-        if (base := first[run.target]) is not run and base.seconds
-    ]
+    shares = [run.seconds / base.seconds for run in within if (base := first[run.target]) is not run and base.seconds]
     return fmean(shares) if shares else None

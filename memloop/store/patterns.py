@@ -42,9 +42,7 @@ def kind_of(experience: Experience) -> str:
     if named and isinstance(named, str):
         return named
     likeness = sameness.fingerprint("", experience.context, experience.outcome)
-    return (
-        f"{experience.experience_type}:{hashlib.sha256(likeness.encode('utf-8', 'replace')).hexdigest()[:16]}"
-    )
+    return f"{experience.experience_type}:{hashlib.sha256(likeness.encode('utf-8', 'replace')).hexdigest()[:16]}"
 
 
 def is_feedback(experience: Experience) -> bool:
@@ -83,9 +81,7 @@ def judge(table: Table, kind: str, useful: bool, subject: str = "") -> None:
     verdict = "useful" if useful else "wrong"
     metadata = {"pattern": kind, "feedback": verdict, "subject": subject}
     texts = f"Feedback on {subject or 'a pattern'}", f"Judged {verdict}"
-    feedback = cleaning.clean(
-        Experience(ExperienceType.INSIGHT, *texts, 1.0, metadata=metadata, tags=["feedback"])
-    )
+    feedback = cleaning.clean(Experience(ExperienceType.INSIGHT, *texts, 1.0, metadata=metadata, tags=["feedback"]))
     with table.writing():
         table.put([feedback])
         learn(table, [feedback], None, fresh=True)
@@ -164,9 +160,7 @@ def _update(table: Table, kind: str, added: int, threshold: int | None) -> None:
     if added:
         pattern.timestamp = now()
     _recount(pattern, max(seen, counts["evidence"]), counts["useful"], counts["wrong"])
-    latest = table.query(
-        f"{_MEMBERS} ORDER BY rowid DESC LIMIT {_LINKED_EVIDENCE}", kind=kind, role="evidence"
-    )
+    latest = table.query(f"{_MEMBERS} ORDER BY rowid DESC LIMIT {_LINKED_EVIDENCE}", kind=kind, role="evidence")
     pattern.metadata.update(pattern=kind, evidence=[experience_id for (experience_id,) in latest])
     table.put([pattern])
     _link(table, pattern, kind, "pattern")

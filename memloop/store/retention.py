@@ -31,9 +31,7 @@ class Policy:
 
     def __post_init__(self) -> None:
         if self.delete_strategy not in STRATEGIES:
-            raise InvalidInput(
-                f"delete_strategy {self.delete_strategy!r} is unknown; use {' or '.join(STRATEGIES)}"
-            )
+            raise InvalidInput(f"delete_strategy {self.delete_strategy!r} is unknown; use {' or '.join(STRATEGIES)}")
         for name, limit in vars(self).items():
             if isinstance(limit, int | float) and not limit >= 0:
                 raise InvalidInput(f"{name} is {limit!r}; use 0 or more")

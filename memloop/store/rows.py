@@ -18,9 +18,7 @@ MAX_CONTEXT = 500
 MAX_OUTCOME = 1000
 MIRRORED = "mirrored"  # The tag of a row whose truth is somewhere else: retention and patterns let it be.
 
-COLUMNS = (
-    "experience_id, agent_name, experience_type, context, outcome, confidence, timestamp, metadata, tags"
-)
+COLUMNS = "experience_id, agent_name, experience_type, context, outcome, confidence, timestamp, metadata, tags"
 _UPDATES = ", ".join(f"{name} = excluded.{name}" for name in COLUMNS.split(", ")[1:])
 # FTS5 flushes its index after each statement, so rows go many at a time. SQLite 3.31 binds 999 values.
 _BATCH = 100

@@ -39,9 +39,7 @@ def relevant(
         (name, 1 - (1 - keywords.get(name, 0.0)) * (1 - _by_meaning(cosines.get(name, 0.0))))
         for name in sorted(keywords.keys() | cosines.keys())
     ]
-    fit = [
-        (name, similarity) for name, similarity in found if similarity > 0 and similarity >= min_similarity
-    ]
+    fit = [(name, similarity) for name, similarity in found if similarity > 0 and similarity >= min_similarity]
     return sorted(fit, key=lambda pair: -pair[1])[:top_k]
 
 
@@ -60,9 +58,7 @@ def _by_meaning(cosine: float) -> float:
 
 def _sharing_words(db: sqlite3.Connection, agent_name: str, query: Query, limit: int) -> dict[str, str]:
     """The text of the rows to score. Other programs write this file too, and keep only FTS5 current."""
-    select = (
-        "SELECT experiences.experience_id, experiences.context || ' ' || experiences.outcome FROM experiences"
-    )
+    select = "SELECT experiences.experience_id, experiences.context || ' ' || experiences.outcome FROM experiences"
     values: dict[str, object] = {"agent": agent_name, "limit": limit}
     # FTS5 splits neither identifiers nor Chinese, so the newest rows are read whatever they hold.
     found = dict(db.execute(f"{select} WHERE {_SEARCHABLE} ORDER BY rowid DESC LIMIT :limit", values))
@@ -75,11 +71,7 @@ def _sharing_words(db: sqlite3.Connection, agent_name: str, query: Query, limit:
         f" WHERE experiences_fts MATCH :words AND {_SEARCHABLE} ORDER BY rank LIMIT :limit",
         values | {"words": " OR ".join(f'"{phrase}"' for phrase in phrases)},
     )
-    pairs = {
-        f"pair{at}": term
-        for at, term in enumerate(query.weights)
-        if words.unspaced(term) and at < _MOST_WORDS
-    }
+    pairs = {f"pair{at}": term for at, term in enumerate(query.weights) if words.unspaced(term) and at < _MOST_WORDS}
     if pairs:
         held = " + ".join(f"(instr(context || outcome, :{name}) > 0)" for name in pairs)
         found |= db.execute(

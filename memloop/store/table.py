@@ -49,9 +49,7 @@ class Table:
     def get(self, experience_id: str) -> Experience | None:
         return next(iter(self.select("experience_id = :id", id=text.legible(experience_id))), None)
 
-    def ids(
-        self, older_than_days: float | None = None, experience_type: ExperienceType | None = None
-    ) -> list[str]:
+    def ids(self, older_than_days: float | None = None, experience_type: ExperienceType | None = None) -> list[str]:
         """The ids of the experiences that pass these filters. None is no filter."""
         if older_than_days is not None and not older_than_days >= 0:
             raise InvalidInput(f"an age of {older_than_days} days makes no sense; use 0 or more")

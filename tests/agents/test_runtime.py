@@ -96,9 +96,9 @@ def test_a_checker_reads_nothing_outside_the_project(repo, tmp_path, write, make
     (repo / "link.py").symlink_to(tmp_path / "outside.py")
     write("a.py", "pass\n")
     seen = []
-    make_agent(
-        lambda source: seen.append((source.path, source.read("../outside.py"), source.read("link.py")))
-    ).run(repo)
+    make_agent(lambda source: seen.append((source.path, source.read("../outside.py"), source.read("link.py")))).run(
+        repo
+    )
     assert seen == [("a.py", None, None)]
 
 
@@ -137,11 +137,7 @@ def test_ignored_files_are_left_out_unless_they_are_the_target(repo, write, make
     write(".gitignore", "build/\n")
     path = write("build/a.py", "eval(x)\n")
     assert statuses(make_agent().run(repo)) == []
-    assert (
-        statuses(make_agent().run(path.parent))
-        == statuses(make_agent().run(path))
-        == [("build/a.py", 1, "new")]
-    )
+    assert statuses(make_agent().run(path.parent)) == statuses(make_agent().run(path)) == [("build/a.py", 1, "new")]
 
 
 def test_patterns_are_finer_than_rules_and_grow_only_with_new_findings(repo, write, make_agent):
@@ -220,9 +216,7 @@ PIECES = {
 }
 
 
-@pytest.mark.parametrize(
-    "name", ["documentation-analyzer", "code-pattern-recognizer", "performance-optimizer"]
-)
+@pytest.mark.parametrize("name", ["documentation-analyzer", "code-pattern-recognizer", "performance-optimizer"])
 def test_memory_changes_no_finding_over_random_edits(repo, name):
     chance, agent, total = random.Random(7), load(name), 0
     plain = replace(agent, config=replace(agent.config, enabled=False))

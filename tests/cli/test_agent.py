@@ -96,14 +96,10 @@ def test_a_mistake_gets_its_way_out_before_any_work(cli, home, arguments, code, 
     assert not (home / ".amplihack").exists()
 
 
-@pytest.mark.parametrize(
-    ("arguments", "code", "said"), [(["--help"], 0, "generate"), (["list"], 1, "agents]")]
-)
+@pytest.mark.parametrize(("arguments", "code", "said"), [(["--help"], 0, "generate"), (["list"], 1, "agents]")])
 def test_without_the_extra_help_works_and_commands_name_the_install_line(arguments, code, said):
     hide = "import sys; sys.modules.update(dict.fromkeys(['yaml', 'markdown_it', 'lizard', 'ruff']))"
     program = f"{hide}; from memloop.cli.main import main; main()"
-    done = subprocess.run(
-        [sys.executable, "-c", program, "agent", *arguments], capture_output=True, text=True
-    )
+    done = subprocess.run([sys.executable, "-c", program, "agent", *arguments], capture_output=True, text=True)
     assert done.returncode == code
     assert said in done.stdout + done.stderr

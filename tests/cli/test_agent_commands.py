@@ -24,9 +24,7 @@ def test_answers_are_short_and_name_the_entry(cli):
 
 def test_a_similar_entry_is_named_with_a_command_that_works(cli):
     cli("log", "learning", "gotcha", "Always run migrations before deploying")
-    _, question = cli(
-        "log", "learning", "gotcha", "Never run migrations before deploying"
-    ).stdout.splitlines()
+    _, question = cli("log", "learning", "gotcha", "Never run migrations before deploying").stdout.splitlines()
     assert "opposite" in question
 
     cli(*question.rpartition("memloop ")[2].split())
@@ -63,9 +61,7 @@ def test_json_lines_are_logged_and_a_bad_one_is_named(cli):
 
     done = cli("log", "-", "--json", stdin=source, code=1)
 
-    assert [json.loads(line)["entry"]["what"] for line in done.stdout.splitlines()] == [
-        row["what"] for row in good
-    ]
+    assert [json.loads(line)["entry"]["what"] for line in done.stdout.splitlines()] == [row["what"] for row in good]
     assert "line 3" in done.stderr
 
 
@@ -82,11 +78,7 @@ def test_a_cyrillic_folder_and_narrow_streams_round_trip(cli, tmp_path):
     cli("init", cwd=root, env=narrow)
     cli("log", "learning", "gotcha", "数据库迁移之前必须先备份 🚀", cwd=root, env=narrow)
     assert "🚀" in cli("--dir", root, "recall", "备份", env=narrow).stdout
-    assert (
-        cli.json("list", "--dir", root)
-        == cli.json("list", env={"MEMLOOP_DIR": str(root)})
-        != cli.json("list")
-    )
+    assert cli.json("list", "--dir", root) == cli.json("list", env={"MEMLOOP_DIR": str(root)}) != cli.json("list")
 
 
 def test_show_gives_every_wording_and_the_detail(cli, repo):

@@ -42,9 +42,7 @@ def test_metrics_come_from_recorded_runs(cli, store):
     metrics.record_run(store.table, "app", 3, findings=4, recognized=2)
     figures = cli.json("memory", "metrics", "scanner")
     assert figures["current"]["pattern_recognition_rate"] == 0.25 and figures["previous"]["runs"] == 0
-    assert "Runtime against the first run 30% -" in " ".join(
-        cli("memory", "metrics", "scanner").stdout.split()
-    )
+    assert "Runtime against the first run 30% -" in " ".join(cli("memory", "metrics", "scanner").stdout.split())
 
 
 def test_clear_asks_first(cli, store):

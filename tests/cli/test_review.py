@@ -40,9 +40,7 @@ def test_the_default_target_is_the_file_that_the_repo_has(cli, learnings, repo):
 
 
 def test_the_most_important_comes_first_and_an_edit_outlasts_a_skip(cli, learnings, entry):
-    critical = learnings.log(
-        "learning", "gotcha", "prod has no backup", "dump it first", severity="critical"
-    ).entry
+    critical = learnings.log("learning", "gotcha", "prod has no backup", "dump it first", severity="critical").entry
     review(cli, "e", ("Rule (", "先备份 | always\n"), "s", "q")
     assert [(waiting.key, waiting.rule) for waiting in learnings.queue()] == [
         (critical.key, "先备份 | always"),
@@ -69,9 +67,7 @@ def test_without_a_person_review_reports_and_changes_nothing(cli, learnings, rep
     commit(repo)
     report = cli("review").stdout
     assert report == cli.terminal("review", env={"CODEX_THREAD_ID": "1"})
-    assert all(
-        part in report for part in ("ERR-1 → AGENTS.md", "ERR-2 on 2026-03-02", "1 user", "Preventions: 2")
-    )
+    assert all(part in report for part in ("ERR-1 → AGENTS.md", "ERR-2 on 2026-03-02", "1 user", "Preventions: 2"))
     assert git(repo, "status", "--porcelain") == ""
 
 
@@ -102,9 +98,7 @@ def test_a_hand_written_line_is_offered_unless_its_entry_is_external(cli, learni
     assert "- Use pnpm <!--" in (rules := (repo / "AGENTS.md").read_text()) and "blog" not in rules
 
 
-@pytest.mark.parametrize(
-    "target", ["../outside.md", ".git/notes.md", "run.sh", "linked.md", ".learnings/errors.md"]
-)
+@pytest.mark.parametrize("target", ["../outside.md", ".git/notes.md", "run.sh", "linked.md", ".learnings/errors.md"])
 def test_a_target_that_is_no_instruction_file_of_the_repo_is_refused(cli, entry, repo, target):
     (repo / "linked.md").symlink_to(repo.parent / "outside.md")
     assert target in cli("propose", entry.id, "--target", target, code=1).stderr

@@ -35,9 +35,7 @@ def folder(learnings, repo):
 
 def test_the_plan_changes_nothing_and_apply_moves_whole_lines(cli, learnings, folder, repo):
     (folder / "errors.md").write_text(f"{OLD} | team:docs\n")
-    retired, expired, kept = (
-        learnings.log("learning", "tip", what).entry for what in ("tabs", "mirror", "dates")
-    )
+    retired, expired, kept = (learnings.log("learning", "tip", what).entry for what in ("tabs", "mirror", "dates"))
     learnings.retire(retired.id), learnings.edit(expired.id, expires="2001-01-01")
     commit(repo)
 

@@ -126,9 +126,7 @@ def _chat(call, token):
     delta = {"content": FAREWELL}
     if call:
         function = {"name": call.tool, "arguments": json.dumps(call.arguments)}
-        delta = {
-            "tool_calls": [{"index": 0, "id": f"call_{token}", "type": "function", "function": function}]
-        }
+        delta = {"tool_calls": [{"index": 0, "id": f"call_{token}", "type": "function", "function": function}]}
     chunk = {"id": token, "object": "chat.completion.chunk", "created": 0, "model": "scripted"}
     yield chunk | {"choices": [{"index": 0, "delta": {"role": "assistant"} | delta}]}
     yield chunk | {"choices": [{"index": 0, "delta": {}, "finish_reason": "tool_calls" if call else "stop"}]}

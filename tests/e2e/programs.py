@@ -120,7 +120,5 @@ class Program:
         }
         settings = {"model": "loopback/scripted", "provider": {"loopback": provider}, "share": "disabled"}
         self._write(".config/opencode/opencode.json", settings)
-        switches = {
-            f"OPENCODE_DISABLE_{part}": "1" for part in ("AUTOUPDATE", "DEFAULT_PLUGINS", "MODELS_FETCH")
-        }
+        switches = {f"OPENCODE_DISABLE_{part}": "1" for part in ("AUTOUPDATE", "DEFAULT_PLUGINS", "MODELS_FETCH")}
         return ["run", prompt], switches | {"npm_config_offline": "true"}

@@ -51,9 +51,7 @@ def tree(folder):
 def test_every_host_gets_the_events_that_its_adapter_needs(repo):
     set_up(repo)
     found = install.installed(Workspace(repo))
-    assert {each.host: each.events for each in found} == {
-        host: [*dict(adapter(host).events)] for host in HOSTS
-    }
+    assert {each.host: each.events for each in found} == {host: [*dict(adapter(host).events)] for host in HOSTS}
     assert all(each.mcp and not each.problems for each in found)
 
 
@@ -156,10 +154,7 @@ def test_additions_follow_the_files_indentation_and_line_ends(repo):
     put(repo, CLAUDE, SETTINGS["BOM and CRLF"])
     set_up(repo, "claude")
     written = (repo / CLAUDE).read_bytes()
-    assert (
-        written.decode()
-        == "\ufeff" + json.dumps(json.loads(written), indent=4).replace("\n", "\r\n") + "\r\n"
-    )
+    assert written.decode() == "\ufeff" + json.dumps(json.loads(written), indent=4).replace("\n", "\r\n") + "\r\n"
 
 
 @pytest.mark.parametrize(

@@ -17,9 +17,7 @@ def converse(folder, conversation, *options):
 
     async def run():
         arguments = ["-m", "memloop", "mcp", *options]
-        server = mcp.StdioServerParameters(
-            command=sys.executable, args=arguments, cwd=folder, env={**os.environ}
-        )
+        server = mcp.StdioServerParameters(command=sys.executable, args=arguments, cwd=folder, env={**os.environ})
         async with mcp.Client(server) as client:
 
             async def call(tool, fails=False, **arguments):
@@ -54,10 +52,7 @@ def test_every_tool_is_listed_and_answers(learnings, repo, home, cli):
         await call("memorize_fact", relation="lives_in", object="Seattle", replace=True)
         await call("memorize_fact", subject="staging-db", relation="runs_on", object="port-5433")
         assert await call("get_facts") == "User lives_in Seattle"
-        assert (
-            await call("get_facts", subject="Staging-DB", relation="runs_on")
-            == "staging-db runs_on port-5433"
-        )
+        assert await call("get_facts", subject="Staging-DB", relation="runs_on") == "staging-db runs_on port-5433"
 
     (repo / "src").mkdir()
     converse(repo / "src", conversation)

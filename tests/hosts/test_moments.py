@@ -241,10 +241,7 @@ def test_no_prevention_without_the_lesson_or_after_the_failure(repo, learnings, 
 
 def test_unrelated_commands_move_no_counter_of_lessons_that_were_shown(agent, learnings):
     targets = ("firmware", "simulator", "bootloader", "installer", "debugger")
-    entries = [
-        learnings.log("error", f"make {t}", f"{t} lacks a key", f"run `make {t} KEY=1`").entry
-        for t in targets
-    ]
+    entries = [learnings.log("error", f"make {t}", f"{t} lacks a key", f"run `make {t} KEY=1`").entry for t in targets]
     assert all(agent.before(f"make {target}").deny for target in targets)
     agent.fail("make manual", "sphinx-build: not found")
     agent.after("make manual KEY=1"), agent.after("git status")
@@ -297,8 +294,7 @@ def test_a_test_that_passes_after_an_edit_is_no_lesson(agent, learnings, edit):
 def test_another_tools_failure_gets_its_fix(agent, learnings):
     learnings.log("error", "mcp__wiki__search", "workspace_slug is required for search", "name the slug")
     assert (
-        "name the slug"
-        in agent.tool("mcp__wiki__search", {"q": "x"}, "workspace_slug is required for search").context
+        "name the slug" in agent.tool("mcp__wiki__search", {"q": "x"}, "workspace_slug is required for search").context
     )
 
 

@@ -6,9 +6,7 @@ from hypothesis import strategies as st
 
 from memloop.hosts import payload
 
-WORDS = st.lists(st.sampled_from(["a ", "é ", "😀", "\n", '"', "\\", " "]), min_size=1, max_size=6).map(
-    "".join
-)
+WORDS = st.lists(st.sampled_from(["a ", "é ", "😀", "\n", '"', "\\", " "]), min_size=1, max_size=6).map("".join)
 
 
 @given(WORDS, st.integers(1, 400), st.booleans())

@@ -74,8 +74,7 @@ def test_random_additions_on_two_branches_all_survive(merge):
     rng = random.Random(3)
     for _ in range(25):
         base, ours, theirs = (
-            [entry(f"{side}{n}", output=rng.choice("xyz")) for n in range(rng.randint(1, 3))]
-            for side in "bot"
+            [entry(f"{side}{n}", output=rng.choice("xyz")) for n in range(rng.randint(1, 3))] for side in "bot"
         )
         text = merge(ledger(base), ledger(base + ours), ledger(base + theirs))
         assert raws(text) == raws(resolved(text)) == sorted(base + ours + theirs)

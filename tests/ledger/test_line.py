@@ -80,17 +80,13 @@ def test_any_text_can_be_edited_in(new, name, raw):
 
 
 @settings(max_examples=300)
-@given(
-    st.lists(st.binary(max_size=12) | st.sampled_from([b"\n", b"\r\n", b"\xff\xfe", b"\0", CLEAN.encode()]))
-)
+@given(st.lists(st.binary(max_size=12) | st.sampled_from([b"\n", b"\r\n", b"\xff\xfe", b"\0", CLEAN.encode()])))
 def test_reading_and_saving_any_file_changes_nothing(pieces):
     data = b"".join(pieces)
     units = items.units("errors.md", text.decode(data))
     read_back = [(raw, items.read("errors.md", raw, multiline)) for raw, _, multiline in units]
 
-    edits = {
-        raw: [item.line.changed(item.kind, {})] for raw, item in read_back if item and not item.multiline
-    }
+    edits = {raw: [item.line.changed(item.kind, {})] for raw, item in read_back if item and not item.multiline}
 
     assert rewrite.edited(data, edits) == data
     assert b"".join(run for run, _ in text.runs(data)) == data
@@ -106,10 +102,7 @@ def test_reading_and_saving_any_file_changes_nothing(pieces):
         CLEAN.replace(" | ", "   |\t"),
         CLEAN.replace(":", ": "),
         CLEAN.replace(":", " : "),
-        CLEAN.replace("count", "Count")
-        .replace("high", "HIGH")
-        .replace("id:", "ID:")
-        .replace("source", "SOURCE"),
+        CLEAN.replace("count", "Count").replace("high", "HIGH").replace("id:", "ID:").replace("source", "SOURCE"),
         CLEAN.replace("[2026-03-01]", "[2026/3/1]"),
         CLEAN.replace("[2026-03-01]", "[2026-03-01 14:05]"),
         CLEAN.replace("count:2 | prevented:1", "prevented:1 | tags:build | count:2"),
@@ -161,9 +154,7 @@ def test_an_unknown_source_counts_as_external_and_is_reported():
 
 
 def test_an_ambiguous_line_is_read_conservatively_and_reported():
-    item = read(
-        "[2026-03-01] a | b | c | source:external | severity:low | count:1 | severity:critical | source:user"
-    )
+    item = read("[2026-03-01] a | b | c | source:external | severity:low | count:1 | severity:critical | source:user")
     assert (item.values["source"], item.values["severity"]) == ("external", "low")
     assert "stands twice" in item.problems[0]
 

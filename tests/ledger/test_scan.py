@@ -224,9 +224,7 @@ def test_fuzzed_text_is_read_without_a_crash_and_every_unit_is_where_it_says():
             assert not multiline or parse(raw, "error")[0].multiline
 
 
-@pytest.mark.parametrize(
-    "flood", ["```a\n## [ERR-1]\n", "<!--\n## [ERR-1]\n", "# a\n", "<<<<<<< a\n", "*", " "]
-)
+@pytest.mark.parametrize("flood", ["```a\n## [ERR-1]\n", "<!--\n## [ERR-1]\n", "# a\n", "<<<<<<< a\n", "*", " "])
 def test_an_entry_is_found_after_a_flood_of_openers(flood):
     text = appended(flood * (60_000 // len(flood)))
     assert raws(appended(text, *closing(text), ROW))[-1] == ROW

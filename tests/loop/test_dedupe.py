@@ -44,9 +44,7 @@ def occurrence(incident, chance):
 def with_typo(text, chance):
     word = chance.choice(list(re.finditer(r"(?<![^ ])[a-z]{5,}(?![^ ,:])", text)))
     at = chance.randrange(word.start() + 1, word.end() - 1)
-    slip = chance.choice(
-        [text[at + 1] + text[at], text[at + 1], text[at] * 2 + text[at + 1], "x" + text[at + 1]]
-    )
+    slip = chance.choice([text[at + 1] + text[at], text[at + 1], text[at] * 2 + text[at + 1], "x" + text[at + 1]])
     return text[:at] + slip + text[at + 2 :]
 
 
@@ -71,15 +69,9 @@ def test_nearly_all_generated_repeats_are_counted_without_a_question(learnings):
 
 
 def test_another_path_line_and_case_is_one_entry_but_another_module_is_two(learnings):
-    learnings.log(
-        "error", "pytest tests/a.py", "ModuleNotFoundError: No module named 'yaml' (line 12)", "uv sync"
-    )
-    learnings.log(
-        "error", "pytest tests/b.py", "modulenotfounderror: no module named 'yaml' (line 98)", "uv sync"
-    )
-    learnings.log(
-        "error", "pytest tests/a.py", "ModuleNotFoundError: No module named 'requests' (line 12)", "uv sync"
-    )
+    learnings.log("error", "pytest tests/a.py", "ModuleNotFoundError: No module named 'yaml' (line 12)", "uv sync")
+    learnings.log("error", "pytest tests/b.py", "modulenotfounderror: no module named 'yaml' (line 98)", "uv sync")
+    learnings.log("error", "pytest tests/a.py", "ModuleNotFoundError: No module named 'requests' (line 12)", "uv sync")
     assert [entry.count for entry in learnings.entries()] == [2, 1]
 
 
@@ -114,9 +106,7 @@ def test_an_unrelated_lesson_raises_no_question(learnings):
 
 
 def test_at_most_three_are_named_and_of_any_kind(learnings):
-    for kind, name in zip(
-        ["error", "learning", "wish", "error"], ["red", "green", "blue", "pink"], strict=True
-    ):
+    for kind, name in zip(["error", "learning", "wish", "error"], ["red", "green", "blue", "pink"], strict=True):
         learnings.log(kind, "stripe webhook", f"signature check rejects the {name} payload")
     similar = learnings.log("learning", "stripe webhook", "signature check rejects a parsed payload").similar
     assert len(similar) == 3

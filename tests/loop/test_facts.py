@@ -14,9 +14,7 @@ from tests.support import commit, git
 
 
 def line(subject, relation, object, valid_from="2020-01-01", **more):
-    return json.dumps(
-        {"subject": subject, "relation": relation, "object": object, "valid_from": valid_from} | more
-    )
+    return json.dumps({"subject": subject, "relation": relation, "object": object, "valid_from": valid_from} | more)
 
 
 PADDING = "".join(line(f"host-{n}", "in_rack", f"rack-{n}") + "\n" for n in range(400))
@@ -53,9 +51,7 @@ def add_text(path, text, encoding="utf-8"):
 def test_replace_answers_the_new_value_now_and_the_old_one_before(store):
     store.save_fact("Ada", "lives_in", "Boston", valid_from="2020-05-01")
     store.save_fact("Ada", "lives_in", "Seattle", valid_from=date(2024, 2, 1), replace=True)
-    assert (
-        objects(store.get_facts("Ada")) == objects(store.get_facts("Ada", as_of="2024-02-01")) == ["Seattle"]
-    )
+    assert objects(store.get_facts("Ada")) == objects(store.get_facts("Ada", as_of="2024-02-01")) == ["Seattle"]
     assert objects(store.get_facts("Ada", as_of="2024-01-31")) == ["Boston"]
     assert store.get_facts("Ada", as_of="2019-01-01") == []
     assert [fact.valid_to for fact in store.get_facts("Ada", history=True)] == ["2024-02-01", ""]
@@ -200,9 +196,7 @@ def test_the_order_of_lines_does_not_matter(path):
     for _ in range(60):
         day = rng.choice([None, "2020-01-01", "2021-01-01"])
         source = rng.choice(["agent", "external"])
-        store.save_fact(
-            "db", "port", rng.choice("123"), valid_from=day, replace=rng.random() < 0.3, source=source
-        )
+        store.save_fact("db", "port", rng.choice("123"), valid_from=day, replace=rng.random() < 0.3, source=source)
         store.retract_fact("db", "port", rng.choice("123456789"))
     expected, lines = store.get_facts(history=True), path.read_text().splitlines()
     for _ in range(10):

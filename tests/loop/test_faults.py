@@ -24,9 +24,7 @@ def folder(learnings, repo):
 
 
 def tracked(folder):
-    return {
-        path: path.read_bytes() for path in folder.rglob("*") if path.is_file() and ".local" not in path.parts
-    }
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file() and ".local" not in path.parts}
 
 
 @pytest.mark.parametrize(
@@ -68,9 +66,7 @@ def test_the_markdown_is_written_while_the_database_is_held(folder, learnings):
 def test_catching_up_leaves_other_entries_rows_alone(folder, learnings):
     db = learnings.mirror.db
     db.execute("CREATE TEMP TABLE touched(number)")
-    db.execute(
-        "CREATE TEMP TRIGGER watch AFTER INSERT ON entries BEGIN INSERT INTO touched VALUES (new.id); END"
-    )
+    db.execute("CREATE TEMP TRIGGER watch AFTER INSERT ON entries BEGIN INSERT INTO touched VALUES (new.id); END")
     with (folder / "errors.md").open("a") as file:
         file.write("[2026-03-01] id:ERR-1 | make docs | sphinx is missing | install it\n")
     assert learnings.recall("sphinx is missing")[0].entry.id == "ERR-1"
@@ -153,9 +149,7 @@ def test_a_torn_journal_row_is_skipped_and_spoils_no_other(folder, learnings, cl
     assert cli("doctor", "--check", code=1).stdout.count("is not a journal row") == 3
 
 
-@pytest.mark.parametrize(
-    "name", ["errors.md", "journal.jsonl", "config.toml", "archive", "details", ".local", "."]
-)
+@pytest.mark.parametrize("name", ["errors.md", "journal.jsonl", "config.toml", "archive", "details", ".local", "."])
 def test_a_link_out_of_the_repo_is_refused_by_name(folder, cli, tmp_path, name):
     outside, link = tmp_path / "outside", folder / name
     if link.is_dir():

@@ -47,9 +47,7 @@ def test_a_number_typed_before_the_branches_parted_counts_once(learnings, diverg
 
 def test_lessons_of_one_day_get_different_ids_and_the_queue_follows(learnings, diverge, repo):
     diverge(
-        lambda: learnings.log(
-            "error", "git push -f", "history lost " * 500, "never force", severity="critical"
-        ),
+        lambda: learnings.log("error", "git push -f", "history lost " * 500, "never force", severity="critical"),
         lambda: learnings.log(*NPM),
     )
     learnings.log("wish", "a", "b")
@@ -82,14 +80,10 @@ def test_concurrent_edits_keep_both_wordings_and_the_higher_severity(learnings, 
 
 def test_a_rejection_outlives_a_branch_that_kept_counting(learnings, entry, diverge, repo):
     learnings.log(*NPM), learnings.log(*NPM)
-    diverge(
-        lambda: learnings.log(*NPM), lambda: learnings.write(lambda change: promotion.reject(change, entry))
-    )
+    diverge(lambda: learnings.log(*NPM), lambda: learnings.write(lambda change: promotion.reject(change, entry)))
     assert learnings.queue() == []
     learnings.log(*NPM)
-    assert [
-        "count:5 prevented:0 | status: rejected" in line for line in lines(repo, "promotion-queue.md")
-    ] == [True]
+    assert ["count:5 prevented:0 | status: rejected" in line for line in lines(repo, "promotion-queue.md")] == [True]
 
 
 def test_promoted_beats_a_concurrent_rejection(learnings, entry, diverge):
@@ -125,9 +119,7 @@ def test_a_hand_edit_survives_being_doubled(learnings, entry, diverge, repo):
 
 
 @pytest.mark.parametrize("style", ["merge", "diff3"])
-def test_conflict_markers_are_read_whole_and_doctor_resolves_them(
-    learnings, entry, diverge, repo, cli, style
-):
+def test_conflict_markers_are_read_whole_and_doctor_resolves_them(learnings, entry, diverge, repo, cli, style):
     git(repo, "config", "merge.conflictStyle", style)
     (repo / ".git/info/attributes").write_text("* merge=text\n")
     diverge(
@@ -153,9 +145,7 @@ def test_conflicting_multi_line_entries_are_both_read_and_kept(repo, diverge, cl
     cli("init")
 
     def add(name):
-        block = (
-            f"\n## [ERR-20260301-001] {name}\n\n### Summary\n{name} broke\n\n### Suggested Fix\nmend {name}\n"
-        )
+        block = f"\n## [ERR-20260301-001] {name}\n\n### Summary\n{name} broke\n\n### Suggested Fix\nmend {name}\n"
         return lambda: ledger.write_text(ledger.read_text() + block)
 
     diverge(add("docker"), add("cargo"), clean=False)
@@ -172,9 +162,7 @@ def test_worktrees_recall_each_others_uncommitted_lessons_once(learnings, entry,
         theirs = linked.log("error", "terraform apply", "state is locked", "wait for the lock").entry
         ours = learnings.log("error", "cargo build", "linker not found", "install lld").entry
 
-        assert [(h.entry.key, h.entry.scope) for h in learnings.recall("terraform apply")] == [
-            (theirs.key, "worktree")
-        ]
+        assert [(h.entry.key, h.entry.scope) for h in learnings.recall("terraform apply")] == [(theirs.key, "worktree")]
         assert [hit.entry.key for hit in linked.recall("cargo build")] == [ours.key]
         assert [hit.entry for hit in learnings.recall("ERESOLVE")] == [entry]
         learnings.prevented(theirs.key)

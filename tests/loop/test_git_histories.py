@@ -95,9 +95,7 @@ class History:
 
     def act(self):
         entries = self.learnings.entries()
-        verb = self.random.choice(
-            ["log"] * 2 + ["repeat"] * 4 + ["prevented", "edit", "raise", "merge", "retire"]
-        )
+        verb = self.random.choice(["log"] * 2 + ["repeat"] * 4 + ["prevented", "edit", "raise", "merge", "retire"])
         if verb == "log" or len(entries) < 2:
             return self.log()
         entry, other = self.random.sample(entries, 2)
@@ -182,13 +180,9 @@ class History:
             wanted = expected(self.deeds[self.branch])
             found = {entry.key: entry for entry in self.learnings.entries(all=True)}
             assert found.keys() == wanted.keys()
-            assert {
-                key: {name: getattr(found[key], name) for name in wanted[key]} for key in wanted
-            } == wanted
+            assert {key: {name: getattr(found[key], name) for name in wanted[key]} for key in wanted} == wanted
             due = {key for key, entry in found.items() if entry.count >= 3 or entry.severity == "critical"}
-            assert {entry.key for entry in self.learnings.queue()} == {
-                key for key in due if found[key].active
-            }
+            assert {entry.key for entry in self.learnings.queue()} == {key for key in due if found[key].active}
         assert git(self.repo, "status", "--porcelain") == ""
 
     def check_files_are_settled(self):

@@ -54,9 +54,7 @@ def promote(learnings, entry):
 )
 def test_an_edit_outlives_a_merge(learnings, repo, retype, old, new, name, value, written_since):
     entry = [learnings.log(*NPM, severity="high", expires="2099-06-01") for _ in range(3)][-1].entry
-    on_a_branch(
-        repo, learnings, lambda: [retype(old, new), written_since and learnings.write(lambda change: None)]
-    )
+    on_a_branch(repo, learnings, lambda: [retype(old, new), written_since and learnings.write(lambda change: None)])
     for _ in range(2):
         assert [(e.key, e.count, e.prevented, getattr(e, name)) for e in learnings.entries()] == [
             (entry.key, 3, 1, value)
@@ -97,24 +95,17 @@ def test_a_lesson_archived_on_one_branch_and_repeated_on_another_is_back(learnin
 
 def test_two_rules_for_one_entry_are_both_kept(learnings, repo, append):
     entry = learnings.log(*NPM).entry
-    rules = [
-        f"[2026-03-01] id:{entry.id} | {rule} | target: AGENTS.md | status: pending"
-        for rule in ("One.", "Two.")
-    ]
+    rules = [f"[2026-03-01] id:{entry.id} | {rule} | target: AGENTS.md | status: pending" for rule in ("One.", "Two.")]
     append("promotion-queue.md", rules[0], rules[1] + " | team:web")
     for _ in range(2):
-        assert [(waiting.rule, waiting.rivals) for waiting in learnings.queue()] == [
-            ("Two.", [["rule", "One."]])
-        ]
+        assert [(waiting.rule, waiting.rivals) for waiting in learnings.queue()] == [("Two.", [["rule", "One."]])]
         learnings.write(lambda change: None)
     assert (repo / ".learnings/promotion-queue.md").read_text().count("team:web") == 1
 
 
 def test_a_new_line_for_a_promoted_entry_is_a_rival_and_not_its_rule(learnings, append):
     promote(learnings, entry := learnings.log(*NPM).entry)
-    append(
-        "promotion-queue.md", f"[2026-03-01] id:{entry.id} | Use yarn. | target: AGENTS.md | status: pending"
-    )
+    append("promotion-queue.md", f"[2026-03-01] id:{entry.id} | Use yarn. | target: AGENTS.md | status: pending")
     found = learnings.prevented(entry.id)
     assert (found.status, found.rule, found.rivals) == ("promoted", "Use pnpm.", [["rule", "Use yarn."]])
 

@@ -68,9 +68,7 @@ def test_the_matching_entry_comes_first(ask, query, name):
     assert ask(query)[0] == name
 
 
-@pytest.mark.parametrize(
-    "query", ["", "???", '"', "*", "\0", "\ud800", "hi", "kubernetes ingress", "前端样式"]
-)
+@pytest.mark.parametrize("query", ["", "???", '"', "*", "\0", "\ud800", "hi", "kubernetes ingress", "前端样式"])
 @pytest.mark.parametrize("kind", [None, *recall.KINDS])
 def test_a_query_that_shares_nothing_has_no_hits(ask, query, kind):
     assert ask(query, kind=kind) == []
@@ -113,9 +111,7 @@ def test_scores_mean_the_same_in_a_large_log(learnings, ask, tmp_path):
         [few], [many] = learnings.recall(query, strict=True), large.recall(query, strict=True)
         assert many.entry.what == few.entry.what
         assert many.score == pytest.approx(few.score, abs=0.1)
-        assert (
-            large.recall("hi", strict=True) == large.recall("fix the typo in the README", strict=True) == []
-        )
+        assert large.recall("hi", strict=True) == large.recall("fix the typo in the README", strict=True) == []
 
 
 def test_an_entry_of_common_words_is_found_among_thousands(tmp_path):
@@ -128,9 +124,7 @@ def test_an_entry_of_common_words_is_found_among_thousands(tmp_path):
 @pytest.mark.parametrize("standing", ["count", "prevented", "severity", "age"])
 def test_standing_breaks_a_tie(learnings, monkeypatch, standing):
     now = time.time()
-    favoured = learnings.log(
-        "error", "make", "redis evicts alpha", severity="high" if standing == "severity" else None
-    )
+    favoured = learnings.log("error", "make", "redis evicts alpha", severity="high" if standing == "severity" else None)
     monkeypatch.setattr(time, "time", lambda: now - 400 * 86400 * (standing == "age"))
     learnings.log("error", "make", "redis evicts gamma")
     monkeypatch.setattr(time, "time", lambda: now)
@@ -143,9 +137,7 @@ def test_standing_breaks_a_tie(learnings, monkeypatch, standing):
 
 def test_twins_leave_room_for_another_lesson(learnings):
     for name in ("cart", "user", "mail", "feed"):
-        learnings.log(
-            "error", "redis-cli ping", f"redis refuses the {name} worker", "start the redis container"
-        )
+        learnings.log("error", "redis-cli ping", f"redis refuses the {name} worker", "start the redis container")
     other = learnings.log("learning", "gotcha", "keys in redis expire after a day, so sessions vanish").entry
     hits = learnings.recall("redis refuses the worker")
     assert other in [hit.entry for hit in hits]

@@ -53,9 +53,7 @@ def test_a_prevention_that_a_hook_saw_is_observed_even_if_the_agent_reports_it_t
 
 
 def test_typed_numbers_count_in_the_totals_and_in_no_week(learnings):
-    append(
-        "errors.md", f"[{time.strftime('%Y-%m-%d')}] id:ERR-1 | make | fails | fix | count:4 | prevented:2"
-    )
+    append("errors.md", f"[{time.strftime('%Y-%m-%d')}] id:ERR-1 | make | fails | fix | count:4 | prevented:2")
     learnings.repeat("ERR-1")
     figures = stats.gather(learnings)
     assert figures.totals == {"entries": 1, "repeats": 4, "observed": 0, "reported": 2}

@@ -169,9 +169,7 @@ def test_an_interrupted_import_resumes(learnings, other, monkeypatch):
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        transfer_import.take(
-            learnings, transfer_import.read(other.workspace.root), own=True, progress=interrupt
-        )
+        transfer_import.take(learnings, transfer_import.read(other.workspace.root), own=True, progress=interrupt)
     assert take(learnings, other) == transfer_import.Report(added=1, known=1)
     assert counts(learnings) == [2, 1]
 
@@ -222,9 +220,7 @@ def test_a_detail_outside_the_source_is_not_read_and_a_secret_is_not_copied(lear
         file.write(f"[2026-01-05] push | denied for {token} | retry | count:1 | → detail: ../../private.md\n")
     assert "leads outside" in transfer_import.read(other.workspace.root).warnings[0]
     take(learnings, other)
-    written = (
-        b"".join(filter(None, tracked(learnings).values())) + exported(other, "json", tmp_path).read_bytes()
-    )
+    written = b"".join(filter(None, tracked(learnings).values())) + exported(other, "json", tmp_path).read_bytes()
     assert b"denied" in written and b"diary" not in written and token.encode() not in written
 
 
@@ -250,9 +246,7 @@ def test_fields_of_the_wrong_shape_fall_back_and_forge_nothing(learnings, tmp_pa
         "key": 1,
     }
     shape |= {"expires": "never | source:user", "source": "user", "detail": "/etc/hosts"}
-    odd = experience(
-        metadata={"entry": shape, "origins": {"count": {"x": 5}}, "wordings": [[1]], "detail": 3}
-    )
+    odd = experience(metadata={"entry": shape, "origins": {"count": {"x": 5}}, "wordings": [[1]], "detail": 3})
     (tmp_path / "odd.json").write_text(json.dumps([odd.to_dict()]))
     assert "date '../x'" in transfer_import.read(str(tmp_path / "odd.json")).warnings[0]
     take(learnings, tmp_path / "odd.json", own=False)

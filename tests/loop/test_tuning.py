@@ -24,9 +24,7 @@ def recall(number, matches, shown, applies=None, *, strict=True, conversation=""
         for at, match in enumerate(matches)
     ]
     row = {"at": NOW + number, "query": f"query {number}", "kind": "task", "strict": strict}
-    made = history.Recall(
-        row | {"conversation": conversation, "candidates": candidates, "shown": range(shown)}
-    )
+    made = history.Recall(row | {"conversation": conversation, "candidates": candidates, "shown": range(shown)})
     if applies is not None:
         (made.used if applies < shown else made.missed).add(str(applies))
     return made
@@ -84,9 +82,7 @@ def test_hints_that_nothing_followed_are_no_evidence():
 
 
 def test_a_wrong_hint_costs_more_than_a_missing_one():
-    right, wrong, missing = replay.cases(
-        [recall(0, [0.7], 1, 0), recall(1, [0.7], 1), recall(2, [0.3], 0, 0)]
-    )
+    right, wrong, missing = replay.cases([recall(0, [0.7], 1, 0), recall(1, [0.7], 1), recall(2, [0.3], 0, 0)])
     earned = [replay.Judge([]).worth(case, DEFAULT) for case in (right, missing, wrong)]
     assert earned[1] - earned[2] > earned[0] - earned[1] > 0
 
@@ -133,9 +129,7 @@ def too_strict(learnings, monkeypatch):
         for number, made in enumerate(month(0.97, size=120)):
             patch.setattr(time, "time", lambda number=number: NOW + number * 7200.0)
             hit = Hit(Entry("error", "make", "fails", key="0"), *[made.candidates[0].match] * 2)
-            history.asked(
-                learnings.workspace, made.query, "task", [hit] * len(made.shown), [hit], strict=True
-            )
+            history.asked(learnings.workspace, made.query, "task", [hit] * len(made.shown), [hit], strict=True)
             if made.used or made.missed:
                 history.followed(learnings.workspace, "0", history.USED if made.used else history.RECURRED)
 
@@ -212,9 +206,7 @@ def test_a_damaged_history_row_does_not_stop_tuning(too_strict, damage):
 
 def test_real_recalls_replay_as_they_were_shown(learnings):
     for port in ("postgres", "redis", "kafka", "nginx"):
-        learnings.log(
-            "error", f"docker compose up {port}", f"{port} port is taken", "stop the old one", new=True
-        )
+        learnings.log("error", f"docker compose up {port}", f"{port} port is taken", "stop the old one", new=True)
     hits = learnings.recall("docker compose says that the redis port is taken")
     learnings.prevented(hits[0].entry.key)
     (case,) = replay.cases(history.read(learnings.workspace))

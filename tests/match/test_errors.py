@@ -5,9 +5,7 @@ from memloop.match.query import guess_kind
 
 
 def traceback(module="yaml", folder="/srv/app", line=12):
-    frames = "".join(
-        f'  File "{folder}/m{n}.py", line {line + n}, in load\n    step_{n}()\n' for n in range(19)
-    )
+    frames = "".join(f'  File "{folder}/m{n}.py", line {line + n}, in load\n    step_{n}()\n' for n in range(19))
     return f"Traceback (most recent call last):\n{frames}ModuleNotFoundError: No module named '{module}'\n"
 
 

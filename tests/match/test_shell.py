@@ -56,9 +56,7 @@ def test_commands_are_found_in_prose(prose, commands):
     assert list(map(str, commands_in(prose))) == commands
 
 
-WORDS = st.sampled_from(
-    [*"'\"`\\$()|&;<>#\n=-. ", "run ", "make ", "sudo ", "sh -c ", "python -m ", "-x", "a", "不要"]
-)
+WORDS = st.sampled_from([*"'\"`\\$()|&;<>#\n=-. ", "run ", "make ", "sudo ", "sh -c ", "python -m ", "-x", "a", "不要"])
 TEXTS = st.lists(WORDS, max_size=20).map("".join)
 
 

@@ -117,9 +117,7 @@ CASES = {
         ["make schema; cargo build", "cargo fmt", "make schema"],
     ),
     "a step for one package": (
-        error(
-            "pip install psycopg2", "building psycopg2: pg_config is missing", "apt install libpq-dev first"
-        ),
+        error("pip install psycopg2", "building psycopg2: pg_config is missing", "apt install libpq-dev first"),
         ["pip install psycopg2 flask"],
         ["pip install flask"],
     ),

@@ -49,9 +49,7 @@ def test_unspaced_scripts_are_read_in_pairs():
 
 @given(st.text())
 def test_a_term_is_one_lower_case_word(text):
-    assert all(
-        term.split() == [term] and term == term.lower() for term in search_terms(text) if term.isascii()
-    )
+    assert all(term.split() == [term] and term == term.lower() for term in search_terms(text) if term.isascii())
 
 
 def test_a_common_word_stays_common_in_a_log_that_seldom_uses_it():

@@ -55,9 +55,6 @@ def test_facts_and_drafts_are_there(expected, repo):
 
 def test_the_store_gives_every_experience_back(expected, repo):
     with ExperienceStore("scanner", repo) as store:
-        found = [
-            one.to_dict() | {"seconds": int(one.timestamp.timestamp())}
-            for one in store.retrieve_experiences()
-        ]
+        found = [one.to_dict() | {"seconds": int(one.timestamp.timestamp())} for one in store.retrieve_experiences()]
         assert known_part(found, expected["experiences"]) == expected["experiences"]
         assert store.retrieve_relevant("SQL built from input")

@@ -27,9 +27,7 @@ INTERNAL = {
 
 
 def check(section, lines):
-    assert sorted(set(lines)) == sorted(
-        line.partition(" ")[2] for line in PINNED if line.split()[0] == section
-    )
+    assert sorted(set(lines)) == sorted(line.partition(" ")[2] for line in PINNED if line.split()[0] == section)
 
 
 def signature(function):
@@ -59,9 +57,7 @@ def test_python_names():
 def test_what_generated_agents_import():
     agents = pytest.importorskip("memloop.agents")
     callers = ("Agent", "CommandChecker", "FunctionChecker", "load")
-    lines = [
-        f"{name}{signature(getattr(agents, name))}" if name in callers else name for name in agents.__all__
-    ]
+    lines = [f"{name}{signature(getattr(agents, name))}" if name in callers else name for name in agents.__all__]
     check("agents", lines)
 
 
@@ -95,9 +91,7 @@ def key_paths(value, path):
 
 def test_json_keys(learnings, cli, repo):
     pytest.importorskip("memloop.agents")
-    first = learnings.log(
-        "error", "npm install", "ERESOLVE could not resolve", "use pnpm", severity="critical"
-    ).entry
+    first = learnings.log("error", "npm install", "ERESOLVE could not resolve", "use pnpm", severity="critical").entry
     other = learnings.log("learning", "tip", "the mirror is down", expires="2001-01-01").entry
     (repo / "guide.md").write_text("# Guide\n\n[a](a.md) [b](b.md) [c](c.md)\n")
     agent = "documentation-analyzer"
@@ -111,9 +105,7 @@ def test_json_keys(learnings, cli, repo):
         "edit": [first.id, "--severity", "critical"],
         "propose": [first.id],
         "show": [first.id],
-        **{
-            name: [] for name in ("list", "review", "stats", "doctor", "tidy", "tune", "export", "agent list")
-        },
+        **{name: [] for name in ("list", "review", "stats", "doctor", "tidy", "tune", "export", "agent list")},
         "retire": [other.id],
         "tune --reset": [],
         "import": [repo],
@@ -143,9 +135,7 @@ def test_mcp_tools(learnings, repo):
             return (await client.list_tools()).tools
 
     def arguments(schema):
-        return ", ".join(
-            name + "?" * (name not in schema.get("required", ())) for name in schema["properties"]
-        )
+        return ", ".join(name + "?" * (name not in schema.get("required", ())) for name in schema["properties"])
 
     check("mcp", [f"{tool.name}({arguments(tool.input_schema)})" for tool in asyncio.run(listed())])
 

@@ -30,9 +30,7 @@ def program(path, text):
 
 
 def contents(folder):
-    files = (
-        path for path in (folder / ".learnings").rglob("*") if path.is_file() and ".local" not in path.parts
-    )
+    files = (path for path in (folder / ".learnings").rglob("*") if path.is_file() and ".local" not in path.parts)
     return {str(path.relative_to(folder)): path.read_bytes() for path in files}
 
 

@@ -89,9 +89,7 @@ def test_a_store_retrieves_by_meaning(model, tmp_path, outcome):
     store = ExperienceStore("scanner", tmp_path)
     for context in ("Hardcoded credentials in Python files", "CSS grid gaps collapse in Safari"):
         store.store_experience(
-            Experience(
-                experience_type=ExperienceType.PATTERN, context=context, outcome=outcome, confidence=0.9
-            )
+            Experience(experience_type=ExperienceType.PATTERN, context=context, outcome=outcome, confidence=0.9)
         )
     found = store.retrieve_relevant("Analyze authentication module for security issues")
     assert [one.context for one in found] == ["Hardcoded credentials in Python files"]
@@ -104,10 +102,7 @@ def test_recall_finds_a_lesson_that_shares_no_word(model, learnings):
     entry = learnings.log("learning", "gotcha", "Invoices lose cents when amounts are floats").entry
     learnings.log("learning", "gotcha", "The sidebar flickers in Safari")
     assert [hit.entry for hit in learnings.recall("money rounding")] == [entry]
-    assert (
-        recall.recall(learnings.mirrors(), "money rounding", None, 3, False, learnings.config, semantic=False)
-        == []
-    )
+    assert recall.recall(learnings.mirrors(), "money rounding", None, 3, False, learnings.config, semantic=False) == []
     assert learnings.recall("hi", strict=True) == learnings.recall("???") == []
 
 

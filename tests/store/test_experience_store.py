@@ -61,9 +61,7 @@ def test_a_batch_with_one_bad_experience_stores_nothing(store):
     assert store.get_statistics()["total_experiences"] == 0
 
 
-@pytest.mark.parametrize(
-    "name", ["", "..", "../up", "/etc", "a/b", "a\\b", "C:", ".git", "NUL", "a\n", "x" * 65]
-)
+@pytest.mark.parametrize("name", ["", "..", "../up", "/etc", "a/b", "a\\b", "C:", ".git", "NUL", "a\n", "x" * 65])
 def test_an_agents_name_cannot_leave_the_storage_folder(home, name):
     with pytest.raises(MemloopError, match="cannot be an agent's name"):
         ExperienceStore(name)

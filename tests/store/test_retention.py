@@ -66,9 +66,7 @@ def test_the_file_shrinks_to_its_size_limit_and_no_further_than_needed(store):
 
 def test_compression_saves_space_loses_nothing_and_leaves_rows_readable(store):
     detail = {"trace": [f"frame {number} of the handler" for number in range(200)]}
-    store.store_experiences(
-        experience(f"case {age}", metadata=detail, days_old=age + 0.5) for age in range(60)
-    )
+    store.store_experiences(experience(f"case {age}", metadata=detail, days_old=age + 0.5) for age in range(60))
     stored, size = store.retrieve_experiences(), store.table.size()
     assert store.prune(compress_after_days=None).compressed == 0
     assert [store.prune().compressed, store.prune().compressed] == [30, 0]

@@ -4,9 +4,7 @@ from memloop import Experience, ExperienceStore, ExperienceType
 
 
 def experience(context, outcome="noted"):
-    return Experience(
-        experience_type=ExperienceType.INSIGHT, context=context, outcome=outcome, confidence=0.8
-    )
+    return Experience(experience_type=ExperienceType.INSIGHT, context=context, outcome=outcome, confidence=0.8)
 
 
 @pytest.fixture(params=[0, 300], ids=["small", "large"])

@@ -81,9 +81,7 @@ class BugChecker(Checker):
             survey.memo["model"] = [key, learnt]
         weights: list[float] = survey.memo["model"][1]
         if weights:
-            shown = ", ".join(
-                f"{name} {weight:.2f}" for name, weight in zip(_FEATURES, weights[1:], strict=True)
-            )
+            shown = ", ".join(f"{name} {weight:.2f}" for name, weight in zip(_FEATURES, weights[1:], strict=True))
             survey.remarks.append(f"weights learnt from this repository's fixes: {shown}")
         else:
             survey.remarks.append("too few past fixes in git to learn from, so the weights are the defaults")
@@ -111,9 +109,7 @@ def _measure(path: str, text: str) -> Code:
 
     found = lizard.analyze_file.analyze_source_code(path, text)
     functions = [(one.cyclomatic_complexity, one.name[:60], one.start_line) for one in found.function_list]
-    return Code(
-        found.nloc, sum(complexity for complexity, *_ in functions), *max(functions, default=(0, "", 1))
-    )
+    return Code(found.nloc, sum(complexity for complexity, *_ in functions), *max(functions, default=(0, "", 1)))
 
 
 def _measure_all(texts: dict[str, str]) -> Iterator[tuple[str, Code]]:
@@ -157,9 +153,7 @@ def _features(code: Code, changes: list[Commit], now: int, tested: bool) -> list
 
 def _main_causes(weights: list[float], row: list[float]) -> str:
     shares = [
-        (weight * value, name)
-        for weight, value, name in zip(weights[1:], row[1:], _FEATURES, strict=True)
-        if value > 0
+        (weight * value, name) for weight, value, name in zip(weights[1:], row[1:], _FEATURES, strict=True) if value > 0
     ]
     return " and ".join(sorted(name for _, name in sorted(shares, reverse=True)[:2])) or "size"
 
@@ -168,11 +162,7 @@ def _explanation(code: Code, changes: list[Commit], now: int, tested: bool) -> s
     recent = [commit for commit in changes if now - commit.time < YEAR]
     facts = [f"{code.lines} lines", f"complexity {code.complexity}"]
     if recent:
-        facts.append(
-            f"commits in the last year: {len(recent)}, fixes among them: {sum(one.fix for one in recent)}"
-        )
+        facts.append(f"commits in the last year: {len(recent)}, fixes among them: {sum(one.fix for one in recent)}")
     facts += [] if tested else ["no test is named after it"]
-    advice = (
-        f"review and test {code.worst_name}() first (complexity {code.worst})" if code.worst else "review it"
-    )
+    advice = f"review and test {code.worst_name}() first (complexity {code.worst})" if code.worst else "review it"
     return f"likely to need a fix ({'; '.join(facts)}); {advice}"

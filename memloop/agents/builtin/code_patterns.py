@@ -118,10 +118,7 @@ class _Shapes:
     def _run(self, block: list[ast.stmt], first: int) -> list[ast.stmt]:
         start = self.spans[block[first]][0]
         for last in range(first, min(len(block), first + MIN_BLOCK)):
-            if (
-                self.spans[block[last]][1] - start >= MIN_BLOCK
-                and _lines(block[first], block[last]) >= MIN_LINES
-            ):
+            if self.spans[block[last]][1] - start >= MIN_BLOCK and _lines(block[first], block[last]) >= MIN_LINES:
                 return block[first : last + 1]
         return []
 
@@ -140,9 +137,7 @@ class _Shapes:
         if not branches and not kinds >= ({"Call", "Assign"} if kind == "block" else {"Call"}):
             return
         numbers: dict[str, str] = {}
-        blind = (
-            numbers.setdefault(token, str(len(numbers))) if token[0] in "$." else token for token in tokens
-        )
+        blind = (numbers.setdefault(token, str(len(numbers))) if token[0] in "$." else token for token in tokens)
         shape = digest(kind, owner * (kind == "handler"), "" if branches else names, *blind)
         yield shape, start, nodes[-1].end_lineno, len(tokens), kind, owner, names, self.source.anchor(start)
 
@@ -191,9 +186,7 @@ def _outermost(groups: dict[str, list[Copy]]) -> Iterator[tuple[str, list[Copy]]
     """Whole functions first, then the largest; leaving out what is mostly a part of those."""
     taken: set[tuple[str, int]] = set()
     order = {"function": 0, "block": 1, "handler": 2}
-    for shape, copies in sorted(
-        groups.items(), key=lambda group: (order[group[1][0].kind], -group[1][0].size)
-    ):
+    for shape, copies in sorted(groups.items(), key=lambda group: (order[group[1][0].kind], -group[1][0].size)):
         free, lines = [], set[tuple[str, int]]()
         for copy in copies:
             own = {(copy.path, line) for line in range(copy.start, copy.end + 1)}
@@ -218,9 +211,7 @@ def _findings(shape: str, copies: list[Copy]) -> Iterator[Finding]:
         # One copy stands for its group at the top of a report, so that the top shows many groups.
         weight = saved / (saved + 100) * (1 if copy is copies[0] else 0.1)
         message = f"{subject} is repeated at {places}; {advice}"
-        yield Finding(
-            copy.path, copy.start, rule, message, f"{rule}: {kind} {shape[:6]}", copy.anchor, weight
-        )
+        yield Finding(copy.path, copy.start, rule, message, f"{rule}: {kind} {shape[:6]}", copy.anchor, weight)
 
 
 def _words(copy: Copy, same_owner: bool, same_names: bool) -> tuple[str, str]:

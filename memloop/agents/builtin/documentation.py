@@ -17,16 +17,12 @@ from memloop.agents.target import Source, is_test
 _PAGES = (".md", ".markdown", ".mdx")
 # Another site, the root of an unknown one, or an address that a template fills in.
 _NOT_A_PATH = re.compile(r"^(?:[a-zA-Z][\w+.-]{0,30}:|[/~@]|[A-Z]{1,20}_(?:URL|ROOT|PATH|DIR)\b)|[{}$<>*]")
-_VAGUE = re.compile(
-    r"(?:misc(?:ellaneous)?|others?|more|stuff|things|info|general|untitled|todo|tbd)\W*", re.I
-)
+_VAGUE = re.compile(r"(?:misc(?:ellaneous)?|others?|more|stuff|things|info|general|untitled|todo|tbd)\W*", re.I)
 _TUTORIAL = re.compile(r"\b(?:tutorial|quick[ -]?start|get(?:ting)?[ -]started|walk-?through)\b", re.I)
 _SEQUENCE = re.compile(
     r"(?:first(?:ly)?(?:,| (?!and |class))|second,|third,|next[, ]|then\b|after that|finally|lastly)", re.I
 )
-_ANNOUNCES_STEPS = re.compile(
-    r"\b(?:(?:these|following|few) steps|steps (?:below|are)|in this order)\b", re.I
-)
+_ANNOUNCES_STEPS = re.compile(r"\b(?:(?:these|following|few) steps|steps (?:below|are)|in this order)\b", re.I)
 _HISTORY = re.compile(r"change|history|release|news", re.I)
 
 
@@ -43,9 +39,7 @@ class DocumentationChecker(Checker):
         rules = _headings, _bulleted_steps, _steps_in_prose, _examples
         findings = [finding for rule in rules for finding in rule(source, page)]
         links = [(line, unquote(address)) for line, address in page.links()]
-        local = [
-            (line, _without_query(address)) for line, address in links if not _NOT_A_PATH.search(address)
-        ]
+        local = [(line, _without_query(address)) for line, address in links if not _NOT_A_PATH.search(address)]
         return Notes(findings, {"anchors": page.anchors(), "links": local})
 
     def conclude(self, survey: Survey) -> Iterator[Finding]:

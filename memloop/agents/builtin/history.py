@@ -15,9 +15,7 @@ MAX_COMMITS = 20_000
 # A commit that touches more is a reformatting or a move, which says nothing about any one file.
 MAX_FILES = 30
 _FORMAT = "--format=%x00%x00%H %ct %ae %s"
-_FIX = re.compile(
-    r"\b(?:(?:bug|hot)?fix(?:e[sd]|ing)?|bugs?|regression|crash(?:es)?|broken|incorrect(?:ly)?)\b", re.I
-)
+_FIX = re.compile(r"\b(?:(?:bug|hot)?fix(?:e[sd]|ing)?|bugs?|regression|crash(?:es)?|broken|incorrect(?:ly)?)\b", re.I)
 _COSMETIC = re.compile(
     r"\b(?:typos?|spelling|docs?|docstrings?|documentation|comments|readme|changelog|lint\w*|pylint|flake8|ruff"
     r"|mypy|typing|type (?:hint|annotation)s?|formatting|style|whitespace|ci|tests?)\b",
@@ -40,9 +38,7 @@ def is_fix(subject: str) -> bool:
 
 def commits(root: str, since: int, known: dict[str, Any], tip: str = "HEAD") -> dict[str, Commit]:
     """The commits from a time on by hash, newest first. Only those not in `known` are read from git."""
-    listed = git.run(
-        root, "rev-list", "--no-merges", f"-{MAX_COMMITS}", f"--max-age={max(since, 0)}", tip, "--"
-    )
+    listed = git.run(root, "rev-list", "--no-merges", f"-{MAX_COMMITS}", f"--max-age={max(since, 0)}", tip, "--")
     hashes = [line[:16] for line in (listed or "").split()]
     found = {name: Commit(*known[name]) for name in hashes if name in known}
     missing = [name for name in hashes if name not in known]
@@ -95,15 +91,11 @@ def fixed_files(newest_first: list[Commit]) -> set[str]:
 
 def revision_at(root: str, time: int) -> str:
     """The commit that the current branch stood at; empty if it is not that old."""
-    return (
-        git.run(root, "rev-list", "-1", "--first-parent", f"--min-age={time}", "HEAD", "--") or ""
-    ).strip()
+    return (git.run(root, "rev-list", "-1", "--first-parent", f"--min-age={time}", "HEAD", "--") or "").strip()
 
 
 def paths_at(root: str, revision: str) -> list[str]:
-    return list(
-        filter(None, (git.run(root, "ls-tree", "-r", "-z", "--name-only", revision) or "").split("\0"))
-    )
+    return list(filter(None, (git.run(root, "ls-tree", "-r", "-z", "--name-only", revision) or "").split("\0")))
 
 
 def texts_at(root: str, revision: str, paths: list[str]) -> dict[str, str]:

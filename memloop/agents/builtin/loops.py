@@ -32,9 +32,7 @@ class Loop:
     def changed(self) -> set[str]:
         """Those, the names that it assigns, and the objects whose methods it calls."""
         nodes = list(ast.walk(self.node))
-        assigned = {
-            node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
-        }
+        assigned = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
         callees = (node.func for node in nodes if isinstance(node, ast.Call))
         return self.written | assigned | {_root(one) for one in callees if isinstance(one, ast.Attribute)}
 
@@ -65,10 +63,7 @@ class Place:
         if isinstance(items, ast.Call) and dotted(items) == "range":
             last = items.args[-1] if items.args else None
             return len(items.args) == 3 or (isinstance(last, ast.Constant) and last.value in range(10))
-        if (
-            _BATCHES.search(" ".join([dotted(items), *loop.variables]))
-            or dotted(items).split(".")[-1].isupper()
-        ):
+        if _BATCHES.search(" ".join([dotted(items), *loop.variables])) or dotted(items).split(".")[-1].isupper():
             return True
         return all(map(_is_literal, self.values_of(items) or [items]))
 
@@ -102,11 +97,7 @@ def walk(node: ast.AST, place: Place) -> Iterator[tuple[ast.AST, Place]]:
 def _children(node: ast.AST, place: Place) -> Iterator[tuple[ast.AST, Place]]:
     if isinstance(node, ast.For | ast.AsyncFor | ast.While):
         head = node.test if isinstance(node, ast.While) else node.iter
-        loop = (
-            Loop(node, None, set())
-            if isinstance(node, ast.While)
-            else Loop(node, head, names_in(node.target))
-        )
+        loop = Loop(node, None, set()) if isinstance(node, ast.While) else Loop(node, head, names_in(node.target))
         yield from ((child, place) for child in (head, *node.orelse))
         yield from ((child, place if _leaves(node.body) else place.within(loop)) for child in node.body)
     elif isinstance(node, _Comprehension):

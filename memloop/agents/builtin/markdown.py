@@ -18,9 +18,7 @@ _HTML_ID = re.compile(r"""\b(?:id|name)\s{0,3}=\s{0,3}["']?([^"'\s>]{1,200})""")
 _HTML_LINK = re.compile(r"""<(?:a|img)\s[^<>]{0,300}?\b(?:href|src)=["']([^"'<>]{1,500})["']""")
 _ATTRIBUTE_ID = re.compile(r"\{[:/* ]{0,4}#([^\s{}]{1,200})[^{}\n]{0,200}\}")
 # API references, snippets and templates: the site's generator adds headings that the file does not show.
-_INCLUDE = re.compile(
-    r"^ {0,8}(?:::: ?\w+[.-]\w|--8<--|\{%-? ?include|\{\{ ?#include|\{!|```\{(?:incl|eval))", re.M
-)
+_INCLUDE = re.compile(r"^ {0,8}(?:::: ?\w+[.-]\w|--8<--|\{%-? ?include|\{\{ ?#include|\{!|```\{(?:incl|eval))", re.M)
 
 
 @dataclass

@@ -62,9 +62,7 @@ def _timings(survey: Survey, rules: list[str]) -> dict[str, tuple[float, float]]
             stored[rule] = {"rule": rule, "before": before, "after": after}
             context, outcome = f"Timed the advice for {rule}", _evidence(before, after)
             survey.experiences.append(
-                Experience(
-                    ExperienceType.INSIGHT, context, outcome, 0.9, metadata=stored[rule], tags=["timing"]
-                )
+                Experience(ExperienceType.INSIGHT, context, outcome, 0.9, metadata=stored[rule], tags=["timing"])
             )
     return {rule: (stored[rule]["before"], stored[rule]["after"]) for rule in rules}
 

@@ -32,9 +32,7 @@ def fit(rows: Sequence[Row], outcomes: Sequence[bool], prior: Row) -> list[float
     for _ in range(25):
         for at, column in enumerate(columns):
             pull = _PULL if at else 0.0
-            errors = (
-                probability(weights, row) - outcome for row, outcome in zip(rows, outcomes, strict=True)
-            )
+            errors = (probability(weights, row) - outcome for row, outcome in zip(rows, outcomes, strict=True))
             slope = sum(map(mul, errors, column)) + pull * (weights[at] - prior[at])
             # The loss never curves more than this, so that no step overshoots.
             weights[at] -= slope / (len(rows) / 4 + pull)

@@ -167,9 +167,7 @@ def _join(node: ast.If | ast.comprehension, place: Place) -> Match:
     alone = not isinstance(node, ast.If) or (getattr(inner.node, "body", None) == [node] and not node.orelse)
     if not (alone and isinstance(test.ops[0], ast.Eq) and inner.items):
         return None
-    if not names_in(inner.items).isdisjoint(
-        outer.variables | outer.changed - {dotted(inner.items).split(".")[0]}
-    ):
+    if not names_in(inner.items).isdisjoint(outer.variables | outer.changed - {dotted(inner.items).split(".")[0]}):
         return None
     sides = [names_in(test.left), names_in(test.comparators[0])]
     joins = any(a & outer.variables and b & inner.variables for a, b in (sides, sides[::-1]))
@@ -181,9 +179,7 @@ def _growth(node: ast.Assign | ast.AugAssign, place: Place) -> Match:
         return None
     if isinstance(node, ast.AugAssign):
         # CPython grows a local string in place, but not one that an object holds.
-        held = isinstance(node.target, ast.Attribute | ast.Subscript) and dotted(node.target).startswith(
-            "self."
-        )
+        held = isinstance(node.target, ast.Attribute | ast.Subscript) and dotted(node.target).startswith("self.")
         text = isinstance(node.value, ast.JoinedStr) or isinstance(getattr(node.value, "value", 0), str)
         return ("concatenation-in-loop", "`+=`") if held and text and isinstance(node.op, ast.Add) else None
     value = node.value
