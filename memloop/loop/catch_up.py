@@ -5,7 +5,6 @@ from __future__ import annotations
 import gc
 import os
 import sqlite3
-import sys
 import time
 from collections import defaultdict
 from zlib import crc32
@@ -115,18 +114,10 @@ def run_if_quick(mirror: Mirror) -> None:
 
 
 def _start_in_background(mirror: Mirror) -> None:
-    import subprocess
+    from memloop import background
 
     marker = mirror.workspace.local("catching-up")
     if os.path.exists(marker) and abs(time.time() - os.path.getmtime(marker)) < _RESTART_SECONDS:
         return
     files.write(marker, b"", private=True)
-    subprocess.Popen(
-        # Without -P, a folder named `memloop` in the repo would be imported in place of ours.
-        [sys.executable, "-P", "-m", "memloop", "--dir", mirror.workspace.root, "export"],
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,
-        creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
-    )
+    background.start("memloop", "--dir", mirror.workspace.root, "export")

@@ -192,12 +192,9 @@ def _discard(place: str) -> bool:
 
 
 def _catch_up_later(path: str) -> None:
-    import subprocess
+    from memloop import background
 
-    # -P keeps the repo's own modules, which are untrusted, off the import path.
-    command = [sys.executable, "-P", "-m", __name__, path]
-    null = subprocess.DEVNULL
-    subprocess.Popen(command, stdin=null, stdout=null, stderr=null, start_new_session=True)
+    background.start(__name__, path)
 
 
 def _size(path: str) -> int:

@@ -52,10 +52,6 @@ class Recall:
         self.recurred: set[str] = set()  # shown, and the mistake was made all the same
         self.missed: set[str] = set()  # not shown, and the mistake was made
 
-    @property
-    def ignored(self) -> set[str]:
-        return set(self.shown) - self.used
-
 
 def _within(number: float, limit: float = 2**35) -> float:
     """A number that replaying can do arithmetic on: a cloned repo may bring a history of its own."""

@@ -27,7 +27,7 @@ def test_a_recall_reads_back_with_all_its_candidates_and_what_followed(workspace
     first, second = history.read(workspace)
     assert (first.query, first.kind, first.strict, first.shown) == ("build it", "task", True, ["a", "b"])
     assert [(found.key, found.match) for found in first.candidates] == [("a", 0.9), ("b", 0.6), ("c", 0.3)]
-    assert (first.used, first.ignored, first.missed, second.missed) == ({"a"}, {"b"}, {"c"}, set())
+    assert (first.used, set(first.shown) - first.used, first.missed, second.missed) == ({"a"}, {"b"}, {"c"}, set())
 
 
 def test_a_lesson_that_recurs_after_a_warning_was_not_missed(workspace):
