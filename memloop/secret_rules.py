@@ -64,6 +64,9 @@ _ARGUMENTS = r"(?:[^\n|;&]{0,200}? )??"
 _PASSWORD = r"(?<!etc/)pass(?:word|wd|phrase)|(?<![a-z])(?:pass|pwd|pw)|密码|口令"
 _SECRET = r"secret(?:[_-]?key(?:_base)?)?|token|credentials?|(?:api|access|private)[_ -]?key|密钥|令牌"
 _MAYBE_SECRET = r"key(?:-data)?|auth|sig|signature|session_?id|[_-]pat"
+# `DB_PASSWORD_PROD` is a password; `DB_PASSWORD_FILE` and `TOKEN_URL` only speak of one.
+_SUFFIX = r"(?-i:(?P<suffix>(?:_(?!FILE|PATH|DIR|UR[LI]|NAME|ID|TYPE|ENV|HEADER)[A-Z0-9]{1,12}){1,2})?)"
+_COLOUR = r"(?:\x1b\[[0-9;]{0,20}m){0,3}"
 _STAND_IN = (
     r"\[REDACTED|\$[{(]|\$(?:env:)?(?:[A-Z_][A-Z0-9_]*|[a-z_]+)\W*$|%\w+%|%s$|%\(|<[^>]*(?:>|$)|\{|\W+$|"
     r".*(?:\.\.\.|…|\*\*\*)\W*$|~/|\.\.?/|/[a-z]+(?:/|$)|/Users/|[A-Za-z]:[\\/]|"
@@ -121,6 +124,8 @@ def _is_assigned_secret(match: re.Match[str]) -> bool:
     value, tight = _value(match), match["sign"] == "="
     if not _is_literal(match) or _is_code(match):
         return False
+    if match["suffix"]:
+        return match["name"].isupper() and _looks_random(value, 8) and not value.isdigit()
     if match["maybe"]:
         return _is_key(match)
     if match["password"]:
@@ -152,7 +157,8 @@ def _is_password(match: re.Match[str]) -> bool:
 def _is_key(match: re.Match[str]) -> bool:
     """`key` also names cache keys and ids, which are made of words or are hashes."""
     value = _value(match)
-    if not _looks_random(value, 20):
+    variable = match["name"] == "KEY" and match["sign"] == "="
+    if not _looks_random(value, 16 if variable else 20):
         return False
     if re.fullmatch(r"[0-9a-f-]+", value):
         return match["name"] != "key" and (match["name"].isupper() or "-" not in value)
@@ -242,6 +248,20 @@ PLACES: tuple[tuple[str, tuple[str, ...], str, Judge], ...] = (
         _is_no_prose,
     ),
     (
+        "password argument",
+        ("pass:", "storepass ", "keypass ", "authtoken ", "env "),
+        r"(?:-pass(?:in|out)? pass:|-(?:store|key)pass |_authToken |\bENV \w{0,40}(?:TOKEN|PASSWORD|SECRET|API_KEY) )"
+        + _VALUE,
+        _is_no_prose,
+    ),
+    (
+        "password argument",
+        ("--password-stdin",),
+        rf"\becho (?:-n )?{_VALUE} ?\|[^|;\n]{{0,200}}--password-stdin",
+        _is_literal,
+    ),
+    ("password in a URL", ("@tcp(",), r"(?<=\w):(?P<secret>[^\s:]{1,200}?)@tcp\(", _is_literal),
+    (
         "password in SQL",
         ("identified ", "password '"),
         r"(?:(?i:identified (?:with \w{1,40} )?by|(?:with|encrypted|login) password)|PASSWORD)"
@@ -257,14 +277,15 @@ PLACES: tuple[tuple[str, tuple[str, ...], str, Judge], ...] = (
     (
         "assigned secret",
         ("pass", "pw", "secret", "token", "credential", "key", "auth", "sig", "session", "_pat", "密", "令"),
-        rf"(?i)(?P<name>(?P<password>{_PASSWORD})|{_SECRET}|(?P<maybe>{_MAYBE_SECRET}))"
-        r"""(?:\\?["']\]?|\*\*)?(?P<sign>[ \t]{0,8}(?::=|=>|[:=：])(?![=:])[ \t]{0,8})""" + _VALUE,
+        rf"(?i)(?P<name>(?P<password>{_PASSWORD})|{_SECRET}|(?P<maybe>{_MAYBE_SECRET})){_SUFFIX}"
+        r"""(?:\\?["']\]?|\*\*)?(?P<sign>[ \t]{0,8}(?::=|=>|[:=：])(?![=:])[ \t]{0,8})""" + _COLOUR + _VALUE,
         _is_assigned_secret,
     ),
     (
         "secret in prose",
         ("password ", "token ", "secret ", "key ", "密码", "密钥"),
-        r"(?i)(?:(?:password|token|secret|api key) (?:is|was) |password |access_key |密[码钥][是为] ?)" + _VALUE,
+        r"(?i)(?:(?:password|token|secret|api key) (?:is|was) |password |api key:? |access_key |密[码钥][是为] ?)"
+        + _VALUE,
         _is_credential,
     ),
 )

@@ -33,6 +33,17 @@ TOKENS = [
 
 PLACES = [
     "postgres://app:SECRET@db.invalid/shop",
+    "DB_PASSWORD_PROD=SECRET",
+    "API_KEY_2=SECRET",
+    "STRIPE_KEY=SECRET",
+    "password=\x1b[31mSECRET\x1b[0m",
+    "ENV API_TOKEN SECRET",
+    "npm config set //host.invalid/:_authToken SECRET",
+    "openssl rsa -passin pass:SECRET",
+    "keytool -storepass SECRET",
+    "app:SECRET@tcp(db.invalid)/shop",
+    "echo SECRET | docker login --password-stdin",
+    "Invalid API key SECRET",
     "redis://:SECRET@cache.invalid:6379",
     "amqp://app:a@SECRET@queue.invalid",
     "mongodb://app:a/SECRET@db.invalid",
@@ -88,6 +99,7 @@ PLACES = [
 ]
 
 HARMLESS = [
+    "DB_PASSWORD_FILE=secrets2.txt TOKEN_URL=auth0.invalid TOKEN_TTL_SECONDS=36000000",
     "git revert 3f786850e387550fdab836ed7e6dc881de23001b",
     "request 123e4567-e89b-12d3-a456-426614174000 failed",
     "key: 123e4567-e89b-12d3-a456-426614174000",

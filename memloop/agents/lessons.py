@@ -35,7 +35,7 @@ def teach(learnings: Learnings, report: Report) -> list[Entry]:
 
 def _record(entry: Entry | None, what: str, findings: list[Finding], change: Change) -> Entry:
     if entry is None:
-        action = f"As at {findings[0].path}:{findings[0].line}: {findings[0].message}"
+        action = f"Avoid this: {findings[0].message}"
         entry = change.add(log.checked("learning", ["pattern", what, action], None, "agent", None))
     for number in range(entry.count, min(len(findings), MAX_COUNT)):
         # The same token on every branch, so that merging two that both ran this adds nothing either.

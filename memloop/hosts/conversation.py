@@ -28,6 +28,8 @@ STOPPED, FAILED, COUNTED, FOLLOWED, ASKED = "stopped", "failed", "counted", "fol
 
 _LIMITS = {"marks": 1500, "ran": 200, "watched": 50, "stops": 20, "failures": 5}
 
+_VERSION_SIGNS = str.maketrans("=<>~@[", "      ")
+
 
 def digest(text: str) -> str:
     """Stands for a text that need only be recognised again, so that it need not be stored."""
@@ -107,18 +109,26 @@ class Conversation:
         return [key for key, watch in self.watched.items() if programs.intersection(watch["programs"])]
 
     def passed(self, commands: list[Command]) -> None:
-        for job in map(_job, commands):
+        for job in _jobs(commands):
             self.ran.pop(job, None)
             self.ran[job] = time.time()
 
     def steps_taken(self, earlier: list[Command], since: float = 0) -> Ran:
         """Says of a step whether it comes `earlier` in the line, or has passed in this conversation."""
-        jobs = set(map(_job, earlier))
+        jobs = _jobs(earlier)
         return lambda step: _job(step) in jobs or self.ran.get(_job(step), 0) > since
 
 
-def _job(command: Command) -> str:
-    return digest(f"{command.program} {command.subcommand}")
+def _job(step: Command, argument: str | None = None) -> str:
+    """A step is known by its last argument too, less any version: `pip install a` is not `pip install b`."""
+    name = "".join(step.arguments[-1:]) if argument is None else argument
+    name = name.lower().removeprefix("./").translate(_VERSION_SIGNS).strip().partition(" ")[0]
+    return digest(f"{step.program} {step.subcommand} {name}")
+
+
+def _jobs(commands: list[Command]) -> set[str]:
+    """Every step that these commands count as."""
+    return {_job(command, argument) for command in commands for argument in ("", *command.arguments[-8:])}
 
 
 def _prune(folder: str) -> None:

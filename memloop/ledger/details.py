@@ -8,6 +8,7 @@ from memloop import files, text
 from memloop.ledger import keys, line
 from memloop.ledger.entry import Entry
 from memloop.ledger.escaping import escape
+from memloop.redact import redact
 from memloop.workspace import FOLDER, Workspace
 
 # The rest of a line is left to its fields, which grow as it is merged, retired and counted.
@@ -51,7 +52,7 @@ def document(entry: Entry, texts: list[str]) -> str:
 
 def name_for(entry: Entry, content: str) -> str:
     """A name from `.learnings/`. It ends in a hash of the content, so two branches never clash over it."""
-    slug = "-".join(re.findall("[a-z0-9]+", entry.subject[:200].lower()))[:40].strip("-") or entry.kind
+    slug = "-".join(re.findall("[a-z0-9]+", redact(entry.subject)[:200].lower()))[:40].strip("-") or entry.kind
     return f"details/{entry.date}-{slug}-{keys.digest(content, length=8)}.md"
 
 

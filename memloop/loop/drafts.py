@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 
 from memloop import clock, files, text
 from memloop.match import errors, shell
@@ -53,6 +54,9 @@ def brief(command: str) -> str:
 def summary(output: str) -> str:
     """What went wrong, as it may be stored."""
     lines = errors.failure_lines(output) or output.strip().splitlines()[-1:]
+    # A named exception says it all. The lines around it would only be paid for with every hint.
+    named = [found[0] for line in lines if (found := re.search(r"\b[A-Z]\w{1,60}(?:Error|Exception): .+", line))]
+    lines = named[-1:] or lines
     return text.clip(text.inert(" ".join(redact("\n".join(lines[:3])[:4000]).split())), 300)
 
 

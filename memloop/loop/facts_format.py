@@ -147,10 +147,18 @@ def timeline(records: Iterable[Record]) -> list[Fact]:
             for name in list(values) if record.op == "replace" else values.keys() & {record.object}:
                 if record.ends(values[name][0]):
                     values.pop(name)[1]["valid_to"] = record.valid_from or "?"
+            if record.op == "add":  # A value that was filled in afterwards, as the only one, held until this one.
+                for name in [name for name, (other, _) in values.items() if _backdated(other, record)]:
+                    values.pop(name)[1]["valid_to"] = record.valid_from
         if record.op != "retract" and record.object not in trusted and record.object not in external:
             facts.append(record.fact())
             (external if record.source == "external" else trusted)[record.object] = record, facts[-1]
     return facts
+
+
+def _backdated(record: Record, later: Record) -> bool:
+    written_after = clock.seconds(record.recorded) > clock.seconds(later.recorded)
+    return record.op == "replace" and record.start < later.start and record.object != later.object and written_after
 
 
 def _order(record: Record) -> tuple[float, float, int, list[str]]:

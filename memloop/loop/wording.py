@@ -92,7 +92,8 @@ def merged(ref: str, into: Entry) -> str:
 def logged(result: LogResult) -> str:
     """What `log` did, and on a second line the question that only the agent can answer."""
     entry = result.entry
-    said = counted(entry) if result.repeated else f"Logged {inert(entry.ref)}.{_queued(entry)}"
+    name = inert(entry.ref) if entry.id else f"{entry.kind} {entry.ref}"
+    said = counted(entry) if result.repeated else f"Logged {name}.{_queued(entry)}"
     said += " A secret was redacted." * result.redacted
     said += f" The whole text is in {result.detail}" if result.detail else ""
     return f"{said}\n{_question(result)}" if result.similar else said

@@ -25,6 +25,8 @@ def flags(command: Command) -> set[str]:
     found: set[str] = set()
     for flag in command.flags:
         found.update(flag_names(flag, command.program))
+    if command.program == "git" and "-f" in found:
+        found = found - {"-f"} | {"--force"}
     return found - (_INCIDENTAL if command.program not in programs.EVERYDAY else {"-q", "-v", "-s"})
 
 
@@ -38,8 +40,9 @@ def flag_names(flag: str, program: str) -> list[str]:
 
 
 def operands(command: Command) -> list[str]:
-    """The arguments, and the values of options: `--depth=1` is `--depth 1`."""
-    return command.arguments + [flag.partition("=")[2] for flag in command.flags if "=" in flag]
+    """The arguments, and the values of options: `--depth=1` is `--depth 1`, and `-j2` is `-j 2`."""
+    attached = [flag[2:] for flag in command.flags if flag[1:2].isalpha() and flag[2:].isdigit()]
+    return command.arguments + attached + [flag.partition("=")[2] for flag in command.flags if "=" in flag]
 
 
 def launch(command: Command) -> tuple[str, ...]:

@@ -21,13 +21,15 @@ _FOLDERS = names("src lib app apps test tests docs build dist packages scripts t
 # A text that starts with the first or holds the second tells what to do, or how things are.
 _ADVISING = names("always never don't dont do avoid use prefer edit put keep set only")
 _STATING = names("live lives belong belongs located stored kept lasts")
-_BEFORE_FACT = names("version is are be to every")
+_BEFORE_FACT = names("version is are be to every needs requires above below least most retry")
+_HTTP_VERBS = names("get post put patch delete")
+_NUMBERED_FILES = names("makefile dockerfile containerfile jenkinsfile gemfile rakefile <stdin> <string>")
 _BEFORE_COUNTER = names(
     "line lines ln col column row offset position pos char pid process thread job run build attempt request "
     "id commit sha hash goroutine worker seed 第"
 )
 _AFTER_COUNTER = names("passed failed skipped error errors warning warnings problems tests times bytes 行")
-_UNITS = names("ns us ms s sec secs second seconds m min mins minute minutes h am pm kb mb gb kib mib gib %")
+_UNITS = names("ns us ms s sec secs second seconds m min mins minute minutes h am pm utc gmt kb mb gb kib mib gib %")
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec"
 _MONTH_NAMES = names(f"{_MONTHS} january february march april june july august september october november december")
 _WRITTEN_DATE = (
@@ -35,7 +37,7 @@ _WRITTEN_DATE = (
     r"(?: \d\d?:\d\d[\d:.]{0,12}| \d{4}\b| utc| gmt){0,3}"
 ).replace("MONTH", f"(?:{_MONTHS.replace(' ', '|')})[a-z]{{0,6}}")
 _DATE_OR_TIME = r"\d{4}[-/]\d\d[-/]\d\d(?:[t_][\d:.,+z-]+)?|\d\d?:\d\d[\d:.,+z-]*(?:[ap]m)?|#\d+"
-_PIECE = r"^-\d+$|\d+(?:\.\d+)+|c\+\+|[cf]#|[^\s!-/:-@\[-`{-~]+|[<>=!]=|[<>](?=\d)|^[<>]$"
+_PIECE = r"^-\d+$|\d+(?:\.\d+)+|c\+\+|[cf]#|[^\s!-/:-@\[-`{-~]+|[<>=!]==?|[<>](?=\d)|^[<>]$"
 
 
 def stable_words(text: str, *, advice: bool = False) -> list[str]:
@@ -48,6 +50,7 @@ def stable_words(text: str, *, advice: bool = False) -> list[str]:
     if not _MONTH_NAMES.isdisjoint(chunks):
         chunks = re.sub(_WRITTEN_DATE, " ", text).split()
     advice = advice or not _ADVISING.isdisjoint(chunks[:1]) or not _STATING.isdisjoint(chunks)
+    advice = advice or " is in " in text or (chunks[:1] == ["run"] and is_path("".join(chunks[1:2])))
     found: list[str] = []
     for at, chunk in enumerate(chunks):
         if chunk.isalpha() and len(chunk) < 30 and chunk not in _UNITS:
@@ -75,12 +78,31 @@ def _chunk_words(chunk: str, before: str, after: str, advice: bool) -> list[str]
     if _is_passing(core, before, after, advice or before in _BEFORE_FACT):
         return []
     if "://" in core:
-        return [word for word in _pieces(core.partition("?")[0]) if not word.isdigit()]
+        port = re.search(r"://[^/]*:(\d{1,5})(?:/|$)", core[:300])
+        return _route(core) + ([port[1]] if port and not _chosen_by_system(port[1]) else [])
     if is_path(core):
-        return _pieces(_without_position(core)) if advice or before in NAMING else [PATH]
-    host, _, port = core.rpartition(":")
-    chosen_by_system = len(port) == 5 and port.isdigit() and port >= "32768"
-    return _pieces(host if host and chosen_by_system else chunk)
+        return _pieces(_without_position(core)) if advice or before in NAMING else _path_words(core, before, after)
+    if core.partition(":")[0] in _NUMBERED_FILES:
+        return _pieces(core.partition(":")[0])
+    host, _, port_text = core.rpartition(":")
+    return _pieces(host if host and _chosen_by_system(port_text) else chunk)
+
+
+def _chosen_by_system(port: str) -> bool:
+    return len(port) == 5 and port.isdigit() and port >= "32768"
+
+
+def _route(address: str) -> list[str]:
+    return [word for word in _pieces(address.partition("?")[0]) if not word.isdigit()]
+
+
+def _path_words(path: str, before: str, after: str) -> list[str]:
+    """A path mostly says where. A route, a missing header and a missing program say what."""
+    if before in _HTTP_VERBS and path.startswith("/") and "." not in path:
+        return _route(path)
+    folder, _, name = path.rpartition("/")
+    missing = after in ("no", "not", "command", "file") and (name.endswith(".h") or folder.endswith("bin"))
+    return _pieces(name) if missing else [PATH]
 
 
 def _is_passing(core: str, before: str, after: str, fact: bool) -> bool:
@@ -88,7 +110,8 @@ def _is_passing(core: str, before: str, after: str, fact: bool) -> bool:
     if not core[:1].isdigit() and core[:1] != "#":
         return is_hash(core.removeprefix("sha256:")) or (core[:1] == "l" and core[1:].isdigit())
     if not core.strip("0123456789:,-/") and (before in _BEFORE_COUNTER or after in _AFTER_COUNTER):
-        return True
+        status = len(core) == 3 and after == "error"
+        return not (status or (fact and after == "times"))
     number = core.rstrip("abcdefghijklmnopqrstuvwxyz%")
     measured = (core[len(number) :] or after) in _UNITS and not number.strip("0123456789.,hm")
     if measured or (not core.isalnum() and core[-1] != "." and re.fullmatch(_DATE_OR_TIME, core)):

@@ -87,7 +87,7 @@ def _letters(text: str) -> str:
 
 def _bare(text: str) -> list[str]:
     """Runs of letters and of numbers: equal for texts that differ in case and punctuation alone."""
-    kept = re.findall(r"(?<= )-\d|\d+(?:\.\d+)*|[<>=!]=|[<>+#]|[^\W\d_]+", words.fold(text).casefold())
+    kept = re.findall(r"(?<= )-\d|\d+(?:\.\d+)*|[<>=!]==?|[<>+#]|[^\W\d_]+", words.fold(text).casefold())
     return _joined(kept).split(",")
 
 

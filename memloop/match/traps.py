@@ -87,7 +87,10 @@ class Trap:
 
     def springs(self, command: Command, ran: Ran) -> bool:
         """Whether `command` would fail the same way. `ran` says whether a step was taken before it."""
-        return self.has_shape(command) and not self._mended(command, ran)
+        fetches_the_fix = any(fix.program in command.arguments for fix in self.replacements) and changes.sets_up(
+            command
+        )
+        return self.has_shape(command) and not fetches_the_fix and not self._mended(command, ran)
 
     def avoided(self, command: Command, ran: Ran) -> bool:
         """Whether `command` does the failing command's job in a way that the entry advises."""
@@ -144,7 +147,8 @@ class Trap:
         reassigned = variant.reassigned if variant else set()
         if any(command.assignments.get(name) != failing.assignments[name] for name in reassigned):
             return False
-        if variant and any(_overrides(name, failing) for name in variant.added):
+        forced = any(_overrides(name, failing) for name in flags(failing))
+        if variant and not forced and any(_overrides(name, failing) for name in variant.added):
             # A safety check refused one thing. That is no reason to urge force on another.
             return flags(command) == flags(failing) and operands(command)[:1] == operands(failing)[:1]
         return self._same_operands(operands(command), variant)

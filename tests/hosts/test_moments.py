@@ -104,6 +104,24 @@ def test_a_missing_interpreter_is_known_again_behind_a_module(agent, learnings):
     assert "use python3" in agent.before("python -m pytest").deny
 
 
+@pytest.mark.parametrize(("step", "stopped"), [("pip install requests", True), ("pip install rich PyYAML==6", False)])
+def test_a_step_counts_as_taken_only_with_its_own_argument(agent, learnings, step, stopped):
+    learnings.log("error", "pytest tests", "No module named 'yaml'", "run `pip install pyyaml` first")
+    agent.after(step)
+    assert bool(agent.before("pytest tests").deny) == stopped
+
+
+@pytest.mark.parametrize("host", ["copilot", "opencode"])
+def test_an_event_without_a_name_is_known_by_its_payload(host, repo, learnings, monkeypatch):
+    entry = learnings.log("error", "npm install", "ERESOLVE", "run pnpm install").entry
+    agent = Agent(repo, host)
+    send = agent.send
+    monkeypatch.setattr(agent, "send", lambda name, payload: send("", payload))
+    assert agent.before("npm install").deny
+    agent.after("pnpm install")
+    assert learnings.get(entry.id).prevented == 1
+
+
 def test_a_retry_goes_through_however_many_lessons_stopped_it(agent, learnings):
     for name in ("VIDEO", "AUDIO", "INPUT", "CLOCK"):
         learnings.log("error", FAILING, f"{name} is unset", f"run `{FAILING} {name}=x`", new=True)

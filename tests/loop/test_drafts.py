@@ -43,3 +43,8 @@ def test_texts_are_short_and_inert():
     made = Draft.of("make \\\n all\x1b[31m " + "x" * 9000, "error: " + "y" * 9000, "make\nmake all", "one")
     assert made.command.startswith("make   all x") and len(made.command) <= drafts.MAX_COMMAND
     assert len(made.error) <= 300 and made.fix == "make; make all"
+
+
+def test_a_named_exception_stands_for_the_whole_failure():
+    output = "ImportError while importing 'a.py'.\nE   ModuleNotFoundError: No module named 'shop'\nERROR a.py"
+    assert drafts.summary(output) == "ModuleNotFoundError: No module named 'shop'"

@@ -330,3 +330,12 @@ def test_a_hook_leaves_a_large_index_to_a_background_process(repo, path):
         assert time.monotonic() < deadline
         time.sleep(0.5)
     assert objects(found) == ["rack-7"]
+
+
+def test_a_backdated_replacement_holds_until_the_value_that_was_known_before(store):
+    store.save_fact("db", "at", "east", valid_from="2024-01-01")
+    store.save_fact("db", "at", "west", valid_from="2022-01-01", replace=True)
+    assert [[fact.object for fact in store.get_facts("db", as_of=day)] for day in ("2023-01-01", None)] == [
+        ["west"],
+        ["east"],
+    ]

@@ -155,12 +155,13 @@ def test_secrets_reach_no_file_by_any_command(learnings, folder, home):
     what = f"postgres://u:pw4Xy7@db.invalid/x {pem} Authorization: Bearer abc123DEF456 at {sha} {uuid} {home}/x"
     entry = learnings.log("error", f"export GITHUB_TOKEN={token}", what, "--password=hunter2Z").entry
     learnings.log("error", "other", f"{token} " + "long " * 2000, id=entry.id)
+    learnings.log("error", "PGPASSWORD=hunter2z psql", "long " * 2000)
     learnings.edit(entry.id, action=f"use {token}")
     learnings.propose(entry.id, f"Set {token}")
     learnings.recall(token)
 
     stored = everything(folder)
-    for secret in (token, "pw4Xy7", "Qk9xQk9x", "abc123DEF456", "hunter2Z", str(home)):
+    for secret in (token, "pw4Xy7", "Qk9xQk9x", "abc123DEF456", "hunter2Z", "hunter2z", str(home)):
         assert secret.encode() not in stored
     assert f"{sha} {uuid} ~/x" in entry.what
 

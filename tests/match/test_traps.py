@@ -44,7 +44,7 @@ CASES = {
     "another package manager": (
         error("npm install left-pad", "ERESOLVE could not resolve left-pad", "run pnpm install"),
         ["npm i lodash", "npm install", "time npm install -D vite"],
-        ["npm test", "pnpm install", "npm install --help", "git commit -m 'npm install'"],
+        ["npm test", "pnpm install", "npm install -g pnpm", "npm install --help", "git commit -m 'npm install'"],
     ),
     "an option with a value": (
         error("cargo test", "cannot find -lssl", "cargo test --features vendored"),
@@ -60,6 +60,16 @@ CASES = {
         error("pip install requests", "externally-managed-environment", "use .venv/bin/pip install"),
         ["pip3 install numpy"],
         [".venv/bin/pip install numpy", "uv pip install numpy"],
+    ),
+    "a milder force": (
+        error("git push --force", "overwrote commits", "use git push --force-with-lease"),
+        ["git push --force origin main", "git push origin main --force", "git push -f"],
+        ["git push", "git push --force-with-lease origin main"],
+    ),
+    "a value with or without its space": (
+        error("cargo test", "the linker is killed", "cargo test -j 2"),
+        ["cargo test"],
+        ["cargo test -j2", "cargo test -j 2"],
     ),
     "a whole program": (
         learning("Use pnpm, not npm"),

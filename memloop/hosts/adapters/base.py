@@ -33,7 +33,7 @@ class Adapter:
 
     def read(self, name: str, payload: Payload) -> Event | None:
         """The event in `payload`, or None for one that memloop has no use for."""
-        name = name or text(payload, "hook_event_name")
+        name = name or text(payload, "hook_event_name") or self.event_name(payload)
         moment = moment_of(name)
         if not moment:
             return None
@@ -53,6 +53,10 @@ class Adapter:
             self.result(event, payload)
             event.output = both_ends(event.output)
         return event
+
+    def event_name(self, payload: Payload) -> str:
+        """The event, as far as a payload that does not name it shows."""
+        return ""
 
     def conversation(self, payload: Payload) -> str:
         # A subagent shares the session's id, but has seen nothing of what was shown there.

@@ -23,6 +23,12 @@ class Copilot(Adapter):
         ("preCompact", ""),
     )
 
+    def event_name(self, payload: Payload) -> str:
+        if "toolName" in payload and "toolResult" not in payload:
+            return "postToolUseFailure" if "error" in payload else "preToolUse"
+        telling = {"toolResult": "postToolUse", "prompt": "userPromptSubmitted", "source": "sessionStart"}
+        return next((name for key, name in telling.items() if key in payload), "")
+
     def conversation(self, payload: Payload) -> str:
         return text(payload, "sessionId") or text(payload, "session_id")
 

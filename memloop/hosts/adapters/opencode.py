@@ -25,6 +25,10 @@ class OpenCode(Adapter):
             event.opens = event.moment == PROMPT
         return event
 
+    def event_name(self, payload: Payload) -> str:
+        telling = {"parts": "chat.message", "output": "tool.execute.after", "args": "tool.execute.before"}
+        return next((name for key, name in telling.items() if field(payload, "output", key) is not None), "")
+
     def conversation(self, payload: Payload) -> str:
         return text(payload, "input", "sessionID")
 
