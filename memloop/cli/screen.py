@@ -63,7 +63,8 @@ def diff(lines: list[str]) -> None:
     """Print a diff. What is added or removed shows whole, since that is what the person agrees to."""
     for line in lines:
         colour = {"+": "green", "-": "red"}.get(line[0])
-        labelled(f"  {line[0]} ", line[1:], 0 if colour else 1, fg=colour, dim=not colour)
+        # Unmarked, a list item that stays would look like a line that goes.
+        labelled(f"  {line[0] if colour else '·'} ", line[1:], 0 if colour else 1, fg=colour, dim=not colour)
 
 
 def read_line(question: str, current: str) -> str:
