@@ -39,6 +39,11 @@ def read(path: str, limit: int = MAX_FILE) -> bytes:
         os.close(descriptor)
 
 
+def size(path: str) -> int:
+    """The size of a file; 0 if it is missing."""
+    return os.path.getsize(path) if os.path.exists(path) else 0
+
+
 def read_text(path: str, limit: int = MAX_FILE) -> str:
     """The text of a file in any encoding that `text.decode` knows; empty if it is missing."""
     return text.legible(text.decode(read(path, limit)))

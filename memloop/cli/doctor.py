@@ -72,11 +72,6 @@ def _fix(workspace: Workspace) -> list[str]:
     return [*done, "Rebuilt the store."]
 
 
-def _failure(where: str, error: MemloopError) -> Finding:
-    message, _, remedy = str(error).rpartition("; ")
-    return Finding(where, message or remedy, remedy, damage=True)
-
-
 def _facts(workspace: Workspace) -> Iterator[Finding]:
     try:
         if os.path.exists(path := workspace.path(folder.FACTS)):
@@ -91,7 +86,7 @@ def _settings(workspace: Workspace) -> Iterator[Finding]:
         for name in config.load(workspace).unknown:
             yield Finding(f"{FOLDER}/config.toml", f"{name!r} is no setting", f"use {', '.join(config.NAMES)}")
     except MemloopError as error:
-        yield _failure("settings", error)
+        yield checks.failure("settings", error)
 
 
 def _store(workspace: Workspace) -> Iterator[Finding]:

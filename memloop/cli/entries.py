@@ -183,7 +183,7 @@ def show_command(ref: str, as_json: bool) -> None:
     facts = f"count:{entry.count} prevented:{entry.prevented} severity:{entry.severity} source:{entry.source}"
     say(" ".join(filter(None, (entry.id, f"key:{entry.key}", entry.date, facts, entry.scope, wording.state(entry)))))
     parts = [
-        *zip(details.HEADINGS[entry.kind], (entry.subject, entry.what, entry.action), strict=True),
+        *zip(details.HEADINGS[entry.kind], entry.texts, strict=True),
         ("Context", entry.context),
         ("Expires", entry.expires),
         ("Supersedes", entry.supersedes),

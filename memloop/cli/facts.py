@@ -12,6 +12,7 @@ from memloop import text, workspace
 from memloop.cli import common
 from memloop.errors import MemloopError
 from memloop.ledger.entry import SOURCES
+from memloop.ledger.folder import FACTS
 from memloop.loop import facts
 from memloop.loop.facts_format import Fact, fold
 from memloop.redact import MARK
@@ -55,7 +56,7 @@ def add(subject: str, relation: str, object: str, repo: bool, as_json: bool, **o
     here = _workspace()
     if repo and not here:
         raise MemloopError("there is no .learnings/ here for --repo; run `memloop init` first")
-    store = facts.FactStore(here.path(facts.FILE)) if repo and here else facts.for_subject(here, subject)
+    store = facts.FactStore(here.path(FACTS)) if repo and here else facts.for_subject(here, subject)
     before = store.get_facts(subject, relation)
     fact = store.save_fact(subject, relation, object, **options)
     if as_json:

@@ -51,7 +51,7 @@ class Batch:
         for name, data in self.details.items():
             files.write(self.workspace.path(name), data)
         known: dict[str, int | None] = {name: checksums.get(name) for name in (*adding, *editing)}
-        journal_size = _size(self.workspace.path(folder.JOURNAL))
+        journal_size = files.size(self.workspace.path(folder.JOURNAL))
         # The journal first, so that no line shows a number which its rows do not explain; additions
         # before removals, so that an entry on its way to another file is never in neither.
         steps = [(self._append, name) for name in adding] + [(self._rewrite, name) for name in editing]
@@ -74,7 +74,7 @@ class Batch:
             if conflicted(text.decode(files.read(path))):  # One entry's lines may lie on both sides.
                 raise MemloopError(f"{path} has conflict markers; run `memloop doctor --fix` first")
         growth = sum(len(text.encode(item.raw)) + 2 for item in self._added[name].values())
-        if growth and _size(path) + growth > files.MAX_FILE:
+        if growth and files.size(path) + growth > files.MAX_FILE:
             raise MemloopError(f"{path} has reached the limit of 50 MB; move its older part to another folder")
 
     def _append(self, name: str, checksum: int | None) -> int | None:
@@ -102,7 +102,3 @@ class Batch:
         # Whether a heading with prose is an entry can depend on the lines around it.
         removes = any(None in fates for fates in edits.values())
         return crc32(new) if crc32(old) == checksum and not removes else None
-
-
-def _size(path: str) -> int:
-    return os.path.getsize(path) if os.path.exists(path) else 0

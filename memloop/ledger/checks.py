@@ -29,6 +29,12 @@ class Finding:
     damage: bool = False
 
 
+def failure(where: str, error: MemloopError) -> Finding:
+    """An error as a finding. Its message ends in the remedy."""
+    message, _, remedy = str(error).rpartition("; ")
+    return Finding(where, message or remedy, remedy, damage=True)
+
+
 def text_files(workspace: Workspace) -> list[str]:
     """The files that memloop reads and git tracks, by their names from `.learnings/`."""
     names = [name for name in folder.sources(workspace) if name != folder.PENDING]
@@ -45,8 +51,7 @@ def check(workspace: Workspace) -> list[Finding]:
         try:
             data = files.read(workspace.path(name))
         except MemloopError as error:
-            message, _, remedy = str(error).rpartition("; ")
-            findings.append(Finding(f"{FOLDER}/{name}", message, remedy, damage=True))
+            findings.append(failure(f"{FOLDER}/{name}", error))
             continue
         findings += _check_text(name, data)
         if folder.kind_of(name):

@@ -79,6 +79,10 @@ class Entry:
         return self.id if self.id and not self.shares_id and not self.scope else self.key
 
     @property
+    def texts(self) -> tuple[str, str, str]:
+        return self.subject, self.what, self.action
+
+    @property
     def external(self) -> bool:
         return self.source == "external"
 

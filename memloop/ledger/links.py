@@ -79,8 +79,8 @@ def _absorb(root: Record, member: Record) -> None:
     entry.prevented += other.prevented
     entry.severity = max(entry.severity, other.severity, key=SEVERITIES.index)
     entry.last_seen = max(entry.last_seen, other.last_seen or other.date)
-    wordings = [*entry.wordings, *other.wordings, (other.subject, other.what, other.action)]
-    entry.wordings = other_wordings(wordings, (entry.subject, entry.what, entry.action))
+    wordings = [*entry.wordings, *other.wordings, other.texts]
+    entry.wordings = other_wordings(wordings, entry.texts)
 
 
 def other_wordings(wordings: Iterable[Sequence[str]], own: Sequence[str]) -> list[list[str]]:

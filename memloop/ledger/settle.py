@@ -236,7 +236,7 @@ def new_line(entry: Entry, further: dict[str, str], *, pin: bool) -> str:
         cells = {"requested": cells.pop("count")} | {name: v for name, v in cells.items() if v not in defaults}
     cells |= {name: further.get(name, "") for name in ("expires", "status", "muted", *LINKS)}
     cells |= {"key": entry.key * pin, "detail": further.get("detail", "")}
-    texts = [entry.subject, entry.what, entry.action]
+    texts = list(entry.texts)
     return line.write(entry.date or clock.today(), entry.id or "", texts, cells)
 
 

@@ -77,9 +77,9 @@ class Change:
         """Add an entry under a new id. Without `seen`, its numbers are as if typed, and no occurrence."""
         db, date = self.mirror.db, entry.date or clock.today()
         entry = Entry(**vars(entry) | {"date": date})
-        vars(entry).update(self._fitted(entry, [entry.subject, entry.what, entry.action]))
+        vars(entry).update(self._fitted(entry, list(entry.texts)))
         entry.id = None if entry.kind == "wish" else catalog.take_id(db, _PREFIXES[entry.kind], date)
-        entry.key = keys.derive(entry.kind, date, [entry.subject, entry.what, entry.action], entry.external)
+        entry.key = keys.derive(entry.kind, date, list(entry.texts), entry.external)
         if pin := catalog.mentioned(db, entry.key):
             entry.key = keys.random()
         further = {"expires": entry.expires, "detail": entry.detail, "supersedes": entry.supersedes}
@@ -114,7 +114,7 @@ class Change:
         row = journal.new(op, entry.key, entry.id) | ({"token": token} if token else {})
         if not token and (observed := _unclaimed(self.record(self.root(entry)), op)):
             row |= {"op": "claim", "of": observed}
-        known = [[entry.subject, entry.what, entry.action], *map(list, entry.wordings)]
+        known = [list(entry.texts), *map(list, entry.wordings)]
         if wording and (wording := [redact(value) for value in wording]) not in known:
             fitted = self._fitted(entry, wording)
             row["text"] = [fitted.pop(name) for name in line.TEXTS]

@@ -68,13 +68,13 @@ def _repeated(entry: Entry, others: list[Entry]) -> Entry | None:
     # An external text may not count toward a trusted entry, nor hide a trusted one inside an external entry.
     peers = [other for other in others if (other.kind, other.external) == (entry.kind, entry.external)]
     peers.sort(key=lambda other: (not other.active, other.action != entry.action))
-    return next((other for other in peers if _tells(other, _lesson(entry))), None)
+    return next((other for other in peers if _tells(other, entry.texts)), None)
 
 
 def _tells(entry: Entry, lesson: sameness.Lesson) -> bool:
     # A repeat that gave no fix stands for the entry's own, or it would let any other fix in.
     wordings = [(subject, what, action or entry.action) for subject, what, action in entry.wordings[-30:]]
-    return any(sameness.same(lesson, text) for text in (_lesson(entry), *wordings))
+    return any(sameness.same(lesson, text) for text in (entry.texts, *wordings))
 
 
 def nearest(mirror: Mirror, entry: Entry) -> dict[int, float]:
@@ -104,8 +104,4 @@ def _best(likeness: dict[int, float]) -> dict[int, float]:
 
 
 def _disagree(entry: Entry, other: Entry) -> bool:
-    return sameness.opposite(_lesson(entry), _lesson(other))
-
-
-def _lesson(entry: Entry) -> sameness.Lesson:
-    return entry.subject, entry.what, entry.action
+    return sameness.opposite(entry.texts, other.texts)

@@ -10,6 +10,7 @@ from datetime import datetime
 from memloop import clock, files, text
 from memloop.errors import InvalidInput, MemloopError
 from memloop.ledger.entry import SOURCES
+from memloop.ledger.folder import FACTS
 from memloop.loop.facts_format import USER, Fact, Record, fold, fold_relation, moment, timeline
 from memloop.loop.facts_index import Index, code
 from memloop.workspace import Workspace, user_folder
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
     from datetime import date
 
-FILE = "facts.jsonl"
 LONGEST = 1000  # characters in a subject, relation or object
 
 
@@ -148,7 +148,7 @@ def look_up(
 def stores(workspace: Workspace | None) -> list[FactStore]:
     """The stores that a look-up reads: the repo's, if there is one, and the user's own."""
     own = for_subject(None, USER[0])
-    return [own] if workspace is None or workspace.personal else [FactStore(workspace.path(FILE)), own]
+    return [own] if workspace is None or workspace.personal else [FactStore(workspace.path(FACTS)), own]
 
 
 def visible(workspace: Workspace | None, subject: str | None = None, relation: str | None = None) -> list[Fact]:
@@ -165,7 +165,7 @@ def for_subject(workspace: Workspace | None, subject: str) -> FactStore:
             f"there is no .learnings/ here to hold a fact about {subject!r}; run `memloop init`, "
             "or keep it in your own folder with --global"
         )
-    return FactStore(workspace.path(FILE))
+    return FactStore(workspace.path(FACTS))
 
 
 def mentioned(workspace: Workspace | None, prompt: str) -> list[Fact]:

@@ -61,7 +61,7 @@ class Index:
     @property
     def small(self) -> bool:
         """Whether every answer is simply the whole file."""
-        return _size(self.path) <= SMALL
+        return files.size(self.path) <= SMALL
 
     def records(self, codes: Mapping[str, Collection[int]], limit: int = -1) -> list[Record]:
         """All records of up to `limit` pairs of subject and relation that have a line with those codes."""
@@ -128,7 +128,7 @@ class Index:
         with transaction(db):
             stamp = _stamp(self.path)
             _, size, done, count, checksum = db.execute("SELECT * FROM state").fetchone()
-            if appended and _size(self.path) == size + appended:
+            if appended and files.size(self.path) == size + appended:
                 (data,) = _read(self.path, [(done, size + appended - done)])
             else:
                 data = files.read(self.path)
@@ -195,10 +195,6 @@ def _catch_up_later(path: str) -> None:
     from memloop import background
 
     background.start(__name__, path)
-
-
-def _size(path: str) -> int:
-    return os.path.getsize(path) if os.path.exists(path) else 0
 
 
 def _stamp(path: str) -> str:

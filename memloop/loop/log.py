@@ -73,7 +73,7 @@ def log(change: Change, incident: Entry, *, supersedes: str | None, repeat_of: s
     """Count `incident` on the entry that it repeats, or add it and name those that it resembles."""
     if repeat_of and new:
         raise InvalidInput("--id says that this is a repeat and --new that it is not; give one of them")
-    typed = [incident.subject, incident.what, incident.action]
+    typed = incident.texts
     texts = [redact(value) for value in typed]
     old = superseded(change, incident, supersedes) if supersedes else None
     verdict = dedupe.Verdict(change.find(repeat_of), [], set()) if repeat_of else None

@@ -17,7 +17,7 @@ from memloop.ledger import details, folder, journal, settle
 from memloop.ledger.entry import SEVERITIES, Entry
 from memloop.ledger.items import COUNTERS
 from memloop.ledger.record import Record
-from memloop.loop import catalog, dedupe, facts, index, indexing, transfer_lessons
+from memloop.loop import catalog, dedupe, index, indexing, transfer_lessons
 from memloop.loop.change import Change
 from memloop.loop.learnings import Learnings
 from memloop.loop.mirror import Mirror
@@ -71,7 +71,7 @@ def _read_folder(path: str) -> Source:
     workspace = Workspace(path) if os.path.isdir(os.path.join(path, FOLDER)) else _BareFolder(path)
     if _has_ledgers(workspace):
         source = transfer_lessons.from_folder(workspace)
-        if os.path.exists(triples := os.path.join(workspace.folder, facts.FILE)):
+        if os.path.exists(triples := os.path.join(workspace.folder, folder.FACTS)):
             source.warnings.append(f"{triples} was left out: facts are not imported")
         return source
     if os.path.isfile(store := os.path.join(path, database.FILE)):
@@ -146,7 +146,7 @@ class _Import:
 
     def _as_ours(self, theirs: Entry) -> Entry:
         """A new entry with their text, and no count yet."""
-        texts = map(redact, _texts(theirs))
+        texts = map(redact, theirs.texts)
         entry = Entry(theirs.kind, *texts, count=0, severity=theirs.severity)
         entry.date, entry.expires = _date(theirs.date) or clock.today(), _date(theirs.expires)
         entry.source = theirs.source if self.own else "external"
@@ -160,7 +160,7 @@ class _Import:
         if trusted := [other for other in found if not other.external]:
             return trusted
         # Anyone can claim an origin, so a person's word covers only the text that they are importing.
-        return [other for other in found if entry.external or _texts(other) == details.fit(_texts(entry))]
+        return [other for other in found if entry.external or list(other.texts) == details.fit(list(entry.texts))]
 
     def _repeat(self, entry: Entry) -> Entry | None:
         """The entry that says the same. An external lesson that we know first-hand is not wanted twice."""
@@ -186,7 +186,7 @@ class _Import:
         if counts := _counts(lesson, record, *map(self.change.record, others)):
             # A number that no row explains would be taken for the imported one.
             typed = [settle.cover(record, name) for name in COUNTERS if record.tallies[name].unexplained]
-            self.change.apply(target, typed + counts + _wordings(record, [_texts(entry), *lesson.entry.wordings]))
+            self.change.apply(target, typed + counts + _wordings(record, [entry.texts, *lesson.entry.wordings]))
             values = self._gains(target, lesson, entry)
         if target.external and not entry.external:
             values["source"] = entry.source
@@ -203,10 +203,6 @@ class _Import:
         if theirs and theirs not in (ours := details.read(self.change.workspace, target)):
             values["detail"] = self.change.attach(target, theirs if ours in theirs else f"{ours}\n{theirs}")
         return values
-
-
-def _texts(entry: Entry) -> list[str]:
-    return [entry.subject, entry.what, entry.action]
 
 
 def _date(value: str) -> str:
@@ -230,7 +226,7 @@ def _counts(lesson: Lesson, record: Record, *others: Record) -> list[Row]:
 
 def _wordings(record: Record, wordings: Iterable[Sequence[str]]) -> list[Row]:
     entry = record.entry
-    known = set(map(tuple, [_texts(entry), *entry.wordings]))
+    known = set(map(tuple, [entry.texts, *entry.wordings]))
     fitted = dict.fromkeys(tuple(details.fit([redact(text.legible(part)) for part in one])) for one in wordings)
     return [journal.new("import", entry.key, entry.id, text=list(one)) for one in fitted if one not in known]
 
