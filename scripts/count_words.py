@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Rank the terms of developers' prose by how common they are: the prior for word rarity.
 
-usage: count_words.py FOLDER... > memloop/match/common.txt
+usage: count_words.py FOLDER... > memloop/match/words/common.txt
 
 Each folder is one source of Markdown, change logs or Python code, of which comments and docstrings are read.
 A term must be in three sources of four, which keeps out people's names and each source's own subject.
@@ -15,7 +15,7 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from memloop.match.words import terms
+from memloop.match.words.tokens import terms
 
 # Put first: what is said to a coding agent all day, and less often in manuals and code.
 EVERYDAY = "fix update change run test check add readme repo project commit git bug code task work help"

@@ -13,8 +13,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from memloop.match.shell import Command
-    from memloop.match.traps import Ran
+    from memloop.match.commands.shell import Command
+    from memloop.match.commands.traps import Ran
     from memloop.workspace import Workspace
 
 FOLDER = "conversations"

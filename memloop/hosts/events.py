@@ -4,7 +4,7 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from memloop.match.shell import Command
+    from memloop.match.commands.shell import Command
 
 MAX_COMMANDS = 20  # of a longer script, the rest is not looked at
 
@@ -36,7 +36,7 @@ class Event:
         self.moment = moment
 
     def commands(self) -> list[Command]:
-        from memloop.match.shell import parse
+        from memloop.match.commands.shell import parse
 
         return parse(self.command)[:MAX_COMMANDS]
 

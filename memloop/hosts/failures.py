@@ -7,14 +7,14 @@ from memloop.hosts.conversation import ASKED, COUNTED, FAILED, HINTED, SHOWN, WA
 from memloop.hosts.events import Event, Reply
 from memloop.hosts.lessons import Lessons, programs, traps
 from memloop.loop import history
-from memloop.match.errors import failure_lines
-from memloop.match.occurrence import Failure
+from memloop.match.incidents.errors import failure_lines
+from memloop.match.incidents.occurrence import Failure
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from memloop.ledger.entry import Entry
     from memloop.loop.recall import Hits
-    from memloop.match.shell import Command
+    from memloop.match.commands.shell import Command
     from memloop.workspace import Workspace
 
 _MOST_HINTS = 2

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from memloop.match.shell import Command
+    from memloop.match.commands.shell import Command
 
 _NAMES = ("memloop", "agent-memloop", "memloop.__main__")
 _DECISIONS = ("approve", "reject")
@@ -23,7 +23,7 @@ def refusal(line: str) -> str:
     """Why `line` may not run; empty if it may."""
     if "memloop" not in line.lower():
         return ""
-    from memloop.match.shell import parse
+    from memloop.match.commands.shell import parse
 
     commands = parse(line)
     for command, following in pairwise(commands[:]):

@@ -15,9 +15,9 @@ if TYPE_CHECKING:
     from memloop.ledger.entry import Entry
     from memloop.loop.mirror import Mirror
     from memloop.loop.recall import Hits
-    from memloop.match.advice import Advice
-    from memloop.match.shell import Command
-    from memloop.match.traps import Trap
+    from memloop.match.commands.advice import Advice
+    from memloop.match.commands.shell import Command
+    from memloop.match.commands.traps import Trap
     from memloop.workspace import Workspace
 
 MOST_SHOWN = 3
@@ -86,13 +86,13 @@ def is_fit(entry: Entry) -> bool:
 
 @lru_cache(maxsize=32)
 def advice(entry: Entry) -> Advice:
-    from memloop.match.advice import Advice
+    from memloop.match.commands.advice import Advice
 
     return Advice(entry.kind, entry.subject, entry.what, entry.action, entry.context)
 
 
 def traps(entry: Entry) -> list[Trap]:
-    from memloop.match.traps import traps_in
+    from memloop.match.commands.traps import traps_in
 
     return traps_in(advice(entry))
 

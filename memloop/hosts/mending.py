@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from memloop.loop import drafts
-from memloop.match import changes
+from memloop.match.commands import changes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

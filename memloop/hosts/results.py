@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from memloop.hosts.events import FAILED, INTERRUPTED, OPEN, PASSED, UNKNOWN, Event, Reply
-from memloop.match import programs
-from memloop.match.shell import hides_exit_codes, main_commands
-from memloop.match.words import names
+from memloop.match.commands import programs
+from memloop.match.commands.shell import hides_exit_codes, main_commands
+from memloop.match.words.tokens import names
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from memloop.hosts.conversation import Conversation
-    from memloop.match.shell import Command
+    from memloop.match.commands.shell import Command
     from memloop.workspace import Workspace
 
 _EDITORS = names(
@@ -77,6 +77,6 @@ def _complains(event: Event, commands: list[Command]) -> bool:
     """Whether the output reads like a failure of its own, and not like a file that tells of one."""
     if not event.output.strip() or all(command.program in programs.EVERYDAY for command in commands):
         return False
-    from memloop.match.errors import looks_like_error
+    from memloop.match.incidents.errors import looks_like_error
 
     return looks_like_error(event.output)

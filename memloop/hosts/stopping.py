@@ -10,7 +10,7 @@ from memloop.ledger.entry import SEVERITIES
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from memloop.ledger.entry import Entry
-    from memloop.match.shell import Command
+    from memloop.match.commands.shell import Command
 
 
 def before(lessons: Lessons, conversation: Conversation, event: Event) -> Reply:
@@ -44,7 +44,7 @@ def _lessons_for(
     related: dict[str, Entry] = {}
     for at, command in ((at, one) for at, whole in enumerate(commands) for one in whole.readings()):
         for entry in lessons.naming(command):
-            from memloop.match.traps import is_about, traps_in
+            from memloop.match.commands.traps import is_about, traps_in
 
             read, ran = advice(entry), conversation.steps_taken(commands[:at])
             sprung = [trap for trap in traps_in(read) if trap.springs(command, ran)]

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from memloop.hosts.conversation import FAILED, FOLLOWED, WAIT, Conversation, digest
 from memloop.hosts.events import Event, Reply
-from memloop.match.shell import hides_exit_codes
+from memloop.match.commands.shell import hides_exit_codes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from memloop.ledger.entry import Entry
     from memloop.loop.drafts import Draft
-    from memloop.match.shell import Command
+    from memloop.match.commands.shell import Command
     from memloop.workspace import Workspace
 
 
@@ -28,7 +28,7 @@ def passed(workspace: Workspace, conversation: Conversation, event: Event, comma
 
 
 def _only_look(commands: list[Command]) -> bool:
-    from memloop.match.changes import only_looks
+    from memloop.match.commands.changes import only_looks
 
     return all(map(only_looks, commands))
 

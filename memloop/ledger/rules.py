@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from memloop.ledger.entry import Entry
-from memloop.match import shell
+from memloop.match.commands import shell
 from memloop.redact import redact
 from memloop.text import clip, inert
 

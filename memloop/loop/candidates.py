@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 
 from memloop.loop import index
-from memloop.match import scoring, vocabulary
+from memloop.match import scoring
 from memloop.match.query import Query
+from memloop.match.words import vocabulary
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

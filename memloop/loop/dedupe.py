@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from memloop.loop import candidates, index, indexing
-from memloop.match import sameness, scoring
+from memloop.match import scoring
+from memloop.match.incidents import sameness
 from memloop.store import embeddings
 
 TYPE_CHECKING = False

@@ -6,7 +6,8 @@ import json
 import re
 
 from memloop import clock, files, text
-from memloop.match import errors, shell
+from memloop.match.commands import shell
+from memloop.match.incidents import errors
 from memloop.redact import redact
 
 TYPE_CHECKING = False

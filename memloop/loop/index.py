@@ -79,7 +79,7 @@ def holders(db: Connection, terms: Iterable[str]) -> dict[str, int]:
 
 
 def rarities(db: Connection, terms: Collection[str]) -> dict[str, float]:
-    from memloop.match import vocabulary
+    from memloop.match.words import vocabulary
 
     counts = holders(db, [EVERY, *terms])
     return {term: vocabulary.rarity(term, counts.get(term, 0), counts.get(EVERY, 0)) for term in terms}

@@ -7,7 +7,10 @@ from array import array
 from collections import defaultdict
 
 from memloop.loop import index
-from memloop.match import programs, sameness, scoring, shell, words
+from memloop.match import scoring
+from memloop.match.commands import programs, shell
+from memloop.match.incidents import sameness
+from memloop.match.words import tokens
 from memloop.store import embeddings
 
 TYPE_CHECKING = False
@@ -84,7 +87,7 @@ def _describe(entry: Entry) -> tuple[list[str], list[str], list[str], list[str]]
     if entry.context or wordings:
         more = " ".join([entry.context, *(field for wording in wordings for field in wording)])
         known = set(terms)
-        extra = [term for term in dict.fromkeys(words.search_terms(_ends(more))) if term not in known]
+        extra = [term for term in dict.fromkeys(tokens.search_terms(_ends(more))) if term not in known]
     commands = _commands(entry)
     for program, subcommand, _ in (line.lstrip("!").split("\t") for line in commands):
         marks.append(index.command_mark(program, subcommand, _important(entry)))
@@ -92,7 +95,7 @@ def _describe(entry: Entry) -> tuple[list[str], list[str], list[str], list[str]]
 
 
 def terms_of(entry: Entry) -> list[str]:
-    return words.search_terms(f"{_ends(entry.subject)} {_ends(entry.what)} {_ends(entry.action)}")
+    return tokens.search_terms(f"{_ends(entry.subject)} {_ends(entry.what)} {_ends(entry.action)}")
 
 
 def incident_mark(subject: str, what: str) -> str:

@@ -129,7 +129,7 @@ def embed(mirror: Mirror, progress: Callable[[int, int], None] | None = None) ->
 
 def certain(mirror: Mirror, command: str, output: str) -> Entry | None:
     """The entry of which this failure is certainly an occurrence."""
-    from memloop.match.occurrence import Failure
+    from memloop.match.incidents.occurrence import Failure
 
     failure = Failure(command, output)
     without = index.hidden(mirror.db, external=True)

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 
-from memloop.match import vocabulary, words
+from memloop.match.words import tokens, vocabulary
 from memloop.text import strip_escapes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from memloop.match.shell import Command
+    from memloop.match.commands.shell import Command
 
 KINDS = ("task", "command", "error")
 
@@ -19,12 +19,12 @@ _ASIDE = 0.5  # the weight of a command's operands, and of what surrounds a fail
 _USUAL_LENGTH = 20  # terms; a longer query meets more by chance, so each of its terms counts for less
 
 # Commands that only look around. Entries mention them all the time, and seldom as the mistake.
-_ROUTINE = words.names(
+_ROUTINE = tokens.names(
     """ls dir tree pwd cat head tail less wc stat file echo printf date whoami which where type env printenv
     uname hostname df du free ps top nvidia-smi mkdir touch get-childitem get-date get-location get-command
     test-path"""
 )
-_ROUTINE_SUBCOMMANDS = words.names("status log diff show branch blame list ls version help")
+_ROUTINE_SUBCOMMANDS = tokens.names("status log diff show branch blame list ls version help")
 
 
 class Query:
@@ -46,7 +46,7 @@ class Query:
                 self.synonyms[term] = others
 
     def _read_command(self) -> None:
-        from memloop.match import programs, shell
+        from memloop.match.commands import programs, shell
 
         self.commands = shell.parse(self.text)[:20]
         for command in self.commands:
@@ -56,18 +56,18 @@ class Query:
         self._add(self.text, _ASIDE)
 
     def _read_error(self) -> None:
-        from memloop.match import errors
+        from memloop.match.incidents import errors
 
         lines = errors.telling_lines(self.text)
         failures = errors.failure_lines(self.text)
         self.text = " ".join(failures)
         self._add(" ".join(word for word in self.text.split() if "/" not in word and "\\" not in word), 1)
         self._add("\n".join(failures + lines[:-15][:10] + lines[-15:]), _ASIDE)
-        self.names = [terms[-1] for name in quoted_names(self.text) if (terms := words.terms(name))]
+        self.names = [terms[-1] for name in quoted_names(self.text) if (terms := tokens.terms(name))]
 
     def _add(self, text: str, weight: float) -> None:
         """Add the terms of `text` that are not there yet."""
-        fresh = [term for term in dict.fromkeys(words.search_terms(text)) if term not in self.weights]
+        fresh = [term for term in dict.fromkeys(tokens.search_terms(text)) if term not in self.weights]
         length = sum(1 if term.isascii() else 0.25 for term in fresh)
         weight *= min(1, _USUAL_LENGTH / max(length, 1)) ** 0.5
         self.weights.update(dict.fromkeys(fresh[:_MOST_TERMS], weight))
@@ -99,7 +99,7 @@ def quoted_names(text: str) -> list[str]:
 
 def guess_kind(text: str) -> str:
     """Whether `text` is a task, a command or an error."""
-    from memloop.match import errors
+    from memloop.match.incidents import errors
 
     first_line = text.strip()[:_LONGEST].partition("\n")[0]
     bare = re.sub(r""""[^"]*"|'[^']*'""", "", first_line)
@@ -107,10 +107,10 @@ def guess_kind(text: str) -> str:
         return "error"
     unquoted = bare.split()
     marked = any(word[0] in "-|&$" or "=" in word or word.startswith(("./", ".\\")) for word in unquoted)
-    prose = [word for word in unquoted if word.lower() in words.STOP_WORDS or not word.isascii()]
+    prose = [word for word in unquoted if word.lower() in tokens.STOP_WORDS or not word.isascii()]
     if not unquoted or (prose and not marked) or {"the", "The"} & set(prose):
         return "task"
-    from memloop.match import programs, shell
+    from memloop.match.commands import programs, shell
 
     commands = shell.parse(first_line)
     if not commands or not commands[0].evident:

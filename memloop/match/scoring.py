@@ -8,8 +8,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
+    from memloop.match.commands.shell import Command
     from memloop.match.query import Query
-    from memloop.match.shell import Command
 
 # Fitted by scripts/fit_weights.py: a bias for each kind of query, and the weight of the evidence.
 WEIGHTS = {
@@ -79,7 +79,7 @@ def _command_agreement(query: Query, document: Document) -> float:
 
 
 def _agreement(command: Command, line: str, routine: bool) -> float:
-    from memloop.match.programs import INTERPRETERS
+    from memloop.match.commands.programs import INTERPRETERS
 
     _, subcommand, flags = line.split("\t")
     ours, theirs = set(flag_names(command)), set(flags.split())

@@ -10,7 +10,7 @@ import onnxruntime
 import tokenizers
 
 from memloop.errors import MemloopError
-from memloop.match import vocabulary, words
+from memloop.match.words import tokens, vocabulary
 from memloop.text import inert
 
 TYPE_CHECKING = False
@@ -41,7 +41,7 @@ class Encoder:
 
     def reads(self, query: str) -> bool:
         """Whether the model can do justice to a query. For Chinese, keywords beat an English model."""
-        letters = [letter.isascii() for letter in words.fold(query) if letter.isalpha()]
+        letters = [letter.isascii() for letter in tokens.fold(query) if letter.isalpha()]
         return not self._english or letters.count(False) * 8 <= letters.count(True)
 
     def _encode(self, text: str) -> bytes:

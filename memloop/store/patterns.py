@@ -12,7 +12,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from memloop.match import sameness
+from memloop.match.incidents import sameness
 from memloop.store import cleaning, rows
 from memloop.store.experience import Experience, ExperienceType, now
 from memloop.store.table import Table

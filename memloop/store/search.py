@@ -6,8 +6,9 @@ import math
 import sqlite3
 from collections import Counter
 
-from memloop.match import scoring, vocabulary, words
+from memloop.match import scoring
 from memloop.match.query import Query
+from memloop.match.words import tokens, vocabulary
 from memloop.store import embeddings
 
 _CANDIDATES = 200
@@ -27,7 +28,7 @@ def relevant(
     limit = max(_CANDIDATES, top_k)
     cosines = _cosines(db, agent_name, query.text) if embeddings.enabled() else {}
     documents = {
-        name: scoring.Document(" ".join(words.search_terms(told)))
+        name: scoring.Document(" ".join(tokens.search_terms(told)))
         for name, told in _sharing_words(db, agent_name, query, limit).items()
     }
     # The candidates hold the query's terms if any row does, so they show how common each is.
@@ -64,14 +65,14 @@ def _sharing_words(db: sqlite3.Connection, agent_name: str, query: Query, limit:
     found = dict(db.execute(f"{select} WHERE {_SEARCHABLE} ORDER BY rowid DESC LIMIT :limit", values))
     if len(found) < limit:
         return found
-    spaced = [word for word in query.text.split()[:_MOST_WORDS] if words.terms(word) and word.isprintable()]
+    spaced = [word for word in query.text.split()[:_MOST_WORDS] if tokens.terms(word) and word.isprintable()]
     phrases = [word.replace('"', '""') for word in (*spaced, *query.terms()[:_MOST_WORDS])]
     found |= db.execute(
         f"{select} JOIN experiences_fts ON experiences_fts.rowid = experiences.rowid"
         f" WHERE experiences_fts MATCH :words AND {_SEARCHABLE} ORDER BY rank LIMIT :limit",
         values | {"words": " OR ".join(f'"{phrase}"' for phrase in phrases)},
     )
-    pairs = {f"pair{at}": term for at, term in enumerate(query.weights) if words.unspaced(term) and at < _MOST_WORDS}
+    pairs = {f"pair{at}": term for at, term in enumerate(query.weights) if tokens.unspaced(term) and at < _MOST_WORDS}
     if pairs:
         held = " + ".join(f"(instr(context || outcome, :{name}) > 0)" for name in pairs)
         found |= db.execute(

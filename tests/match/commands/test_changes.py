@@ -1,6 +1,6 @@
 import pytest
 
-from memloop.match.changes import worth_keeping
+from memloop.match.commands.changes import worth_keeping
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memloop.match.sameness import fingerprint, opposite, same
+from memloop.match.incidents.sameness import fingerprint, opposite, same
 
 
 def lesson(what, subject="deploy", action="ask the owner"):

@@ -7,7 +7,7 @@ import os
 from functools import cache
 
 from memloop import files
-from memloop.match import words
+from memloop.match.words import tokens
 
 # A log is read as if it had this many more entries of ordinary developers' prose.
 _PRIOR_ENTRIES = 60
@@ -36,12 +36,12 @@ def _groups() -> list[str]:
 
 def is_common(word: str) -> bool:
     """Whether developers often write this lower-case word."""
-    return word in words.STOP_WORDS or words.stem(word) in _ranks()
+    return word in tokens.STOP_WORDS or tokens.stem(word) in _ranks()
 
 
 def is_word(word: str) -> bool:
     """Whether this is a known word, and so neither a typo nor a name that one project made up."""
-    return word in words.STOP_WORDS or f" {words.stem(word)} " in _ranked() or bool(synonyms(words.stem(word)))
+    return word in tokens.STOP_WORDS or f" {tokens.stem(word)} " in _ranked() or bool(synonyms(tokens.stem(word)))
 
 
 def _usual_share(term: str) -> float:
@@ -64,7 +64,7 @@ def rarity(term: str, holders: int, size: int) -> float:
     here = 1 - math.log(max(holders, 1) + expected) / math.log(size + _PRIOR_ENTRIES + 1)
     anywhere = 1 - math.log(1 + expected) / math.log(_PRIOR_ENTRIES + 1)
     # A word of an unspaced script gives a term for each character and each pair.
-    return max(0.01, min(here, anywhere)) * (0.5 if words.unspaced(term) else 1)
+    return max(0.01, min(here, anywhere)) * (0.5 if tokens.unspaced(term) else 1)
 
 
 def synonyms(term: str) -> list[str]:
@@ -81,7 +81,7 @@ def synonyms(term: str) -> list[str]:
 
 @cache
 def _members(group: str) -> dict[str, None]:
-    return dict.fromkeys(words.stem(word) if word.isascii() else word[-2:] for word in group.split())
+    return dict.fromkeys(tokens.stem(word) if word.isascii() else word[-2:] for word in group.split())
 
 
 @cache
@@ -92,7 +92,7 @@ def _glossary() -> dict[str, str]:
 
 def in_english(text: str) -> str:
     """`text` for a model that reads only English: known Chinese words translated, other scripts left out."""
-    return " ".join(chunk if chunk.isascii() else _translated(chunk) for chunk in words.fold(text).split())
+    return " ".join(chunk if chunk.isascii() else _translated(chunk) for chunk in tokens.fold(text).split())
 
 
 def _translated(run: str) -> str:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from memloop.match.shell import Command, main_commands, mentions, parse
-from memloop.match.words import names
+from memloop.match.commands.shell import Command, main_commands, mentions, parse
+from memloop.match.words.tokens import names
 
 WARNED, ADVISED = "warned", "advised"
 

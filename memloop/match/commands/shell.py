@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
-from memloop.match import programs
-from memloop.match.shell_words import split
-from memloop.match.words import names
+from memloop.match.commands import programs
+from memloop.match.commands.shell_words import split
+from memloop.match.words.tokens import names
 
 _MAX_DEPTH = 4
 _MAX_VARIABLES = 64  # each later command gets a copy: unbounded, that would take quadratic time

@@ -5,16 +5,16 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
-from memloop.match import vocabulary, words
-from memloop.match.incident import NAMING, PATH, is_path, is_source, stable_words
+from memloop.match.incidents.incident import NAMING, PATH, is_path, is_source, stable_words
+from memloop.match.words import tokens, vocabulary
 
 Lesson = tuple[str, str, str]  # subject, what, action
 
 # A category says how a lesson was learnt, not what it is about.
-_CATEGORIES = words.names("correction knowledge pattern gotcha optimization best_practice knowledge_gap insight")
-_NEGATIONS = words.names("not no never dont doesnt isnt shouldnt mustnt wont cant cannot avoid without stop")
+_CATEGORIES = tokens.names("correction knowledge pattern gotcha optimization best_practice knowledge_gap insight")
+_NEGATIONS = tokens.names("not no never dont doesnt isnt shouldnt mustnt wont cant cannot avoid without stop")
 # What stands before one of these is preferred to what follows it, or comes first.
-_PIVOTS = words.names("not never instead over rather before after then")
+_PIVOTS = tokens.names("not never instead over rather before after then")
 _CHINESE_NEGATIONS = ("不", "别", "勿", "禁止", "避免", "无需")
 _CONTRARIES = (
     "before after", "enable disable", "add remove", "allow deny", "allow forbid", "true false", "on off",
@@ -87,7 +87,7 @@ def _letters(text: str) -> str:
 
 def _bare(text: str) -> list[str]:
     """Runs of letters and of numbers: equal for texts that differ in case and punctuation alone."""
-    kept = re.findall(r"(?<= )-\d|\d+(?:\.\d+)*|[<>=!]==?|[<>+#]|[^\W\d_]+", words.fold(text).casefold())
+    kept = re.findall(r"(?<= )-\d|\d+(?:\.\d+)*|[<>=!]==?|[<>+#]|[^\W\d_]+", tokens.fold(text).casefold())
     return _joined(kept).split(",")
 
 
@@ -132,7 +132,7 @@ def _is_typo(first: str, second: str, *, named: bool) -> bool:
     if slip == "double" and len(shorter) > 4 and not named:
         return True
     known = [word for word in (first, second) if vocabulary.is_word(word)]
-    if len(known) == 2 and words.stem(first) != words.stem(second):
+    if len(known) == 2 and tokens.stem(first) != tokens.stem(second):
         return False
     # Names that differ by a letter mostly do so at an end: react and preact, http and https.
     same_start = first[0] == second[0]
@@ -190,7 +190,7 @@ def _contradict(ours: list[str], theirs: list[str]) -> bool:
 def _claim(field: list[str]) -> set[str]:
     """The terms of a sentence without those that turn it round."""
     turning = {*_NEGATIONS, *_PIVOTS, "always", *" ".join(_CONTRARIES).split()}
-    return set(words.search_terms(" ".join(word for word in field if word not in turning and not word[0].isdigit())))
+    return set(tokens.search_terms(" ".join(word for word in field if word not in turning and not word[0].isdigit())))
 
 
 def _leading(field: list[str]) -> set[str]:

@@ -6,10 +6,10 @@ files, packages and options do not hide a trap, and a like command with another 
 
 from __future__ import annotations
 
-from memloop.match import changes, programs
-from memloop.match.advice import Advice
-from memloop.match.changes import Change, flags, is_path, launch, operands
-from memloop.match.shell import Command
+from memloop.match.commands import changes, programs
+from memloop.match.commands.advice import Advice
+from memloop.match.commands.changes import Change, flags, is_path, launch, operands
+from memloop.match.commands.shell import Command
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

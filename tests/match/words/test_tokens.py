@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memloop.match import vocabulary
-from memloop.match.words import search_terms, terms
+from memloop.match.words import vocabulary
+from memloop.match.words.tokens import search_terms, terms
 
 
 def test_identifiers_are_kept_whole_and_in_parts():

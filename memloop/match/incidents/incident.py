@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from memloop.match.words import fold, is_hash, names
+from memloop.match.words.tokens import fold, is_hash, names
 
 PATH = "/"  # stands for any path in `stable_words`
 # After these comes a name, even when it looks like a path or a typo.

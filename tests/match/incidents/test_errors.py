@@ -1,6 +1,6 @@
 import pytest
 
-from memloop.match.errors import failure_lines, signature
+from memloop.match.incidents.errors import failure_lines, signature
 from memloop.match.query import guess_kind
 
 

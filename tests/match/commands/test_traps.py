@@ -2,9 +2,9 @@
 
 import pytest
 
-from memloop.match.advice import Advice
-from memloop.match.shell import parse
-from memloop.match.traps import is_about, traps_in
+from memloop.match.commands.advice import Advice
+from memloop.match.commands.shell import parse
+from memloop.match.commands.traps import is_about, traps_in
 
 
 def error(command, what, fix, context=""):

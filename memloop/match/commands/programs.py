@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from memloop.match.words import names
+from memloop.match.words.tokens import names
 
 # Launchers, each with those of its options that take a value.
 LAUNCHERS = {

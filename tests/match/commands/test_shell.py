@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memloop.match.advice import Advice
-from memloop.match.shell import commands_in, main_commands, parse
-from memloop.match.traps import traps_in
+from memloop.match.commands.advice import Advice
+from memloop.match.commands.shell import commands_in, main_commands, parse
+from memloop.match.commands.traps import traps_in
 
 
 @pytest.mark.parametrize(

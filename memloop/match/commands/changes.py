@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from memloop.match import programs
-from memloop.match.shell import Command, main_commands, parse
-from memloop.match.words import names
+from memloop.match.commands import programs
+from memloop.match.commands.shell import Command, main_commands, parse
+from memloop.match.words.tokens import names
 
 # Options and launchers that change what is printed, how fast, or which tests run: never why a command fails.
 _INCIDENTAL = names(

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from memloop.match import errors, shell, vocabulary
-from memloop.match.incident import PATH, stable_words
-from memloop.match.programs import INTERPRETERS
+from memloop.match.commands import shell
+from memloop.match.commands.programs import INTERPRETERS
+from memloop.match.incidents import errors
+from memloop.match.incidents.incident import PATH, stable_words
 from memloop.match.query import quoted_names
+from memloop.match.words import vocabulary
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from memloop.match.incident import PATH, stable_words
+from memloop.match.incidents.incident import PATH, stable_words
 from memloop.text import strip_escapes
 
 _HEAD, _TAIL = 20_000, 40_000

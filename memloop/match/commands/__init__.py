@@ -1,0 +1,1 @@
+"""Command lines: what they run, and which of them a lesson covers."""

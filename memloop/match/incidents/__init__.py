@@ -1,0 +1,1 @@
+"""Error output and lessons as incidents: what stays the same when one recurs."""
