@@ -15,8 +15,10 @@ from collections.abc import Iterator
 from datetime import date, timedelta
 from pathlib import Path
 
-from memloop.ledger import journal, keys, settle
+from memloop.ledger import keys
 from memloop.ledger.entry import Entry
+from memloop.ledger.syntax import journal
+from memloop.ledger.writing import settle
 
 ERRORS = [
     ("pytest tests/{area}/test_{name}.py", "ModuleNotFoundError: No module named '{rare}'", "add {rare} to the dev group and run `uv sync`"),

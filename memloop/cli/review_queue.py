@@ -7,8 +7,8 @@ import re
 from memloop.cli import screen
 from memloop.cli.common import ask, say
 from memloop.errors import MemloopError
-from memloop.ledger import rules
 from memloop.ledger.entry import Entry
+from memloop.ledger.folding import rules
 from memloop.loop import instructions, promotion
 from memloop.loop.learnings import Learnings
 

@@ -9,9 +9,11 @@ from dataclasses import dataclass
 
 from memloop import files, text
 from memloop.errors import MemloopError
-from memloop.ledger import details, folder, items, rewrite, scan
-from memloop.ledger.fold import fold
-from memloop.ledger.record import Record
+from memloop.ledger import folder
+from memloop.ledger.folding.fold import fold
+from memloop.ledger.folding.record import Record
+from memloop.ledger.syntax import items, scan
+from memloop.ledger.writing import details, rewrite
 from memloop.redact import secrets_in
 from memloop.workspace import FOLDER, Workspace
 

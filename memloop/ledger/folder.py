@@ -87,7 +87,7 @@ def add_attributes(workspace: Workspace) -> None:
 
 def union_merged(workspace: Workspace) -> list[str]:
     """The files that git may merge by keeping both sides' lines, which would fuse multi-line entries."""
-    from memloop.ledger.scan import scan
+    from memloop.ledger.syntax.scan import scan
 
     def one_line(kind: str) -> bool:
         name = ledger_for(workspace, kind)

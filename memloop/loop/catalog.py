@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from memloop import text
-from memloop.ledger import items, keys, line, settle
-from memloop.ledger.fold import fold
+from memloop.ledger import keys
+from memloop.ledger.folding.fold import fold
+from memloop.ledger.syntax import items, line
+from memloop.ledger.writing import settle
 from memloop.loop import experiences, index
 from memloop.loop.mirror import freeze, thaw
 from memloop.redact import redact, redact_all
@@ -15,8 +17,8 @@ if TYPE_CHECKING:
     from sqlite3 import Connection
 
     from memloop.ledger.entry import Entry
-    from memloop.ledger.items import Item
-    from memloop.ledger.record import Record
+    from memloop.ledger.folding.record import Record
+    from memloop.ledger.syntax.items import Item
 
 
 def add(db: Connection, added: list[Item]) -> set[str]:

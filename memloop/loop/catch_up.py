@@ -10,7 +10,8 @@ from collections import defaultdict
 from zlib import crc32
 
 from memloop import files, text
-from memloop.ledger import folder, items
+from memloop.ledger import folder
+from memloop.ledger.syntax import items
 from memloop.loop import catalog
 from memloop.loop.mirror import Mirror, stamp
 from memloop.store import database
@@ -93,7 +94,7 @@ def _plain(name: str, source: str) -> bool:
     """Whether a line can be added or changed without altering how any other is read."""
     if folder.kind_of(name) == "rows":
         return True
-    from memloop.ledger import scan
+    from memloop.ledger.syntax import scan
 
     return not scan.conflicted(source) and not scan.closing(source)
 

@@ -11,10 +11,13 @@ import sqlite3
 
 from memloop import clock, files, text
 from memloop.errors import MemloopError
-from memloop.ledger import details, fields, folder, items, journal, keys, line, rewrite, settle
-from memloop.ledger.batch import Batch
+from memloop.ledger import folder, keys
 from memloop.ledger.entry import Entry
-from memloop.ledger.fold import fold
+from memloop.ledger.folding import fields
+from memloop.ledger.folding.fold import fold
+from memloop.ledger.syntax import items, journal, line
+from memloop.ledger.writing import details, rewrite, settle
+from memloop.ledger.writing.batch import Batch
 from memloop.loop import catalog, catch_up, scopes
 from memloop.redact import redact
 from memloop.workspace import FOLDER
@@ -24,9 +27,9 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
 
     from memloop.config import Config
-    from memloop.ledger.items import Item
-    from memloop.ledger.journal import Row
-    from memloop.ledger.record import Record
+    from memloop.ledger.folding.record import Record
+    from memloop.ledger.syntax.items import Item
+    from memloop.ledger.syntax.journal import Row
     from memloop.loop.mirror import Mirror
 
 ABSORB_SECONDS = 30 * 60

@@ -8,9 +8,11 @@ from collections.abc import Mapping
 
 from memloop import clock, files, text
 from memloop.errors import InvalidInput, MemloopError
-from memloop.ledger import details, folder, line, rewrite, settle
+from memloop.ledger import folder
 from memloop.ledger.entry import Entry
-from memloop.ledger.items import COUNTERS
+from memloop.ledger.syntax import line
+from memloop.ledger.syntax.items import COUNTERS
+from memloop.ledger.writing import details, rewrite, settle
 from memloop.loop import history, instructions, log
 from memloop.loop.change import Change
 from memloop.workspace import FOLDER

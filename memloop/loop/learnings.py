@@ -199,7 +199,7 @@ class Learnings:
 
     def observe(self, entry: Entry, op: str, by: str = "hook") -> None:
         """Note "seen", "prevented" or "overruled" without a lock, and without touching a tracked file."""
-        from memloop.ledger import journal
+        from memloop.ledger.syntax import journal
 
         row = journal.new(op, entry.key, entry.id, by=by)
         if op == "overruled":

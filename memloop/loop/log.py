@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from memloop import clock, text
 from memloop.errors import InvalidInput, MemloopError
-from memloop.ledger import details, settle
 from memloop.ledger.entry import KINDS, SEVERITIES, SOURCES, Entry
+from memloop.ledger.writing import details, settle
 from memloop.loop import dedupe, history
 from memloop.redact import redact
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from memloop import clock, text
 from memloop.config import Config
 from memloop.errors import InvalidInput, MemloopError
-from memloop.ledger import rules
 from memloop.ledger.entry import Entry
-from memloop.ledger.escaping import escape
+from memloop.ledger.folding import rules
+from memloop.ledger.syntax.escaping import escape
 from memloop.loop import instructions
 from memloop.loop.change import Change
 from memloop.loop.instructions import Document

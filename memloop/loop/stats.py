@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any
 
 from memloop import clock
 from memloop.ledger.entry import KINDS, SOURCES, Entry
-from memloop.ledger.fold import fold
+from memloop.ledger.folding.fold import fold
 from memloop.loop import catalog, history, replay, twins
 
 if TYPE_CHECKING:
-    from memloop.ledger.journal import Row
-    from memloop.ledger.record import Record
+    from memloop.ledger.folding.record import Record
+    from memloop.ledger.syntax.journal import Row
     from memloop.loop.learnings import Learnings
 
 WEEKS = 12

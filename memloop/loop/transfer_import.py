@@ -13,10 +13,12 @@ from typing import TYPE_CHECKING
 
 from memloop import clock, files, text
 from memloop.errors import InvalidInput, MemloopError
-from memloop.ledger import details, folder, journal, settle
+from memloop.ledger import folder
 from memloop.ledger.entry import SEVERITIES, Entry
-from memloop.ledger.items import COUNTERS
-from memloop.ledger.record import Record
+from memloop.ledger.folding.record import Record
+from memloop.ledger.syntax import journal
+from memloop.ledger.syntax.items import COUNTERS
+from memloop.ledger.writing import details, settle
 from memloop.loop import catalog, dedupe, index, indexing, transfer_lessons
 from memloop.loop.change import Change
 from memloop.loop.learnings import Learnings
@@ -28,7 +30,7 @@ from memloop.store.experience import Experience
 from memloop.workspace import FOLDER, Workspace
 
 if TYPE_CHECKING:
-    from memloop.ledger.journal import Row
+    from memloop.ledger.syntax.journal import Row
 
 _BATCH = 250
 _TURN_SECONDS = 0.01  # A few of the pauses between two tries for the lock.

@@ -16,12 +16,14 @@ from typing import TYPE_CHECKING, Any
 
 from memloop import files, text
 from memloop.errors import MemloopError
-from memloop.ledger import details, folder, items, journal, keys
-from memloop.ledger.counts import OPS
+from memloop.ledger import folder, keys
 from memloop.ledger.entry import KINDS, SEVERITIES, SOURCES, Entry
-from memloop.ledger.fold import fold
-from memloop.ledger.items import COUNTERS
-from memloop.ledger.record import Record
+from memloop.ledger.folding.counts import OPS
+from memloop.ledger.folding.fold import fold
+from memloop.ledger.folding.record import Record
+from memloop.ledger.syntax import items, journal
+from memloop.ledger.syntax.items import COUNTERS
+from memloop.ledger.writing import details
 from memloop.loop import experiences
 from memloop.store import patterns
 from memloop.store.experience import Experience
@@ -29,7 +31,7 @@ from memloop.store.table import from_row
 from memloop.workspace import Workspace
 
 if TYPE_CHECKING:
-    from memloop.ledger.journal import Row
+    from memloop.ledger.syntax.journal import Row
 
 _EPOCH = "import:"  # Then the origin, in the `cover` row that carries its count.
 _MAX_DETAIL = 4 * text.MAX_TEXT

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from memloop import ExperienceStore, Learnings, MemloopError
-from memloop.ledger import details
+from memloop.ledger.writing import details
 from memloop.loop import transfer_export, transfer_import, transfer_lessons
 from tests.store.samples import experience
 from tests.support import commit, git

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from memloop.ledger.escaping import RESERVED, escape, unescape
+from memloop.ledger.syntax.escaping import RESERVED, escape, unescape
 from memloop.text import legible
 
 TEXTS = ("subject", "what", "action")

@@ -3,8 +3,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memloop import text
-from memloop.ledger import items, line, rewrite, settle
 from memloop.ledger.entry import Entry
+from memloop.ledger.syntax import items, line
+from memloop.ledger.writing import rewrite, settle
 
 SYNTAX = [
     " | ",

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memloop.ledger.multiline import parse
-from memloop.ledger.scan import closing, conflicted, resolved, scan
+from memloop.ledger.syntax.multiline import parse
+from memloop.ledger.syntax.scan import closing, conflicted, resolved, scan
 from memloop.workspace import asset
 
 ROW = "[2026-03-01] id:ERR-20260301-001 | make | no rule | run cmake | count:1"

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from memloop.ledger.scan import conflicted, resolved, scan
+from memloop.ledger.syntax.scan import conflicted, resolved, scan
 
 
 def entry(name, status="pending", output="exit 1"):

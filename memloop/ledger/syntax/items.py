@@ -6,14 +6,15 @@ import re
 from functools import cached_property
 
 from memloop import text
-from memloop.ledger import folder, journal, keys
+from memloop.ledger import folder, keys
 from memloop.ledger.entry import SEVERITIES, SOURCES, STATUSES
-from memloop.ledger.escaping import unescape
-from memloop.ledger.line import TEXTS, Line, parse, usual
+from memloop.ledger.syntax import journal
+from memloop.ledger.syntax.escaping import unescape
+from memloop.ledger.syntax.line import TEXTS, Line, parse, usual
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from memloop.ledger.journal import Row
+    from memloop.ledger.syntax.journal import Row
 
 COUNTERS = ("count", "prevented")
 LINKS = ("merged", "supersedes")
@@ -71,7 +72,7 @@ def units(file: str, source: str) -> list[tuple[str, int, bool]]:
     if kind == "rows":
         lines = enumerate(source.split("\n"), 1)
         return [(raw.removesuffix("\r"), number, False) for number, raw in lines if raw.strip()]
-    from memloop.ledger.scan import scan
+    from memloop.ledger.syntax.scan import scan
 
     return list(scan(source, kind))
 
@@ -104,7 +105,7 @@ def _read_row(item: Item) -> Item | None:
 
 
 def _read_multiline(item: Item) -> None:
-    from memloop.ledger import multiline
+    from memloop.ledger.syntax import multiline
 
     entry, identity = multiline.parse(item.raw, item.kind)
     item.multiline, item.kind, item.context = True, entry.kind, entry.context

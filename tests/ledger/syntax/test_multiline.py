@@ -1,7 +1,7 @@
 import pytest
 
 from memloop import text
-from memloop.ledger.multiline import parse
+from memloop.ledger.syntax.multiline import parse
 
 FULL = """\
 ## [ERR-20260301-004] lockfile-drift

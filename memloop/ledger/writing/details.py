@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 
 from memloop import files, text
-from memloop.ledger import keys, line
+from memloop.ledger import keys
 from memloop.ledger.entry import Entry
-from memloop.ledger.escaping import escape
+from memloop.ledger.syntax import line
+from memloop.ledger.syntax.escaping import escape
 from memloop.redact import redact
 from memloop.workspace import FOLDER, Workspace
 

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from memloop.ledger import fields, keys
-from memloop.ledger.counts import Tally
-from memloop.ledger.items import COUNTERS, split_link
-from memloop.ledger.line import TEXTS
+from memloop.ledger import keys
+from memloop.ledger.folding import fields
+from memloop.ledger.folding.counts import Tally
+from memloop.ledger.syntax.items import COUNTERS, split_link
+from memloop.ledger.syntax.line import TEXTS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
     from memloop.ledger.entry import Entry
-    from memloop.ledger.items import Item
-    from memloop.ledger.journal import Row
+    from memloop.ledger.syntax.items import Item
+    from memloop.ledger.syntax.journal import Row
 
 _SIMILAR = 0.4
 

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from memloop.ledger import fields
 from memloop.ledger.entry import SEVERITIES
-from memloop.ledger.items import LINKS, split_link
+from memloop.ledger.folding import fields
+from memloop.ledger.syntax.items import LINKS, split_link
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
 
     from memloop.ledger.entry import Entry
-    from memloop.ledger.record import Record
+    from memloop.ledger.folding.record import Record
 
 _MAX_WORDINGS = 20
 

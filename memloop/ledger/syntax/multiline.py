@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 
 from memloop import text
-from memloop.ledger import fences, labels
 from memloop.ledger.entry import Entry
-from memloop.ledger.outline import is_filler
+from memloop.ledger.syntax import fences, labels
+from memloop.ledger.syntax.outline import is_filler
 
 _FACTS = ("date", "severity", "status", "promoted", "count", "source", "category")
 _TEXTS = ("summary", "error", "fix", "lesson")

@@ -1,6 +1,6 @@
 import os
 
-from memloop.ledger import rewrite
+from memloop.ledger.writing import rewrite
 
 LINE = "[2026-03-01] id:ERR-20260301-00{} | tool{} | broke | mend it | count:9\n"
 

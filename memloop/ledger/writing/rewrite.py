@@ -33,7 +33,7 @@ def edited(data: bytes, edits: Edits) -> bytes:
 
 def _cut_blocks(data: bytes, blocks: list[str]) -> bytes:
     """Remove multi-line entries, each with the blank lines and the rule that follow it."""
-    from memloop.ledger.scan import scan
+    from memloop.ledger.syntax.scan import scan
 
     source, due = text.decode(data), Counter(blocks)
     lines: list[str | None] = [*source.split("\n")]

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from memloop.ledger import fields, rules
 from memloop.ledger.entry import DECIDED
+from memloop.ledger.folding import fields, rules
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from memloop.ledger.record import Record
+    from memloop.ledger.folding.record import Record
 
 
 def derive(record: Record, promote_at: int) -> None:

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from memloop.ledger import journal, keys
+from memloop.ledger import keys
 from memloop.ledger.entry import SEVERITIES, SOURCES, STATUSES
-from memloop.ledger.line import TEXTS
+from memloop.ledger.syntax import journal
+from memloop.ledger.syntax.line import TEXTS
 from memloop.redact import redact
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from memloop.ledger.items import Item
-    from memloop.ledger.journal import Row
-    from memloop.ledger.record import Record
+    from memloop.ledger.folding.record import Record
+    from memloop.ledger.syntax.items import Item
+    from memloop.ledger.syntax.journal import Row
 
 ON_LINE = ("id", *TEXTS, "severity", "source", "expires", "detail", "status", "muted", "supersedes")
 ON_QUEUE_LINE = ("decision", "rule", "target")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from memloop.ledger import fences
+from memloop.ledger.syntax import fences
 
 _MARKERS = ("<<<<<<<", "|||||||", "=======", ">>>>>>>")
 

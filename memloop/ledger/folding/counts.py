@@ -8,7 +8,7 @@ from memloop.ledger import keys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from memloop.ledger.journal import Row
+    from memloop.ledger.syntax.journal import Row
 
 OPS = {"count": "seen", "prevented": "prevented"}
 

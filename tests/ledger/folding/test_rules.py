@@ -1,7 +1,7 @@
 import pytest
 
-from memloop.ledger import rules
 from memloop.ledger.entry import Entry
+from memloop.ledger.folding import rules
 
 
 @pytest.mark.parametrize(

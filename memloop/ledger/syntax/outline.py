@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from bisect import bisect_right
 
-from memloop.ledger import labels
-from memloop.ledger.fences import Fences
+from memloop.ledger.syntax import labels
+from memloop.ledger.syntax.fences import Fences
 
 _ABOUT_THE_FILE = (
     r"(?i)\W*(?:\w+ ){0,3}(?:templates?|formats?|definitions|levels|legend|categories|statuses|areas|fields|"

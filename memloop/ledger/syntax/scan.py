@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections import Counter
 
-from memloop.ledger import conflicts
-from memloop.ledger.fences import Fences
-from memloop.ledger.outline import Outline
+from memloop.ledger.syntax import conflicts
+from memloop.ledger.syntax.fences import Fences
+from memloop.ledger.syntax.outline import Outline
 
 # The text without its last line end, the number of its first line (from 1), and whether it is multi-line.
 Unit = tuple[str, int, bool]

@@ -8,11 +8,12 @@ from zlib import crc32
 
 from memloop import files, text
 from memloop.errors import MemloopError
-from memloop.ledger import folder, rewrite
+from memloop.ledger import folder
+from memloop.ledger.writing import rewrite
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from memloop.ledger.items import Item
+    from memloop.ledger.syntax.items import Item
     from memloop.workspace import Workspace
 
 
@@ -69,7 +70,7 @@ class Batch:
         if os.path.exists(path) and not os.access(path, os.W_OK):
             raise files.failure("write", path, PermissionError(13, "Permission denied"))
         if any(raw.lstrip().startswith("#") for raw, _ in self._edited[name].values()):
-            from memloop.ledger.scan import conflicted
+            from memloop.ledger.syntax.scan import conflicted
 
             if conflicted(text.decode(files.read(path))):  # One entry's lines may lie on both sides.
                 raise MemloopError(f"{path} has conflict markers; run `memloop doctor --fix` first")
@@ -84,7 +85,7 @@ class Batch:
             os.makedirs(os.path.dirname(path), exist_ok=True)
             lines, checksum = folder.template(name).decode().splitlines(), 0
         elif checksum is None and folder.kind_of(name) != "rows" and not any(item.multiline for item in added):
-            from memloop.ledger.scan import closing
+            from memloop.ledger.syntax.scan import closing
 
             lines = closing(text.decode(files.read(path)))
         for item in added:

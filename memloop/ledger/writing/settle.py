@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from memloop import clock
-from memloop.ledger import fields, folder, journal, keys, line
-from memloop.ledger.counts import OPS
+from memloop.ledger import folder, keys
 from memloop.ledger.entry import DECIDED
-from memloop.ledger.items import COUNTERS, LINKS, split_link
+from memloop.ledger.folding import fields
+from memloop.ledger.folding.counts import OPS
+from memloop.ledger.syntax import journal, line
+from memloop.ledger.syntax.items import COUNTERS, LINKS, split_link
 from memloop.redact import redact
 
 TYPE_CHECKING = False
@@ -14,9 +16,9 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
     from memloop.ledger.entry import Entry
-    from memloop.ledger.items import Item
-    from memloop.ledger.journal import Row
-    from memloop.ledger.record import Record
+    from memloop.ledger.folding.record import Record
+    from memloop.ledger.syntax.items import Item
+    from memloop.ledger.syntax.journal import Row
 
 
 class Plan:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from bisect import bisect_left, bisect_right
 
-from memloop.ledger import labels
+from memloop.ledger.syntax import labels
 
 _FENCE = r"[\s\ufeff]*+(?:[-*+] )?(`{3,}+(?!.*`)|~{3,}+(?!.*~))\s*+(.*)"
 _LONGEST = 6  # longer fences count as this long, which bounds the tables of closers

@@ -4,19 +4,19 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from memloop.ledger import fields, links, queueing
-from memloop.ledger.counts import Tally
 from memloop.ledger.entry import Entry
-from memloop.ledger.items import COUNTERS
-from memloop.ledger.line import TEXTS
-from memloop.ledger.record import Record, gather
+from memloop.ledger.folding import fields, links, queueing
+from memloop.ledger.folding.counts import Tally
+from memloop.ledger.folding.record import Record, gather
+from memloop.ledger.syntax.items import COUNTERS
+from memloop.ledger.syntax.line import TEXTS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
 
-    from memloop.ledger.items import Item
-    from memloop.ledger.journal import Row
+    from memloop.ledger.syntax.items import Item
+    from memloop.ledger.syntax.journal import Row
 
 _USUAL_FIELDS = {"date", "id", *TEXTS, "severity", "source"}
 

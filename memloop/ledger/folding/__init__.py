@@ -1,0 +1,1 @@
+"""From what the files say to entries, in memory."""

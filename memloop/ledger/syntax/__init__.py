@@ -1,0 +1,1 @@
+"""Reading the files: lines, multi-line entries and journal rows, each by itself."""

@@ -1,0 +1,1 @@
+"""Making the files say what the fold says, without losing a byte."""
