@@ -21,7 +21,7 @@ from memloop.cli.common import (
     warn,
 )
 from memloop.errors import MemloopError
-from memloop.loop.experiences import AGENT
+from memloop.mirror.experiences import AGENT
 
 if TYPE_CHECKING:
     from memloop.loop.learnings import Learnings

@@ -5,19 +5,19 @@ from __future__ import annotations
 from functools import lru_cache
 
 from memloop import clock
-from memloop.loop import index
 from memloop.loop.learnings import Learnings
+from memloop.mirror import index
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Collection, Iterable
 
     from memloop.ledger.entry import Entry
-    from memloop.loop.mirror import Mirror
     from memloop.loop.recall import Hits
     from memloop.match.commands.advice import Advice
     from memloop.match.commands.shell import Command
     from memloop.match.commands.traps import Trap
+    from memloop.mirror.mirror import Mirror
     from memloop.workspace import Workspace
 
 MOST_SHOWN = 3

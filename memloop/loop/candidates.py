@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import re
 
-from memloop.loop import index
 from memloop.match import scoring
 from memloop.match.query import Query
 from memloop.match.words import vocabulary
+from memloop.mirror import index
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
 
-    from memloop.loop.mirror import Mirror
+    from memloop.mirror.mirror import Mirror
 
 _BY_KEYWORDS = 20
 _BY_VECTOR = 10

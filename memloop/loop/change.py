@@ -18,7 +18,7 @@ from memloop.ledger.folding.fold import fold
 from memloop.ledger.syntax import items, journal, line
 from memloop.ledger.writing import details, rewrite, settle
 from memloop.ledger.writing.batch import Batch
-from memloop.loop import catalog, catch_up, scopes
+from memloop.mirror import catalog, catch_up, scopes
 from memloop.redact import redact
 from memloop.workspace import FOLDER
 
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from memloop.ledger.folding.record import Record
     from memloop.ledger.syntax.items import Item
     from memloop.ledger.syntax.journal import Row
-    from memloop.loop.mirror import Mirror
+    from memloop.mirror.mirror import Mirror
 
 ABSORB_SECONDS = 30 * 60
 _PREFIXES = {"error": "ERR", "learning": "LRN", "wish": "WISH"}

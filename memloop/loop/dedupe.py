@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from memloop.loop import candidates, index, indexing
+from memloop.loop import candidates
 from memloop.match import scoring
 from memloop.match.incidents import sameness
+from memloop.mirror import index, indexing
 from memloop.store import embeddings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from memloop.ledger.entry import Entry
-    from memloop.loop.mirror import Mirror
+    from memloop.mirror.mirror import Mirror
 
 # The likeness from which the agent is asked, by keywords alone and with vectors: see scripts/fit_weights.py.
 SIMILAR = {"keywords": 0.272, "semantic": 0.322}

@@ -9,8 +9,8 @@ from memloop import clock, config, files, text
 from memloop.errors import InvalidInput
 from memloop.ledger import folder
 from memloop.ledger.entry import SEVERITIES, Entry
-from memloop.loop import scopes
-from memloop.loop.mirror import Mirror
+from memloop.mirror import scopes
+from memloop.mirror.mirror import Mirror
 from memloop.workspace import Workspace, find, repository_root, require
 
 TYPE_CHECKING = False

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from memloop import clock
-from memloop.loop import candidates, index
+from memloop.loop import candidates
 from memloop.match import scoring
 from memloop.match.query import KINDS, Query
+from memloop.mirror import index
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 
     from memloop.config import Config
     from memloop.ledger.entry import Entry
-    from memloop.loop.mirror import Mirror
+    from memloop.mirror.mirror import Mirror
 
 __all__ = ["KINDS", "Hit", "Hits", "certain", "embed", "rank", "recall"]
 

@@ -19,11 +19,12 @@ from memloop.ledger.folding.record import Record
 from memloop.ledger.syntax import journal
 from memloop.ledger.syntax.items import COUNTERS
 from memloop.ledger.writing import details, settle
-from memloop.loop import catalog, dedupe, index, indexing, transfer_lessons
+from memloop.loop import dedupe, transfer_lessons
 from memloop.loop.change import Change
 from memloop.loop.learnings import Learnings
-from memloop.loop.mirror import Mirror
 from memloop.loop.transfer_lessons import Lesson, Source
+from memloop.mirror import catalog, index, indexing
+from memloop.mirror.mirror import Mirror
 from memloop.redact import redact
 from memloop.store import database, exchange
 from memloop.store.experience import Experience

@@ -24,7 +24,7 @@ from memloop.ledger.folding.record import Record
 from memloop.ledger.syntax import items, journal
 from memloop.ledger.syntax.items import COUNTERS
 from memloop.ledger.writing import details
-from memloop.loop import experiences
+from memloop.mirror import experiences
 from memloop.store import patterns
 from memloop.store.experience import Experience
 from memloop.store.table import from_row

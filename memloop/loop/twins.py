@@ -9,7 +9,7 @@ from memloop import clock
 from memloop.ledger.entry import Entry
 from memloop.loop import dedupe
 from memloop.loop.change import Change
-from memloop.loop.mirror import Mirror
+from memloop.mirror.mirror import Mirror
 
 # Higher than the likeness at which an agent is asked: a person's time costs more.
 _PROBABLE = 0.35

@@ -3,7 +3,8 @@ import time
 import pytest
 
 from memloop import Learnings
-from memloop.loop import index, recall
+from memloop.loop import recall
+from memloop.mirror import index
 from scripts import synthetic
 
 LESSONS = {

@@ -7,7 +7,7 @@ from itertools import pairwise
 import pytest
 
 from memloop.ledger.entry import Entry
-from memloop.loop import experiences
+from memloop.mirror import experiences
 from memloop.store import database
 
 
@@ -66,6 +66,6 @@ def test_long_blank_and_undated_entries_still_make_valid_rows(db):
 
 
 def test_the_mapping_imports_nothing_heavy():
-    program = "import sys, memloop.loop.experiences, memloop.store.database; print(*sys.modules)"
+    program = "import sys, memloop.mirror.experiences, memloop.store.database; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
     assert not {"dataclasses", "hashlib", "memloop.store.migrations"} & set(loaded.stdout.split())

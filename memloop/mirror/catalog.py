@@ -7,8 +7,8 @@ from memloop.ledger import keys
 from memloop.ledger.folding.fold import fold
 from memloop.ledger.syntax import items, line
 from memloop.ledger.writing import settle
-from memloop.loop import experiences, index
-from memloop.loop.mirror import freeze, thaw
+from memloop.mirror import experiences, index
+from memloop.mirror.mirror import freeze, thaw
 from memloop.redact import redact, redact_all
 
 TYPE_CHECKING = False

@@ -12,8 +12,8 @@ from zlib import crc32
 from memloop import files, text
 from memloop.ledger import folder
 from memloop.ledger.syntax import items
-from memloop.loop import catalog
-from memloop.loop.mirror import Mirror, stamp
+from memloop.mirror import catalog
+from memloop.mirror.mirror import Mirror, stamp
 from memloop.store import database
 
 # What a hook may take on while the agent waits.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from memloop import config, git, text
 from memloop.errors import MemloopError
-from memloop.loop.mirror import Mirror
+from memloop.mirror.mirror import Mirror
 from memloop.workspace import Workspace, user_folder
 
 TYPE_CHECKING = False

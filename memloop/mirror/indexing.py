@@ -6,11 +6,11 @@ import zlib
 from array import array
 from collections import defaultdict
 
-from memloop.loop import index
 from memloop.match import scoring
 from memloop.match.commands import programs, shell
 from memloop.match.incidents import sameness
 from memloop.match.words import tokens
+from memloop.mirror import index
 from memloop.store import embeddings
 
 TYPE_CHECKING = False

@@ -15,7 +15,7 @@ from memloop import __version__, files
 from memloop.errors import MemloopError
 from memloop.ledger import folder
 from memloop.ledger.entry import KINDS, Entry
-from memloop.loop import index
+from memloop.mirror import index
 from memloop.store import database
 
 TYPE_CHECKING = False
@@ -179,7 +179,7 @@ class Mirror:
         stale = self.stale()
         if not stale or (stale == [folder.PENDING] and not self.needs_counts and not self._overruled()):
             return
-        from memloop.loop import catch_up
+        from memloop.mirror import catch_up
 
         if self.patient:
             catch_up.run(self)

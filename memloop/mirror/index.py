@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from typing import Any
 
     from memloop.ledger.entry import Entry
-    from memloop.loop.mirror import Mirror
     from memloop.match.scoring import Document
+    from memloop.mirror.mirror import Mirror
 
 VERSION = 7  # raise it with any change to what is indexed of an entry
 EVERY = "*"
@@ -45,7 +45,7 @@ def create(db: Connection) -> None:
 
 def update(db: Connection, changes: Iterable[tuple[int, Entry | None, Entry | None]]) -> None:
     """Index the entries that changed, each given as its number, its old state and its new one."""
-    from memloop.loop import indexing
+    from memloop.mirror import indexing
 
     indexing.apply(db, changes)
 
