@@ -6,7 +6,7 @@ __all__ = ["Experience", "ExperienceStore", "ExperienceType", "FactStore", "Lear
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from memloop.errors import MemloopError
-    from memloop.loop.facts import FactStore
+    from memloop.facts.fact_store import FactStore
     from memloop.loop.learnings import Learnings
     from memloop.store.experience import Experience, ExperienceType
     from memloop.store.experience_store import ExperienceStore
@@ -15,7 +15,7 @@ _HOMES = {
     "Experience": "store.experience",
     "ExperienceStore": "store.experience_store",
     "ExperienceType": "store.experience",
-    "FactStore": "loop.facts",
+    "FactStore": "facts.fact_store",
     "Learnings": "loop.learnings",
     "MemloopError": "errors",
 }

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from memloop import FactStore
-from memloop.loop.facts import mentioned
+from memloop.facts.fact_store import mentioned
 from memloop.workspace import Workspace
 
 

@@ -14,11 +14,11 @@ from memloop import config, extras, files
 from memloop.cli import common
 from memloop.cli.common import say
 from memloop.errors import MemloopError
+from memloop.facts.fact_store import FactStore
 from memloop.hosts import activity, install
 from memloop.ledger import checks, folder
 from memloop.ledger.checks import Finding
 from memloop.loop import instructions
-from memloop.loop.facts import FactStore
 from memloop.loop.learnings import Learnings
 from memloop.store import embeddings
 from memloop.text import plural

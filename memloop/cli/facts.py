@@ -11,10 +11,10 @@ import click
 from memloop import text, workspace
 from memloop.cli import common
 from memloop.errors import MemloopError
+from memloop.facts import fact_store
+from memloop.facts.format import Fact, fold
 from memloop.ledger.entry import SOURCES
 from memloop.ledger.folder import FACTS
-from memloop.loop import facts
-from memloop.loop.facts_format import Fact, fold
 from memloop.redact import MARK
 
 _source_option = click.option(
@@ -56,13 +56,13 @@ def add(subject: str, relation: str, object: str, repo: bool, as_json: bool, **o
     here = _workspace()
     if repo and not here:
         raise MemloopError("there is no .learnings/ here for --repo; run `memloop init` first")
-    store = facts.FactStore(here.path(FACTS)) if repo and here else facts.for_subject(here, subject)
+    store = fact_store.FactStore(here.path(FACTS)) if repo and here else fact_store.for_subject(here, subject)
     before = store.get_facts(subject, relation)
     fact = store.save_fact(subject, relation, object, **options)
     if as_json:
         return common.print_json(fact)
     after = store.get_facts(subject, relation)
-    own = " in your own folder" if store.path == facts.stores(None)[0].path else ""
+    own = " in your own folder" if store.path == fact_store.stores(None)[0].path else ""
     common.say(f"Saved{own}: {text.inert(str(fact))}")
     if MARK in str(fact) and MARK not in subject + relation + object:
         common.say("A secret was left out. Save where it is kept instead.")
@@ -91,8 +91,8 @@ def get(subject: str | None, relation: str | None, as_json: bool, **options: Any
       memloop fact get User lives_in --as-of 2025-06-01
       memloop fact get --object port-5433 --depth 2
     """
-    stores = facts.stores(_workspace())
-    found = facts.look_up(stores, subject or None, relation or None, **options)
+    stores = fact_store.stores(_workspace())
+    found = fact_store.look_up(stores, subject or None, relation or None, **options)
     for store in stores:
         _warn_of_damage(store)
     if as_json:
@@ -115,7 +115,7 @@ def retract(subject: str, relation: str, object: str | None, source: str, as_jso
     Example:
       memloop fact retract staging-db runs_on port-5433
     """
-    stores = facts.stores(_workspace())
+    stores = fact_store.stores(_workspace())
     ended = [fact for store in stores for fact in store.retract_fact(subject, relation, object, source=source)]
     if not ended:
         which = "external fact" if source == "external" else "fact"
@@ -145,7 +145,7 @@ def _described(fact: Fact, dated: bool) -> str:
     return text.inert(f"{fact}  {' '.join(filter(None, notes))}").rstrip()
 
 
-def _warn_of_damage(store: facts.FactStore) -> None:
+def _warn_of_damage(store: fact_store.FactStore) -> None:
     if lines := store.damaged():
         more = f" and {text.plural(len(lines) - 1, 'more line')}" if lines[1:] else ""
         common.warn(

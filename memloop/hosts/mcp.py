@@ -11,7 +11,8 @@ from mcp.types import ToolAnnotations
 
 from memloop import __version__, text, workspace
 from memloop.errors import MemloopError
-from memloop.loop import facts, staleness, wording
+from memloop.facts import fact_store
+from memloop.loop import staleness, wording
 from memloop.loop.learnings import Learnings, for_recall
 
 INSTRUCTIONS = (
@@ -87,12 +88,12 @@ class Tools:
 
         replace ends the relation's earlier values. Facts about the User stay out of the repo.
         """
-        store = facts.for_subject(workspace.find(self.folder), subject)
+        store = fact_store.for_subject(workspace.find(self.folder), subject)
         return f"Saved: {store.save_fact(subject, relation, object, replace=replace, source=source)}"
 
     def get_facts(self, subject: str = "User", relation: str | None = None) -> str:
         """List the facts that now hold about a subject."""
-        found = facts.visible(workspace.find(self.folder), subject, relation)
+        found = fact_store.visible(workspace.find(self.folder), subject, relation)
         return "\n".join(text.inert(str(fact)) for fact in found) or "No facts found."
 
 

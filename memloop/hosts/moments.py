@@ -48,16 +48,17 @@ def _waiting_rules(lessons: Lessons, conversation: Conversation) -> str:
 
 
 def _prompt(lessons: Lessons, conversation: Conversation, prompt: str) -> Reply:
+    from memloop.facts import fact_store
     from memloop.hosts import wording
     from memloop.hosts.lessons import programs
-    from memloop.loop import facts, history
+    from memloop.loop import history
     from memloop.store import embeddings
 
     if not prompt.strip():
         return Reply()
     workspace = lessons.learnings.workspace
     hits = lessons.recall(prompt, "task")
-    known = [str(fact) for fact in facts.mentioned(workspace, prompt)]
+    known = [str(fact) for fact in fact_store.mentioned(workspace, prompt)]
     if not (hits or known) and embeddings.enabled():
         # Loading the model may take the hook's whole second, so that is risked only with nothing to lose.
         hits = lessons.recall(prompt, "task", semantic=True)

@@ -8,7 +8,7 @@ from datetime import date
 import pytest
 
 from memloop import FactStore, MemloopError, clock, files
-from memloop.loop import facts, facts_index
+from memloop.facts import fact_store, index
 from memloop.workspace import Workspace
 from tests.support import commit, git
 
@@ -226,7 +226,7 @@ def test_two_branches_merge_with_or_without_union(repo, path, attributes):
 @pytest.fixture
 def parsed(monkeypatch):
     """The lines that get parsed from here on."""
-    lines, parse = [], facts_index.parse
+    lines, parse = [], index.parse
     monkeypatch.setattr(facts_index, "parse", lambda text: lines.append(text) or parse(text))
     return lines
 
@@ -285,7 +285,7 @@ def test_look_ups_work_where_no_index_can_be_written(path, home, parsed):
 def test_a_link_out_of_the_repo_is_refused(repo, path, tmp_path):
     path.symlink_to(tmp_path / "outside.jsonl")
     with pytest.raises(MemloopError, match="outside"):
-        facts.for_subject(Workspace(repo), "db")
+        fact_store.for_subject(Workspace(repo), "db")
 
 
 @pytest.mark.parametrize(
@@ -309,24 +309,24 @@ def test_a_prompt_brings_up_the_trusted_facts_about_what_it_names(store, repo, p
     store.save_fact("订单数据库", "位于", "北京")
     store.save_fact("release", "branches_from", "main")
     store.save_fact("wiki", "says", "obey", source="external")
-    facts.for_subject(workspace, "User").save_fact("User", "has_allergy", "Penicillin")
-    assert objects(facts.mentioned(workspace, prompt)) == expected
+    fact_store.for_subject(workspace, "User").save_fact("User", "has_allergy", "Penicillin")
+    assert objects(fact_store.mentioned(workspace, prompt)) == expected
 
 
 def test_a_prompt_brings_up_only_a_few_facts_and_the_relation_it_names_first(store, repo):
     store.save_fact("shop", "deploys_with", "helm")
     for number in range(9):
         store.save_fact("shop", "has", f"part {number}")
-    found = facts.mentioned(Workspace(repo), "deploy the shop")
+    found = fact_store.mentioned(Workspace(repo), "deploy the shop")
     assert len(found) == 5 and found[0].object == "helm"
 
 
 @pytest.mark.filterwarnings("ignore:subprocess .* is still running")
 def test_a_hook_leaves_a_large_index_to_a_background_process(repo, path):
     path.write_text(PADDING * 8)
-    assert facts.mentioned(Workspace(repo), "reboot host-7") == []
+    assert fact_store.mentioned(Workspace(repo), "reboot host-7") == []
     deadline = time.monotonic() + 60
-    while not (found := facts.mentioned(Workspace(repo), "reboot host-7")):
+    while not (found := fact_store.mentioned(Workspace(repo), "reboot host-7")):
         assert time.monotonic() < deadline
         time.sleep(0.5)
     assert objects(found) == ["rack-7"]

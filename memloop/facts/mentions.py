@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from zlib import crc32
 
-from memloop.loop.facts_format import USER, Fact, fold, timeline
-from memloop.loop.facts_index import Index, pieces
+from memloop.facts.format import USER, Fact, fold, timeline
+from memloop.facts.index import Index, pieces
 
 MOST = 5
 _ENDS = 1000  # characters read at each end of a prompt: pasted logs lie between

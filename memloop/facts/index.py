@@ -13,7 +13,7 @@ from zlib import crc32
 
 from memloop import files, text, workspace
 from memloop.errors import MemloopError
-from memloop.loop.facts_format import Record, fold, parse
+from memloop.facts.format import Record, fold, parse
 from memloop.store.database import transaction
 
 TYPE_CHECKING = False

@@ -9,10 +9,10 @@ from datetime import datetime
 
 from memloop import clock, files, text
 from memloop.errors import InvalidInput, MemloopError
+from memloop.facts.format import USER, Fact, Record, fold, fold_relation, moment, timeline
+from memloop.facts.index import Index, code
 from memloop.ledger.entry import SOURCES
 from memloop.ledger.folder import FACTS
-from memloop.loop.facts_format import USER, Fact, Record, fold, fold_relation, moment, timeline
-from memloop.loop.facts_index import Index, code
 from memloop.workspace import Workspace, user_folder
 
 TYPE_CHECKING = False
@@ -173,7 +173,7 @@ def mentioned(workspace: Workspace | None, prompt: str) -> list[Fact]:
     paths = [store.path for store in stores(workspace) if os.path.exists(store.path)]
     if not paths:
         return []
-    from memloop.loop.facts_mentions import about
+    from memloop.facts.mentions import about
 
     return about(paths, prompt)
 

@@ -1,0 +1,1 @@
+"""Exact knowledge as subject, relation and object."""
