@@ -24,9 +24,10 @@ from unittest.mock import patch
 
 from memloop import Learnings, config
 from memloop.ledger.entry import Entry
-from memloop.loop import history, replay, tuning, tuning_search
-from memloop.loop.recall import Hits
+from memloop.loop import replay, tuning, tuning_search
 from memloop.loop.replay import Setting
+from memloop.recall import history
+from memloop.recall.search import Hits
 from memloop.workspace import Workspace
 
 DEFAULT = Setting.of(config.Config())

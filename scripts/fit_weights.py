@@ -24,9 +24,10 @@ import numpy as np
 
 from memloop import Learnings
 from memloop.ledger.entry import Entry
-from memloop.loop import candidates, dedupe
+from memloop.loop import dedupe
 from memloop.match import scoring
 from memloop.match.query import KINDS, Query
+from memloop.recall import candidates
 from memloop.store import embeddings
 
 # Aims on the data that is fitted. They leave room below the 0.10 and 0.40 that other data must meet.

@@ -8,9 +8,10 @@ import click
 
 from memloop import workspace
 from memloop.cli import common
-from memloop.loop import staleness, wording
+from memloop.loop import wording
 from memloop.loop.learnings import Learnings, for_recall
-from memloop.loop.recall import KINDS
+from memloop.recall import staleness
+from memloop.recall.search import KINDS
 
 
 # A query is often a command, so its flags are words of the query, and -h is not ours.

@@ -119,11 +119,11 @@ def _offer_snippet(place: Workspace, target: str | None) -> None:
 
 
 def _enable_semantic(learnings: Learnings, model: str | None) -> None:
-    from memloop.loop import recall
+    from memloop.recall import search
     from memloop.store import embeddings
 
     name = embeddings.fetch(model)
-    recall.embed(learnings.mirror, _show_progress if sys.stderr.isatty() else None)
+    search.embed(learnings.mirror, _show_progress if sys.stderr.isatty() else None)
     state = "is on" if embeddings.enabled() else "is ready, but MEMLOOP_SEMANTIC turns it off"
     say(f"Semantic ranking with {name} {state}.")
 

@@ -6,15 +6,15 @@ from memloop.hosts import wording
 from memloop.hosts.conversation import ASKED, COUNTED, FAILED, HINTED, SHOWN, WAIT, Conversation, digest
 from memloop.hosts.events import Event, Reply
 from memloop.hosts.lessons import Lessons, programs, traps
-from memloop.loop import history
 from memloop.match.incidents.errors import failure_lines
 from memloop.match.incidents.occurrence import Failure
+from memloop.recall import history
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from memloop.ledger.entry import Entry
-    from memloop.loop.recall import Hits
     from memloop.match.commands.shell import Command
+    from memloop.recall.search import Hits
     from memloop.workspace import Workspace
 
 _MOST_HINTS = 2

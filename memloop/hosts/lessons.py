@@ -13,11 +13,11 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Collection, Iterable
 
     from memloop.ledger.entry import Entry
-    from memloop.loop.recall import Hits
     from memloop.match.commands.advice import Advice
     from memloop.match.commands.shell import Command
     from memloop.match.commands.traps import Trap
     from memloop.mirror.mirror import Mirror
+    from memloop.recall.search import Hits
     from memloop.workspace import Workspace
 
 MOST_SHOWN = 3
@@ -38,11 +38,11 @@ class Lessons:
         self.learnings.close()
 
     def recall(self, query: str, kind: str, *, semantic: bool = False) -> Hits:
-        from memloop.loop import recall
+        from memloop.recall import search
 
         top_k = min(self.config.top_k, MOST_SHOWN)
         return self.learnings.search(
-            lambda mirrors: recall.recall(mirrors, query, kind, top_k, True, self.config, semantic=semantic, hooks=True)
+            lambda mirrors: search.recall(mirrors, query, kind, top_k, True, self.config, semantic=semantic, hooks=True)
         )
 
     def naming(self, command: Command) -> list[Entry]:

@@ -12,8 +12,9 @@ from mcp.types import ToolAnnotations
 from memloop import __version__, text, workspace
 from memloop.errors import MemloopError
 from memloop.facts import fact_store
-from memloop.loop import staleness, wording
+from memloop.loop import wording
 from memloop.loop.learnings import Learnings, for_recall
+from memloop.recall import staleness
 
 INSTRUCTIONS = (
     "This repo's memory of past mistakes. Call recall before a major task and when something fails, "

@@ -51,7 +51,7 @@ def _prompt(lessons: Lessons, conversation: Conversation, prompt: str) -> Reply:
     from memloop.facts import fact_store
     from memloop.hosts import wording
     from memloop.hosts.lessons import programs
-    from memloop.loop import history
+    from memloop.recall import history
     from memloop.store import embeddings
 
     if not prompt.strip():

@@ -63,7 +63,7 @@ def _gravest_first(entries: dict[str, Entry]) -> list[Entry]:
 
 def _reply(entries: list[Entry], stopped: bool, lessons: Lessons, conversation: Conversation) -> Reply:
     from memloop.hosts import wording
-    from memloop.loop import history
+    from memloop.recall import history
 
     history.warned(lessons.learnings.workspace, [entry.key for entry in entries], conversation=conversation.name)
     refs = ", ".join(entry.ref for entry in entries)

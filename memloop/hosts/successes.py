@@ -35,7 +35,7 @@ def _only_look(commands: list[Command]) -> bool:
 
 def _judge_lessons(workspace: Workspace, conversation: Conversation, event: Event, commands: list[Command]) -> str:
     from memloop.hosts.lessons import Lessons
-    from memloop.loop import history
+    from memloop.recall import history
 
     line, did = digest(event.line()), []
     with Lessons(workspace) as lessons:

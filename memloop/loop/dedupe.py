@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from memloop.loop import candidates
 from memloop.match import scoring
 from memloop.match.incidents import sameness
 from memloop.mirror import index, indexing
+from memloop.recall import candidates
 from memloop.store import embeddings
 
 TYPE_CHECKING = False

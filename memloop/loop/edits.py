@@ -13,8 +13,9 @@ from memloop.ledger.entry import Entry
 from memloop.ledger.syntax import line
 from memloop.ledger.syntax.items import COUNTERS
 from memloop.ledger.writing import details, rewrite, settle
-from memloop.loop import history, instructions, log
+from memloop.loop import instructions, log
 from memloop.loop.change import Change
+from memloop.recall import history
 from memloop.workspace import FOLDER
 
 _FIELDS = (*line.TEXTS, "severity", "source", "expires", "supersedes", "detail", "muted", *COUNTERS)

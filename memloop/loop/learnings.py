@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
     from memloop.loop.change import Change
     from memloop.loop.log import LogResult
-    from memloop.loop.recall import Hits
+    from memloop.recall.search import Hits
 
     T = TypeVar("T")
 
@@ -76,15 +76,15 @@ class Learnings:
 
     def recall(self, query: str, kind: str | None = None, top_k: int | None = None, strict: bool = False) -> Hits:
         """The best lessons for a task, a command or an error. Strict: only those fit to show unasked."""
-        from memloop.loop import history, recall
+        from memloop.recall import history, search
 
         text.check_size(query, "the query")
-        if kind is not None and kind not in recall.KINDS:
-            raise InvalidInput(f"kind {kind!r} is not one of {', '.join(recall.KINDS)}")
+        if kind is not None and kind not in search.KINDS:
+            raise InvalidInput(f"kind {kind!r} is not one of {', '.join(search.KINDS)}")
         if top_k is not None and top_k < 1:
             raise InvalidInput(f"top_k is {top_k}; ask for at least 1")
         query, most = text.legible(query), top_k or self.config.top_k
-        hits = self.search(lambda mirrors: recall.recall(mirrors, query, kind, most, strict, self.config))
+        hits = self.search(lambda mirrors: search.recall(mirrors, query, kind, most, strict, self.config))
         history.asked(self.workspace, query, hits.kind, hits, hits.candidates, strict=strict)
         return hits
 

@@ -6,7 +6,8 @@ from memloop import clock, text
 from memloop.errors import InvalidInput, MemloopError
 from memloop.ledger.entry import KINDS, SEVERITIES, SOURCES, Entry
 from memloop.ledger.writing import details, settle
-from memloop.loop import dedupe, history
+from memloop.loop import dedupe
+from memloop.recall import history
 from memloop.redact import redact
 
 TYPE_CHECKING = False

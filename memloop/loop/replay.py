@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from memloop import clock
 from memloop.config import Config
-from memloop.loop import history
-from memloop.loop.recall import rank
+from memloop.recall import history
+from memloop.recall.search import rank
 
 # What a recall earns. A missing hint forgoes RIGHT, so a wrong one costs half as much again.
 RIGHT, WRONG, FURTHER_LINE = 1.0, -1.5, -0.05

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Any
 from memloop import clock
 from memloop.ledger.entry import KINDS, SOURCES, Entry
 from memloop.ledger.folding.fold import fold
-from memloop.loop import history, replay, twins
+from memloop.loop import replay, twins
 from memloop.mirror import catalog
+from memloop.recall import history
 
 if TYPE_CHECKING:
     from memloop.ledger.folding.record import Record

@@ -20,7 +20,8 @@ _LAST_RUN = "tune.date"
 def advise(learnings: Learnings) -> Advice:
     """What the history says of the settings in force. Nothing is changed."""
     # Late, since every `log` imports this module for `auto`.
-    from memloop.loop import history, replay, tuning_search
+    from memloop.loop import replay, tuning_search
+    from memloop.recall import history
 
     evidence = replay.cases(history.read(learnings.workspace))
     return tuning_search.advise(evidence, replay.Setting.of(learnings.config))

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from memloop import clock, text
 from memloop.errors import MemloopError
 from memloop.ledger.entry import Entry
-from memloop.loop import drafts, instructions, recall, staleness
+from memloop.loop import drafts, instructions
 from memloop.loop.change import Change
 from memloop.loop.learnings import Learnings
+from memloop.recall import search, staleness
 
 
 @dataclass
@@ -92,7 +93,7 @@ def disputed(learnings: Learnings) -> list[Concern]:
 def recurring_drafts(learnings: Learnings) -> list[drafts.Draft]:
     """Failures that hooks saw fixed in two conversations, and that nobody has logged."""
     recurring = [draft for draft in drafts.load(learnings.workspace) if len(draft.conversations) > 1]
-    return learnings.read(lambda mirror: [d for d in recurring if not recall.certain(mirror, d.command, d.error)])
+    return learnings.read(lambda mirror: [d for d in recurring if not search.certain(mirror, d.command, d.error)])
 
 
 def written_rules(learnings: Learnings) -> dict[tuple[str, str], str]:

@@ -9,7 +9,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from memloop.ledger.entry import Entry
     from memloop.loop.log import LogResult
-    from memloop.loop.recall import Hits
+    from memloop.recall.search import Hits
 
 TOKENS_PER_HIT = 150
 _MOST_TOKENS = 2000

@@ -6,7 +6,8 @@ import pytest
 
 from memloop import FactStore, Learnings, text
 from memloop.hosts.adapters import HOSTS
-from memloop.loop import drafts, history
+from memloop.loop import drafts
+from memloop.recall import history
 from memloop.workspace import user_folder
 from tests.hosts.agent import SILENCE, Agent
 from tests.support import commit, git

@@ -7,9 +7,10 @@ import pytest
 
 from memloop import Learnings
 from memloop.ledger.entry import Entry
-from memloop.loop import history, replay, tuning, tuning_search
-from memloop.loop.recall import Hit
+from memloop.loop import replay, tuning, tuning_search
 from memloop.loop.replay import Setting
+from memloop.recall import history
+from memloop.recall.search import Hit
 from tests.support import commit, git
 
 DEFAULT = Setting(0.5, 3, 180)

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from memloop import Experience, ExperienceStore, ExperienceType, MemloopError, extras
-from memloop.loop import recall
+from memloop.recall import search
 from memloop.store import embeddings
 
 WANTED = os.environ.get("CI") == "true" or os.environ.get("MEMLOOP_TEST_MODEL") == "1"
@@ -102,7 +102,7 @@ def test_recall_finds_a_lesson_that_shares_no_word(model, learnings):
     entry = learnings.log("learning", "gotcha", "Invoices lose cents when amounts are floats").entry
     learnings.log("learning", "gotcha", "The sidebar flickers in Safari")
     assert [hit.entry for hit in learnings.recall("money rounding")] == [entry]
-    assert recall.recall(learnings.mirrors(), "money rounding", None, 3, False, learnings.config, semantic=False) == []
+    assert search.recall(learnings.mirrors(), "money rounding", None, 3, False, learnings.config, semantic=False) == []
     assert learnings.recall("hi", strict=True) == learnings.recall("???") == []
 
 
@@ -114,7 +114,7 @@ def test_vectors_are_computed_only_for_new_or_changed_text(model, learnings):
     learnings.repeat(kept.key)
     learnings.edit(changed.key, what="The footer flickers in Firefox")
     computed = []
-    recall.embed(learnings.mirror, lambda done, total: computed.append(total))
+    search.embed(learnings.mirror, lambda done, total: computed.append(total))
     after = vectors(learnings.mirror.db)
     assert (computed, len(after), len(before.items() & after.items())) == ([1], 2, 1)
 

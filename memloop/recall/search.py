@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from memloop import clock
-from memloop.loop import candidates
 from memloop.match import scoring
 from memloop.match.query import KINDS, Query
 from memloop.mirror import index
+from memloop.recall import candidates
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -3,8 +3,8 @@ import time
 import pytest
 
 from memloop import Learnings
-from memloop.loop import recall
 from memloop.mirror import index
+from memloop.recall import search
 from scripts import synthetic
 
 LESSONS = {
@@ -70,7 +70,7 @@ def test_the_matching_entry_comes_first(ask, query, name):
 
 
 @pytest.mark.parametrize("query", ["", "???", '"', "*", "\0", "\ud800", "hi", "kubernetes ingress", "前端样式"])
-@pytest.mark.parametrize("kind", [None, *recall.KINDS])
+@pytest.mark.parametrize("kind", [None, *search.KINDS])
 def test_a_query_that_shares_nothing_has_no_hits(ask, query, kind):
     assert ask(query, kind=kind) == []
 
@@ -160,7 +160,7 @@ def test_expired_external_and_muted_lessons_keep_their_limits(learnings):
     muted = learnings.edit(learnings.log("learning", "c", f"{query} in pairs").entry.key, muted=True)
     assert {hit.entry.key for hit in learnings.recall(query)} == {external.key, muted.key}
     assert [hit.entry.key for hit in learnings.recall(query, strict=True)] == [muted.key]
-    assert recall.recall(learnings.mirrors(), query, "task", 3, True, learnings.config, hooks=True) == []
+    assert search.recall(learnings.mirrors(), query, "task", 3, True, learnings.config, hooks=True) == []
 
 
 def test_a_lesson_in_two_scopes_shows_once_and_stays_retired(learnings, tmp_path):
@@ -170,7 +170,7 @@ def test_a_lesson_in_two_scopes_shows_once_and_stays_retired(learnings, tmp_path
         other.log(*LESSONS["stripe"])
 
         def hits():
-            return recall.recall([learnings.mirror, other.mirror], "stripe", None, 3, False, learnings.config)
+            return search.recall([learnings.mirror, other.mirror], "stripe", None, 3, False, learnings.config)
 
         assert [hit.entry for hit in hits()] == [entry]
         learnings.retire(entry.key)
@@ -224,17 +224,17 @@ def test_by_command_gives_the_subcommand_first_and_then_the_bare_program(learnin
     ],
 )
 def test_a_failure_is_certain_only_with_the_same_command_and_error(learnings, ask, command, output, name):
-    entry = recall.certain(learnings.mirror, command, output)
+    entry = search.certain(learnings.mirror, command, output)
     assert (entry and entry.what) == (name and LESSONS[name][2])
 
 
 def test_a_vague_entry_is_never_certain(learnings):
     learnings.log("error", "make", "build failed", "clean first")
-    assert recall.certain(learnings.mirror, "make", "error: build failed") is None
+    assert search.certain(learnings.mirror, "make", "error: build failed") is None
 
 
 @pytest.mark.parametrize("unit", ["a", "a.", "a/", "'", "1:", "-a=", "\x1b[", "错", "error: x\n", "aB"])
 def test_a_megabyte_of_one_thing_is_answered(learnings, unit):
     learnings.log("error", "make", "linker cannot find libssl")
-    for kind in (None, *recall.KINDS):
+    for kind in (None, *search.KINDS):
         assert learnings.recall(unit * (999_000 // len(unit)), kind=kind, strict=True) == []

@@ -3,8 +3,8 @@ import time
 import pytest
 
 from memloop.ledger.entry import Entry
-from memloop.loop import history
-from memloop.loop.recall import Hit
+from memloop.recall import history
+from memloop.recall.search import Hit
 from memloop.workspace import Workspace
 
 

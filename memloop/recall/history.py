@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
     from typing import Any
 
-    from memloop.loop.recall import Hit
+    from memloop.recall.search import Hit
     from memloop.workspace import Workspace
 
 USED, RECURRED = "used", "recurred"

@@ -1,0 +1,1 @@
+"""Finding entries, and what became of those that were shown."""
