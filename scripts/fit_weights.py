@@ -24,11 +24,11 @@ import numpy as np
 
 from memloop import Learnings
 from memloop.ledger.entry import Entry
-from memloop.loop import dedupe
 from memloop.match import scoring
 from memloop.match.query import KINDS, Query
 from memloop.recall import candidates
 from memloop.store import embeddings
+from memloop.write import dedupe
 
 # Aims on the data that is fitted. They leave room below the 0.10 and 0.40 that other data must meet.
 FALSE_ALARMS = {"keywords": 0.03, "semantic": 0.015}

@@ -7,9 +7,9 @@ from functools import partial
 from memloop.agents.finding import Finding, digest
 from memloop.agents.report import Report
 from memloop.ledger.entry import Entry
-from memloop.loop import log
-from memloop.loop.change import Change
 from memloop.loop.learnings import Learnings
+from memloop.write import log
+from memloop.write.change import Change
 
 MAX_PATTERNS = 10
 # Enough for the queue; a tool's hundreds would outrank every lesson that was learnt the hard way.

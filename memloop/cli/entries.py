@@ -102,7 +102,7 @@ def edit_command(ref: str, as_json: bool, **fields: Any) -> None:
     Example:
       memloop edit ERR-20260301-001 --action "run pnpm install" --severity high
     """
-    from memloop.loop import edits
+    from memloop.write import edits
 
     fields = {name: value for name, value in fields.items() if value is not None}
     by_person = common.person_present()
@@ -136,7 +136,7 @@ def retire_command(ref: str, undo: bool, purge: bool, as_json: bool) -> None:
 
 
 def _purge(ref: str) -> None:
-    from memloop.loop import edits
+    from memloop.write import edits
 
     common.require_person("purge an entry")
     learnings = open_learnings()

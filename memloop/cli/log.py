@@ -11,7 +11,7 @@ from memloop.cli.common import folder_options, json_option, open_learnings, prin
 from memloop.errors import InvalidInput, MemloopError
 from memloop.ledger.entry import KINDS, SEVERITIES, SOURCES
 from memloop.loop import wording
-from memloop.loop.log import LogResult
+from memloop.write.log import LogResult
 
 _OPTIONS = ("id", "new", "severity", "source", "expires", "supersedes")
 # JSON Lines may name the texts as the JSON output does, or as the usage lines do.

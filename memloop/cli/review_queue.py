@@ -9,8 +9,9 @@ from memloop.cli.common import ask, say
 from memloop.errors import MemloopError
 from memloop.ledger.entry import Entry
 from memloop.ledger.folding import rules
-from memloop.loop import instructions, promotion
+from memloop.loop import instructions
 from memloop.loop.learnings import Learnings
+from memloop.write import promotion
 
 
 class Quit(Exception):

@@ -10,10 +10,11 @@ from memloop.cli.common import confirm, say
 from memloop.cli.review_queue import Proposal, choose, show_lesson
 from memloop.errors import MemloopError
 from memloop.ledger.entry import Entry
-from memloop.loop import drafts, edits, instructions, log, promotion, twins, upkeep
-from memloop.loop.change import Change
+from memloop.loop import drafts, instructions, twins, upkeep
 from memloop.loop.learnings import Learnings
 from memloop.loop.upkeep import Concern
+from memloop.write import edits, log, promotion
+from memloop.write.change import Change
 
 T = TypeVar("T")
 

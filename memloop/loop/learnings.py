@@ -18,9 +18,9 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import TypeVar
 
-    from memloop.loop.change import Change
-    from memloop.loop.log import LogResult
     from memloop.recall.search import Hits
+    from memloop.write.change import Change
+    from memloop.write.log import LogResult
 
     T = TypeVar("T")
 
@@ -103,7 +103,7 @@ class Learnings:
         new: bool = False,
     ) -> LogResult:
         """Log an error, learning or wish. A repeat is counted; `id` says that it is one, `new` that not."""
-        from memloop.loop import log
+        from memloop.write import log
 
         entry = log.checked(kind, [subject, what, action], severity, source, expires)
         return self.write(lambda change: log.log(change, entry, supersedes=supersedes, repeat_of=id, new=new))
@@ -117,7 +117,7 @@ class Learnings:
         return self._count(ref, "prevented")
 
     def _count(self, ref: str, op: str) -> Entry:
-        from memloop.loop import log
+        from memloop.write import log
 
         entry = self.get(ref)
         if entry.scope:
@@ -127,31 +127,31 @@ class Learnings:
 
     def merge(self, ref: str, into: str) -> Entry:
         """Make two entries one lesson, whose counts add up. Returns the one that stays."""
-        from memloop.loop import edits
+        from memloop.write import edits
 
         return self.write(lambda change: edits.merge(change, change.find(ref), change.find(into)))
 
     def unmerge(self, ref: str) -> Entry:
         """Let a merged entry stand by itself again, with the counts that are its own."""
-        from memloop.loop import edits
+        from memloop.write import edits
 
         return self.write(lambda change: edits.unmerge(change, change.find(ref)))
 
     def edit(self, ref: str, **fields: str | int | bool) -> Entry:
         """Change fields, by their names in the JSON shape; also `supersedes`, `detail` and `muted`."""
-        from memloop.loop import edits
+        from memloop.write import edits
 
         return self.write(lambda change: edits.edit(change, change.find(ref), fields))
 
     def retire(self, ref: str, undo: bool = False) -> Entry:
         """Stop recalling and queueing an entry, or start again. Its line stays."""
-        from memloop.loop import edits
+        from memloop.write import edits
 
         return self.write(lambda change: edits.retire(change, change.find(ref), undo))
 
     def propose(self, ref: str, rule: str | None = None, target: str | None = None) -> Entry:
         """Put an entry in the promotion queue, whatever its count."""
-        from memloop.loop import promotion
+        from memloop.write import promotion
 
         return self.write(lambda change: promotion.propose(change, change.find(ref), rule, target))
 
@@ -183,7 +183,7 @@ class Learnings:
 
     def change(self) -> Change:
         """A batch of writes under the lock."""
-        from memloop.loop.change import Change
+        from memloop.write.change import Change
 
         return Change(self._mirror, self.config)
 

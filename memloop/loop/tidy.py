@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 from memloop import clock
 from memloop.ledger.entry import Entry
-from memloop.loop.change import Change
 from memloop.loop.learnings import Learnings
 from memloop.recall import history
+from memloop.write.change import Change
 
 
 @dataclass

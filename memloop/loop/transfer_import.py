@@ -19,8 +19,7 @@ from memloop.ledger.folding.record import Record
 from memloop.ledger.syntax import journal
 from memloop.ledger.syntax.items import COUNTERS
 from memloop.ledger.writing import details, settle
-from memloop.loop import dedupe, transfer_lessons
-from memloop.loop.change import Change
+from memloop.loop import transfer_lessons
 from memloop.loop.learnings import Learnings
 from memloop.loop.transfer_lessons import Lesson, Source
 from memloop.mirror import catalog, index, indexing
@@ -29,6 +28,8 @@ from memloop.redact import redact
 from memloop.store import database, exchange
 from memloop.store.experience import Experience
 from memloop.workspace import FOLDER, Workspace
+from memloop.write import dedupe
+from memloop.write.change import Change
 
 if TYPE_CHECKING:
     from memloop.ledger.syntax.journal import Row

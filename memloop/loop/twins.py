@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 from memloop import clock
 from memloop.ledger.entry import Entry
-from memloop.loop import dedupe
-from memloop.loop.change import Change
 from memloop.mirror.mirror import Mirror
+from memloop.write import dedupe
+from memloop.write.change import Change
 
 # Higher than the likeness at which an agent is asked: a person's time costs more.
 _PROBABLE = 0.35

@@ -8,9 +8,9 @@ from memloop import clock, text
 from memloop.errors import MemloopError
 from memloop.ledger.entry import Entry
 from memloop.loop import drafts, instructions
-from memloop.loop.change import Change
 from memloop.loop.learnings import Learnings
 from memloop.recall import search, staleness
+from memloop.write.change import Change
 
 
 @dataclass

@@ -8,8 +8,8 @@ from memloop.text import clip, count_tokens, inert, plural
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from memloop.ledger.entry import Entry
-    from memloop.loop.log import LogResult
     from memloop.recall.search import Hits
+    from memloop.write.log import LogResult
 
 TOKENS_PER_HIT = 150
 _MOST_TOKENS = 2000

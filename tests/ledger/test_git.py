@@ -3,7 +3,8 @@
 import pytest
 
 from memloop import Learnings
-from memloop.loop import instructions, promotion, tidy
+from memloop.loop import instructions, tidy
+from memloop.write import promotion
 from tests.support import commit, git
 
 NPM = ("error", "npm install", "ERESOLVE could not resolve", "run pnpm install")

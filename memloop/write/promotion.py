@@ -9,10 +9,10 @@ from memloop.ledger.entry import Entry
 from memloop.ledger.folding import rules
 from memloop.ledger.syntax.escaping import escape
 from memloop.loop import instructions
-from memloop.loop.change import Change
 from memloop.loop.instructions import Document
 from memloop.redact import redact
 from memloop.workspace import Workspace
+from memloop.write.change import Change
 
 _MAX_RULE_BYTES = 3000
 

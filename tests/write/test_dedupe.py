@@ -4,7 +4,7 @@ import uuid
 
 import pytest
 
-from memloop.loop import dedupe
+from memloop.write import dedupe
 
 INCIDENTS = [
     ("pytest {path}", "ModuleNotFoundError: No module named 'yaml' (line {line})", "pip install pyyaml"),

@@ -6,16 +6,16 @@ from memloop import clock, text
 from memloop.errors import InvalidInput, MemloopError
 from memloop.ledger.entry import KINDS, SEVERITIES, SOURCES, Entry
 from memloop.ledger.writing import details, settle
-from memloop.loop import dedupe
 from memloop.recall import history
 from memloop.redact import redact
+from memloop.write import dedupe
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
     from typing import Any
 
-    from memloop.loop.change import Change
+    from memloop.write.change import Change
 
 _CHOICES = {"kind": KINDS, "severity": SEVERITIES, "source": SOURCES}
 

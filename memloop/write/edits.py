@@ -13,10 +13,11 @@ from memloop.ledger.entry import Entry
 from memloop.ledger.syntax import line
 from memloop.ledger.syntax.items import COUNTERS
 from memloop.ledger.writing import details, rewrite, settle
-from memloop.loop import instructions, log
-from memloop.loop.change import Change
+from memloop.loop import instructions
 from memloop.recall import history
 from memloop.workspace import FOLDER
+from memloop.write import log
+from memloop.write.change import Change
 
 _FIELDS = (*line.TEXTS, "severity", "source", "expires", "supersedes", "detail", "muted", *COUNTERS)
 
