@@ -10,9 +10,10 @@ from memloop.cli.common import confirm, say
 from memloop.cli.review_queue import Proposal, choose, show_lesson
 from memloop.errors import MemloopError
 from memloop.ledger.entry import Entry
-from memloop.loop import drafts, instructions, twins, upkeep
+from memloop.loop import drafts, instructions
 from memloop.loop.learnings import Learnings
-from memloop.loop.upkeep import Concern
+from memloop.review import twins, upkeep
+from memloop.review.upkeep import Concern
 from memloop.write import edits, log, promotion
 from memloop.write.change import Change
 

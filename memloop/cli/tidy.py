@@ -6,7 +6,7 @@ import click
 
 from memloop.cli import screen
 from memloop.cli.common import folder_options, json_option, open_learnings, print_json, say
-from memloop.loop import tidy
+from memloop.review import tidy
 from memloop.text import plural
 
 _SHOWN = 40

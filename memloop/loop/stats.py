@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING, Any
 from memloop import clock
 from memloop.ledger.entry import KINDS, SOURCES, Entry
 from memloop.ledger.folding.fold import fold
-from memloop.loop import replay, twins
+from memloop.loop import replay
 from memloop.mirror import catalog
 from memloop.recall import history
+from memloop.review import twins
 
 if TYPE_CHECKING:
     from memloop.ledger.folding.record import Record

@@ -3,7 +3,8 @@
 import pytest
 
 from memloop import Learnings
-from memloop.loop import instructions, tidy
+from memloop.loop import instructions
+from memloop.review import tidy
 from memloop.write import promotion
 from tests.support import commit, git
 

@@ -2,7 +2,8 @@
 
 import pytest
 
-from memloop.loop import instructions, tidy, upkeep
+from memloop.loop import instructions
+from memloop.review import tidy, upkeep
 from memloop.write import edits, promotion
 from tests.support import commit, git
 

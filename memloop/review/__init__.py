@@ -1,0 +1,1 @@
+"""What needs a person's decision, and one function for each decision."""
