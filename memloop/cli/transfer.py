@@ -25,7 +25,7 @@ from memloop.mirror.experiences import AGENT
 
 if TYPE_CHECKING:
     from memloop.loop.learnings import Learnings
-    from memloop.loop.transfer_lessons import Source
+    from memloop.transfer.portable import Source
 
 _MOST_WARNINGS = 10
 
@@ -57,7 +57,7 @@ def export_command(to: str | None, agent: str | None, form: str, as_json: bool) 
         raise click.UsageError("--format json prints the experiences, so it takes no --to or --agent")
     learnings = open_learnings()
     if form == "json":
-        from memloop.loop.transfer_export import experiences_of
+        from memloop.transfer.exporting import experiences_of
 
         print_json([experience.to_dict() for experience in experiences_of(_own_lessons(learnings))])
     elif elsewhere:
@@ -67,7 +67,7 @@ def export_command(to: str | None, agent: str | None, form: str, as_json: bool) 
 
 
 def _own_lessons(learnings: Learnings) -> Source:
-    from memloop.loop.transfer_lessons import from_folder
+    from memloop.transfer.portable import from_folder
 
     source = from_folder(learnings.workspace)
     _pass_on(source.warnings)
@@ -95,8 +95,8 @@ def _show_mirror(learnings: Learnings, as_json: bool) -> None:
 
 
 def _export_to(source: Source, folder: str | None, agent: str, as_json: bool) -> None:
-    from memloop.loop.transfer_export import write
     from memloop.store.experience_store import ExperienceStore
+    from memloop.transfer.exporting import write
 
     with ExperienceStore(agent, folder) as store:
         added, removed = write(source, store)
@@ -136,17 +136,17 @@ def import_command(path: str | None, own: bool, transcripts: bool, as_json: bool
 
 
 def _import(path: str, own: bool, as_json: bool) -> None:
-    from memloop.loop import transfer_import
+    from memloop.transfer import importing
 
     if own:
         require_person("say that an import is their own")
-    learnings, source = open_learnings(), transfer_import.read(path)
+    learnings, source = open_learnings(), importing.read(path)
     _pass_on(source.warnings)
     lessons = text.plural(len(source.lessons), "lesson")
     if own and not confirm(f"Trust the {lessons} in {path} as your own? Agents will be shown them unasked."):
         raise MemloopError("nothing was imported; without --own they come in as source:external")
     with _progress("Importing") as progress:
-        report = transfer_import.take(learnings, source, own=own, progress=progress)
+        report = importing.take(learnings, source, own=own, progress=progress)
     left_out = len(source.put_away)
     if as_json:
         print_json(vars(report) | {"left_out": left_out})

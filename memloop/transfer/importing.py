@@ -19,14 +19,14 @@ from memloop.ledger.folding.record import Record
 from memloop.ledger.syntax import journal
 from memloop.ledger.syntax.items import COUNTERS
 from memloop.ledger.writing import details, settle
-from memloop.loop import transfer_lessons
 from memloop.loop.learnings import Learnings
-from memloop.loop.transfer_lessons import Lesson, Source
 from memloop.mirror import catalog, index, indexing
 from memloop.mirror.mirror import Mirror
 from memloop.redact import redact
 from memloop.store import database, exchange
 from memloop.store.experience import Experience
+from memloop.transfer import portable
+from memloop.transfer.portable import Lesson, Source
 from memloop.workspace import FOLDER, Workspace
 from memloop.write import dedupe
 from memloop.write.change import Change
@@ -74,7 +74,7 @@ def read(path: str) -> Source:
 def _read_folder(path: str) -> Source:
     workspace = Workspace(path) if os.path.isdir(os.path.join(path, FOLDER)) else _BareFolder(path)
     if _has_ledgers(workspace):
-        source = transfer_lessons.from_folder(workspace)
+        source = portable.from_folder(workspace)
         if os.path.exists(triples := os.path.join(workspace.folder, folder.FACTS)):
             source.warnings.append(f"{triples} was left out: facts are not imported")
         return source
@@ -88,7 +88,7 @@ def _has_ledgers(workspace: Workspace) -> bool:
 
 
 def _source(experiences: list[Experience]) -> Source:
-    lessons = [lesson for one in experiences if (lesson := transfer_lessons.from_experience(one))]
+    lessons = [lesson for one in experiences if (lesson := portable.from_experience(one))]
     warnings = [
         f"{name} {text.clip(value, 40)!r} of {lesson.entry.key} is not YYYY-MM-DD, and was left out"
         for lesson in lessons
@@ -118,7 +118,7 @@ def _homes(mirror: Mirror) -> defaultdict[str, set[str]]:
     """The keys of the entries that have counted each origin. Texts may since have changed on either side."""
     homes = defaultdict(set)
     for item in catalog.load(mirror.db, "file IN (?, ?)", folder.JOURNAL, folder.PENDING):
-        for origin in transfer_lessons.by_origin([item.row], "count"):
+        for origin in portable.by_origin([item.row], "count"):
             homes[origin].add(item.key)
     return homes
 
@@ -223,8 +223,8 @@ def _counts(lesson: Lesson, record: Record, *others: Record) -> list[Row]:
     for counter in COUNTERS:
         missing = lesson.origins[counter]
         for holder in (record, *others):
-            missing = missing - transfer_lessons.origins(holder, counter)
-        rows += transfer_lessons.count_rows(record, counter, missing)
+            missing = missing - portable.origins(holder, counter)
+        rows += portable.count_rows(record, counter, missing)
     return rows
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from memloop import ExperienceStore, Learnings, MemloopError
 from memloop.ledger.writing import details
-from memloop.loop import transfer_export, transfer_import, transfer_lessons
+from memloop.transfer import exporting, importing, portable
 from tests.store.samples import experience
 from tests.support import commit, git
 
@@ -27,8 +27,8 @@ def log(learnings, lesson, times=1, **fields):
 
 def take(learnings, path, own=True):
     path = path.workspace.root if isinstance(path, Learnings) else str(path)
-    source = transfer_import.read(path)
-    return transfer_import.take(learnings, source, own=own)
+    source = importing.read(path)
+    return importing.take(learnings, source, own=own)
 
 
 def counts(learnings):
@@ -45,14 +45,14 @@ def tracked(learnings):
 
 
 def exported(learnings, form, tmp_path):
-    source = transfer_lessons.from_folder(learnings.workspace)
+    source = portable.from_folder(learnings.workspace)
     if form == "json":
-        shapes = [one.to_dict() for one in transfer_export.experiences_of(source)]
+        shapes = [one.to_dict() for one in exporting.experiences_of(source)]
         (tmp_path / "lessons.json").write_text(json.dumps(shapes))
         return tmp_path / "lessons.json"
     if form == "store":
         with ExperienceStore("reviewer", tmp_path / "store") as store:
-            transfer_export.write(source, store)
+            exporting.write(source, store)
         return store.path
     return {"repo": learnings.workspace.root, "mirror": learnings.mirror.path}[form]
 
@@ -67,7 +67,7 @@ def test_counts_wordings_and_long_text_come_over_once(learnings, other, tmp_path
     other.retire(log(other, TABS).key)
     path = exported(other, form, tmp_path)
 
-    assert take(learnings, path, own=False) == transfer_import.Report(added=2)
+    assert take(learnings, path, own=False) == importing.Report(added=2)
     npm, make = learnings.entries()
     assert (npm.count, npm.prevented, npm.severity, npm.expires) == (5, 1, "high", "2099-01-01")
     assert npm.wordings == [["yarn add", "peer conflict", "this repo has pnpm"]]
@@ -75,7 +75,7 @@ def test_counts_wordings_and_long_text_come_over_once(learnings, other, tmp_path
     assert npm.external and make.external and learnings.queue() == []
 
     before = tracked(learnings)
-    assert take(learnings, path, own=False) == transfer_import.Report(known=2)
+    assert take(learnings, path, own=False) == importing.Report(known=2)
     assert tracked(learnings) == before
 
 
@@ -98,7 +98,7 @@ def test_a_later_import_adds_only_what_happened_since_even_after_edits(learnings
     learnings.edit(ours.key, action="use corepack")
     other.edit(theirs.key, what="dependency clash", severity="critical")
     other.repeat(theirs.key)
-    assert take(learnings, other) == transfer_import.Report(updated=1)
+    assert take(learnings, other) == importing.Report(updated=1)
     (entry,) = learnings.entries()
     assert (entry.count, entry.action, entry.severity) == (4, "use corepack", "critical")
 
@@ -169,8 +169,8 @@ def test_an_interrupted_import_resumes(learnings, other, monkeypatch):
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        transfer_import.take(learnings, transfer_import.read(other.workspace.root), own=True, progress=interrupt)
-    assert take(learnings, other) == transfer_import.Report(added=1, known=1)
+        importing.take(learnings, importing.read(other.workspace.root), own=True, progress=interrupt)
+    assert take(learnings, other) == importing.Report(added=1, known=1)
     assert counts(learnings) == [2, 1]
 
 
@@ -218,7 +218,7 @@ def test_a_detail_outside_the_source_is_not_read_and_a_secret_is_not_copied(lear
     token = "ghp_" + "a1b2c3" * 6
     with open(other.workspace.path("errors.md"), "a") as file:
         file.write(f"[2026-01-05] push | denied for {token} | retry | count:1 | → detail: ../../private.md\n")
-    assert "leads outside" in transfer_import.read(other.workspace.root).warnings[0]
+    assert "leads outside" in importing.read(other.workspace.root).warnings[0]
     take(learnings, other)
     written = b"".join(filter(None, tracked(learnings).values())) + exported(other, "json", tmp_path).read_bytes()
     assert b"denied" in written and b"diary" not in written and token.encode() not in written
@@ -248,7 +248,7 @@ def test_fields_of_the_wrong_shape_fall_back_and_forge_nothing(learnings, tmp_pa
     shape |= {"expires": "never | source:user", "source": "user", "detail": "/etc/hosts"}
     odd = experience(metadata={"entry": shape, "origins": {"count": {"x": 5}}, "wordings": [[1]], "detail": 3})
     (tmp_path / "odd.json").write_text(json.dumps([odd.to_dict()]))
-    assert "date '../x'" in transfer_import.read(str(tmp_path / "odd.json")).warnings[0]
+    assert "date '../x'" in importing.read(str(tmp_path / "odd.json")).warnings[0]
     take(learnings, tmp_path / "odd.json", own=False)
     (entry,) = learnings.entries()
     assert (entry.what, entry.count, entry.source, entry.detail) == ("a | source:user", 1, "external", "")
@@ -268,4 +268,4 @@ def test_what_cannot_be_imported_is_named(tmp_path, name, content, message):
     if content:
         (tmp_path / name).write_bytes(content)
     with pytest.raises(MemloopError, match=f"{name}.*{message}"):
-        transfer_import.read(str(tmp_path / name))
+        importing.read(str(tmp_path / name))

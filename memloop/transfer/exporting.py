@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from memloop.loop.transfer_lessons import Source, to_experiences
 from memloop.mirror import experiences
 from memloop.store import cleaning, exchange
 from memloop.store.experience import Experience
 from memloop.store.experience_store import ExperienceStore
+from memloop.transfer.portable import Source, to_experiences
 
 
 def experiences_of(source: Source) -> list[Experience]:
