@@ -23,9 +23,9 @@ from statistics import mean
 from unittest.mock import patch
 
 from memloop import Learnings, config
+from memloop.evaluate import replay, tuning, tuning_search
+from memloop.evaluate.replay import Setting
 from memloop.ledger.entry import Entry
-from memloop.loop import replay, tuning, tuning_search
-from memloop.loop.replay import Setting
 from memloop.recall import history
 from memloop.recall.search import Hits
 from memloop.workspace import Workspace

@@ -74,7 +74,7 @@ def log_command(kind: str, texts: tuple[str, ...], as_json: bool, **options: Any
     learnings = open_learnings()
     _answer(learnings.log(kind, *words, **options), as_json)
     if learnings.config.auto_tune:
-        from memloop.loop import tuning
+        from memloop.evaluate import tuning
 
         tuning.auto(learnings)
 

@@ -9,7 +9,7 @@ import click
 from memloop.cli import common, review_queue, review_report, review_upkeep
 from memloop.cli.common import folder_options, id_argument, json_option, open_learnings, print_json, say
 from memloop.errors import MemloopError
-from memloop.loop import tuning
+from memloop.evaluate import tuning
 from memloop.write import promotion
 
 

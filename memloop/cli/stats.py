@@ -7,10 +7,10 @@ from collections.abc import Iterator
 import click
 
 from memloop.cli import common, screen
+from memloop.evaluate import stats
+from memloop.evaluate.replay import Drift
+from memloop.evaluate.stats import Stats
 from memloop.ledger.entry import Entry
-from memloop.loop import stats
-from memloop.loop.replay import Drift
-from memloop.loop.stats import Stats
 from memloop.text import plural
 
 _BARS = "·▁▂▃▄▅▆▇█"

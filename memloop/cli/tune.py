@@ -8,9 +8,9 @@ import click
 
 from memloop.cli import common, screen
 from memloop.cli.stats import drifted
-from memloop.loop import tuning
+from memloop.evaluate import tuning
+from memloop.evaluate.tuning_search import LEAST_OUTCOMES, LEAST_RECALLS, Advice
 from memloop.loop.learnings import Learnings
-from memloop.loop.tuning_search import LEAST_OUTCOMES, LEAST_RECALLS, Advice
 from memloop.text import plural
 
 _VERDICTS = {

@@ -10,8 +10,8 @@ from memloop.errors import MemloopError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from memloop.evaluate.tuning_search import Advice
     from memloop.loop.learnings import Learnings
-    from memloop.loop.tuning_search import Advice
     from memloop.workspace import Workspace
 
 _LAST_RUN = "tune.date"
@@ -20,7 +20,7 @@ _LAST_RUN = "tune.date"
 def advise(learnings: Learnings) -> Advice:
     """What the history says of the settings in force. Nothing is changed."""
     # Late, since every `log` imports this module for `auto`.
-    from memloop.loop import replay, tuning_search
+    from memloop.evaluate import replay, tuning_search
     from memloop.recall import history
 
     evidence = replay.cases(history.read(learnings.workspace))

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from memloop.cli.screen import width
-from memloop.loop import stats
+from memloop.evaluate import stats
 from tests.support import commit, git
 
 WEEK = 7 * 86400

@@ -9,9 +9,9 @@ from datetime import date, timedelta
 from typing import TYPE_CHECKING, Any
 
 from memloop import clock
+from memloop.evaluate import replay
 from memloop.ledger.entry import KINDS, SOURCES, Entry
 from memloop.ledger.folding.fold import fold
-from memloop.loop import replay
 from memloop.mirror import catalog
 from memloop.recall import history
 from memloop.review import twins

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from memloop import Learnings
+from memloop.evaluate import replay, tuning, tuning_search
+from memloop.evaluate.replay import Setting
 from memloop.ledger.entry import Entry
-from memloop.loop import replay, tuning, tuning_search
-from memloop.loop.replay import Setting
 from memloop.recall import history
 from memloop.recall.search import Hit
 from tests.support import commit, git

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from math import exp, log
 from typing import Any, Literal
 
-from memloop.loop import replay
-from memloop.loop.replay import RIGHT, WRONG, Case, Drift, Judge, Setting
+from memloop.evaluate import replay
+from memloop.evaluate.replay import RIGHT, WRONG, Case, Drift, Judge, Setting
 
 THRESHOLDS = tuple(percent / 100 for percent in range(30, 90, 5))
 TOP_KS = (2, 3, 4, 5)

@@ -1,0 +1,1 @@
+"""Whether the loop works: statistics, and tuning recall to its history."""
