@@ -23,7 +23,7 @@ from pathlib import Path
 from replay_cases import ORDINARY, PROJECT, TRAPS, Trap
 
 from memloop import Learnings
-from memloop.loop.drafts import summary
+from memloop.capture.drafts import summary
 
 
 class Conversation:

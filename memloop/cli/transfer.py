@@ -159,7 +159,7 @@ def _import(path: str, own: bool, as_json: bool) -> None:
 
 
 def _mine(host: str | None, as_json: bool) -> None:
-    from memloop.hosts import transcripts
+    from memloop.capture import transcripts
 
     if host is not None and host not in transcripts.HOSTS:
         raise click.UsageError(f"there is no reader for {host!r}; use {' or '.join(transcripts.HOSTS)}")

@@ -108,11 +108,10 @@ def _hint(conversation: Conversation, entries: list[Entry], certain: bool) -> Re
 
 def _unknown(workspace: Workspace, conversation: Conversation, event: Event) -> Reply:
     """Wait for a command that mends the failure, and show the one that did last time."""
-    from memloop.hosts import mending
-    from memloop.loop import drafts
+    from memloop.capture import drafts, unfixed
 
     with conversation:
-        signature = mending.failed(conversation.failures, event)
+        signature = unfixed.failed(conversation.failures, event)
         draft = drafts.find(workspace, signature)
         if draft is None or draft.dismissed or not conversation.once(HINTED, digest(signature)):
             return Reply()

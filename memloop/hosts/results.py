@@ -44,11 +44,11 @@ def after(workspace: Workspace, conversation: Conversation, event: Event) -> Rep
 
 
 def _note_edit(conversation: Conversation) -> None:
-    from memloop.hosts import mending
+    from memloop.capture import unfixed
 
     with conversation:
         conversation.stops.clear()  # a retry that passes now would not show that the lesson was wrong
-        mending.edited(conversation.failures)
+        unfixed.edited(conversation.failures)
 
 
 def outcome_of(event: Event, commands: list[Command]) -> str:

@@ -8,8 +8,8 @@ from memloop.match.commands.shell import hides_exit_codes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from memloop.capture.drafts import Draft
     from memloop.ledger.entry import Entry
-    from memloop.loop.drafts import Draft
     from memloop.match.commands.shell import Command
     from memloop.workspace import Workspace
 
@@ -73,14 +73,14 @@ def _follows(commands: list[Command], entry: Entry, conversation: Conversation) 
 
 
 def _mend(conversation: Conversation, event: Event) -> Draft | None:
-    from memloop.hosts import mending
+    from memloop.capture import unfixed
 
-    return mending.passed(conversation.failures, event, conversation.name)
+    return unfixed.passed(conversation.failures, event, conversation.name)
 
 
 def _offer(workspace: Workspace, draft: Draft) -> Reply:
+    from memloop.capture import drafts
     from memloop.hosts import wording
-    from memloop.loop import drafts
 
     if not drafts.record(workspace, [draft], wait=WAIT):
         return Reply()

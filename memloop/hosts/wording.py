@@ -10,8 +10,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
+    from memloop.capture.drafts import Draft
     from memloop.ledger.entry import Entry
-    from memloop.loop.drafts import Draft
 
 BUDGET = 300  # tokens in a block
 _CUT = " `memloop show ID` has the whole text."

@@ -2,8 +2,8 @@
 
 import pytest
 
+from memloop.capture import drafts
 from memloop.cli import screen
-from memloop.loop import drafts
 from tests.support import commit, git
 
 NPM = ("error", "npm install", "ERESOLVE could not resolve", "run pnpm install")

@@ -5,8 +5,8 @@ import shlex
 import pytest
 
 from memloop import FactStore, Learnings, text
+from memloop.capture import drafts
 from memloop.hosts.adapters import HOSTS
-from memloop.loop import drafts
 from memloop.recall import history
 from memloop.workspace import user_folder
 from tests.hosts.agent import SILENCE, Agent

@@ -9,12 +9,12 @@ from dataclasses import asdict, dataclass
 from typing import NamedTuple
 
 from memloop import git
+from memloop.capture import drafts, unfixed
+from memloop.capture.transcript_formats import FORMATS, Format, Step, decoded
 from memloop.errors import InvalidInput
-from memloop.hosts import mending, results
+from memloop.hosts import results
 from memloop.hosts.adapters.base import set_exit_code, text
 from memloop.hosts.events import AFTER, FAILED, PASSED, Event
-from memloop.hosts.transcript_formats import FORMATS, Format, Step, decoded
-from memloop.loop import drafts
 from memloop.text import plural
 from memloop.workspace import Workspace, repository_root
 
@@ -165,18 +165,18 @@ class _Miner:
 
 def _replay(conversation: str, steps: Iterable[Step]) -> tuple[set[str], dict[str, drafts.Draft]]:
     """Judge a conversation as the hooks would have. Returns its failures and their drafts, by signature."""
-    unmended: mending.Failures = {}
+    unmended: unfixed.Failures = {}
     failed: set[str] = set()
     fixed: dict[str, drafts.Draft] = {}
     for step in steps:
         if not step.command:
-            mending.edited(unmended)
+            unfixed.edited(unmended)
         elif step.exit_code or unmended:
             event = _event(step)
             outcome = results.outcome_of(event, event.commands())
             if outcome == FAILED and event.output.strip():
-                failed.add(mending.failed(unmended, event))
-            elif outcome == PASSED and (draft := mending.passed(unmended, event, conversation)):
+                failed.add(unfixed.failed(unmended, event))
+            elif outcome == PASSED and (draft := unfixed.passed(unmended, event, conversation)):
                 fixed.setdefault(draft.signature, draft)
     return failed, fixed
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from memloop.loop import drafts
+from memloop.capture import drafts
 from memloop.match.commands import changes
 
 TYPE_CHECKING = False

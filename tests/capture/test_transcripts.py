@@ -4,9 +4,8 @@ import tracemalloc
 
 import pytest
 
+from memloop.capture import drafts, transcripts
 from memloop.errors import InvalidInput
-from memloop.hosts import transcripts
-from memloop.loop import drafts
 from memloop.workspace import Workspace
 from tests.support import commit, git
 

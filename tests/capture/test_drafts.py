@@ -1,7 +1,7 @@
 import pytest
 
-from memloop.loop import drafts
-from memloop.loop.drafts import Draft
+from memloop.capture import drafts
+from memloop.capture.drafts import Draft
 
 
 @pytest.fixture
