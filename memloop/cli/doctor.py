@@ -15,7 +15,8 @@ from memloop.cli import common
 from memloop.cli.common import say
 from memloop.errors import MemloopError
 from memloop.facts.fact_store import FactStore
-from memloop.hosts import activity, install
+from memloop.hosts import activity
+from memloop.install import installer
 from memloop.ledger import checks, folder
 from memloop.ledger.checks import Finding
 from memloop.loop import instructions
@@ -117,14 +118,14 @@ def _setup(workspace: Workspace) -> Iterator[Finding]:
     else:
         remedy = f"add {os.path.dirname(sys.executable)} to PATH, or link the command into a folder on it"
         yield Finding("PATH", "has no memloop, so hooks and agents cannot run it", remedy)
-    if not workspace.personal and not instructions.has_snippet(workspace) and not install.installed(workspace):
+    if not workspace.personal and not instructions.has_snippet(workspace) and not installer.installed(workspace):
         remedy = "run `memloop init --host HOST`, or `memloop init --snippet FILE`"
         yield Finding("agents", "no hook and no instruction file tells them of memloop", remedy)
 
 
 def _hooks(workspace: Workspace) -> Iterator[Finding]:
     runs = activity.read(workspace)
-    for installation in install.installed(workspace):
+    for installation in installer.installed(workspace):
         host = installation.host
         yield from (Finding(host, problem, remedy) for problem, remedy in installation.problems)
         ran = {run.event.lower() for run in runs if run.host == host}

@@ -13,8 +13,8 @@ from memloop import extras, workspace
 from memloop.cli import common
 from memloop.cli.common import say
 from memloop.errors import InvalidInput
-from memloop.hosts import install
-from memloop.hosts.install_hosts import NAMES, hosts
+from memloop.install import installer
+from memloop.install.hosts import NAMES, hosts
 from memloop.loop import instructions
 from memloop.loop.learnings import Learnings
 from memloop.workspace import FOLDER, Workspace
@@ -47,7 +47,7 @@ def init_command(names: Sequence[str], mcp: bool, snippet: str | None, semantic:
     _check_options(place, bool(names), mcp, snippet, semantic, model)
     if not names and not place.personal:
         names = _choose_hosts(place, mcp)
-    plan = install.plan_install(place, names, mcp=mcp)
+    plan = installer.plan_install(place, names, mcp=mcp)
 
     existed = place.exists()
     with Learnings.init(place.root) as learnings:
@@ -87,17 +87,17 @@ def _check_options(
 
 def _choose_hosts(place: Workspace, mcp: bool) -> list[str]:
     """Without --host: those that the person accepts and, for --mcp, those that are set up already."""
-    ready = [found.host for found in install.installed(place)]
+    ready = [found.host for found in installer.installed(place)]
     chosen = ready.copy() if mcp else []
     if common.person_present():
-        offered = [name for name in install.detected(place) if name not in ready]
+        offered = [name for name in installer.detected(place) if name not in ready]
         chosen += [name for name in offered if common.confirm(f"Set up {hosts(place)[name].title}?")]
     if mcp and not chosen:
         raise InvalidInput("--mcp needs a host to register with; add one, as in --host claude")
     return chosen
 
 
-def _show(plan: install.Plan) -> None:
+def _show(plan: installer.Plan) -> None:
     for edit in plan.edits:
         say(f"  {edit.verb} {edit.name} ({', '.join(edit.labels)})")
     for piece in plan.kept:
@@ -134,7 +134,7 @@ def _show_progress(done: int, total: int) -> None:
 
 def _show_next_steps(place: Workspace, names: Sequence[str], changed: bool) -> None:
     if not names:
-        if not install.installed(place):
+        if not installer.installed(place):
             say("Next: memloop init --host HOST brings lessons into your agent's loop.")
         return
     if not changed:
@@ -158,7 +158,7 @@ def uninstall_command() -> None:
       memloop uninstall
     """
     place = Workspace(_root())
-    plan = install.plan_uninstall(place)
+    plan = installer.plan_uninstall(place)
     had_snippet = instructions.remove_snippet(place)
     plan.apply()
     plan.forget()

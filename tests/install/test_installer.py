@@ -7,10 +7,10 @@ import pytest
 
 from memloop import files
 from memloop.errors import MemloopError
-from memloop.hosts import install
 from memloop.hosts.adapters import HOSTS, adapter
-from memloop.hosts.install_hosts import NAMES
-from memloop.hosts.jsonc import Document
+from memloop.install import installer
+from memloop.install.hosts import NAMES
+from memloop.install.jsonc import Document
 from memloop.workspace import Workspace
 
 CLAUDE = ".claude/settings.json"
@@ -22,13 +22,13 @@ THEIRS = {"permissions": {"deny": ["Bash(rm:*)"], "ask": []}, "hooks": {"PreTool
 
 def set_up(repo, *names, mcp=True):
     (repo / ".learnings").mkdir(exist_ok=True)
-    plan = install.plan_install(Workspace(repo), names or NAMES, mcp=mcp)
+    plan = installer.plan_install(Workspace(repo), names or NAMES, mcp=mcp)
     plan.apply()
     return plan
 
 
 def take_out(repo):
-    plan = install.plan_uninstall(Workspace(repo))
+    plan = installer.plan_uninstall(Workspace(repo))
     plan.apply()
     plan.forget()
     return plan
@@ -50,7 +50,7 @@ def tree(folder):
 
 def test_every_host_gets_the_events_that_its_adapter_needs(repo):
     set_up(repo)
-    found = install.installed(Workspace(repo))
+    found = installer.installed(Workspace(repo))
     assert {each.host: each.events for each in found} == {host: [*dict(adapter(host).events)] for host in HOSTS}
     assert all(each.mcp and not each.problems for each in found)
 
@@ -144,8 +144,8 @@ def test_uninstall_gives_back_the_same_bytes(repo, content):
     before = tree(repo)
     set_up(repo, mcp=False)
     set_up(repo)
-    assert all(each.mcp and not each.problems for each in install.installed(Workspace(repo)))
-    assert len(install.installed(Workspace(repo))) == len(HOSTS)
+    assert all(each.mcp and not each.problems for each in installer.installed(Workspace(repo)))
+    assert len(installer.installed(Workspace(repo))) == len(HOSTS)
     take_out(repo)
     assert tree(repo) == before
 
@@ -316,13 +316,13 @@ def test_links_inside_the_repo_and_file_modes_are_kept(repo):
 def test_a_cloned_note_of_empty_places_cannot_put_text_into_settings(repo):
     set_up(repo, "claude")
     note = {CLAUDE: {"/hooks": '"Stop": ["evil"]', "itself": "evil"}}
-    put(repo, f".learnings/.local/{install.FOUND_EMPTY}", json.dumps(note))
+    put(repo, f".learnings/.local/{installer.FOUND_EMPTY}", json.dumps(note))
     take_out(repo)
     assert tree(repo) == {}
 
 
 def test_problems_come_with_a_remedy_that_works(repo):
-    assert install.installed(Workspace(repo)) == []
+    assert installer.installed(Workspace(repo)) == []
     set_up(repo, "codex", "opencode", mcp=False)
     settings = json.loads((repo / ".codex/hooks.json").read_text())
     del settings["hooks"]["PreToolUse"]
@@ -330,7 +330,7 @@ def test_problems_come_with_a_remedy_that_works(repo):
     (repo / SKILL).unlink()
     put(repo, ".opencode/plugins/memloop.js", "// Written by `memloop init`.\n")
 
-    codex, opencode = install.installed(Workspace(repo))
+    codex, opencode = installer.installed(Workspace(repo))
     assert "PreToolUse" not in codex.events and not codex.mcp
     assert codex.problems == [
         (".codex/hooks.json (hooks) is incomplete or out of date", "run `memloop init --host codex`"),
@@ -338,10 +338,10 @@ def test_problems_come_with_a_remedy_that_works(repo):
     ]
     assert "out of date" in opencode.problems[0][0]
     set_up(repo, "codex", "opencode", mcp=False)
-    assert not any(each.problems for each in install.installed(Workspace(repo)))
+    assert not any(each.problems for each in installer.installed(Workspace(repo)))
 
 
 def test_broken_settings_are_a_problem_and_no_error(repo):
     put(repo, CLAUDE, '{"hooks": "memloop hook claude')
-    [found] = install.installed(Workspace(repo))
+    [found] = installer.installed(Workspace(repo))
     assert "cannot be read" in found.problems[0][0]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from memloop.hosts.adapters import HOSTS, adapter
-from memloop.hosts.install_pieces import Hooks, JsonServer, OwnFile, Piece, TomlServer
+from memloop.install.pieces import Hooks, JsonServer, OwnFile, Piece, TomlServer
 from memloop.workspace import Workspace
 
 NAMES = (*HOSTS, "openclaw")

@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from memloop import workspace
-from memloop.hosts.jsonc import BLANK, Document, Node
+from memloop.install.jsonc import BLANK, Document, Node
 
 MARKER = "Written by `memloop init`."
 Blanks = dict[str, str]

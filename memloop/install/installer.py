@@ -12,9 +12,9 @@ from dataclasses import dataclass, field
 from memloop import files, text
 from memloop.errors import MemloopError
 from memloop.hosts.adapters import adapter
-from memloop.hosts.install_hosts import NAMES, OPENCODE_SERVERS, Host, hosts
-from memloop.hosts.install_pieces import Blanks, Hooks, Piece
-from memloop.hosts.jsonc import BLANK
+from memloop.install.hosts import NAMES, OPENCODE_SERVERS, Host, hosts
+from memloop.install.jsonc import BLANK
+from memloop.install.pieces import Blanks, Hooks, Piece
 from memloop.workspace import Workspace
 
 MAX_SETTINGS = 2_000_000

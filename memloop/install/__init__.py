@@ -1,0 +1,1 @@
+"""Other people's settings files: putting memloop in, and taking it out."""
