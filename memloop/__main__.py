@@ -11,7 +11,7 @@ def main() -> None:
     # numpy would start a spinning thread on each core, for one small product of matrices.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if sys.argv[1:2] == ["hook"] and "--help" not in sys.argv:
-        from memloop.hosts.hook import run
+        from memloop.hooks.hook import run
 
         run(sys.argv[2:])
         os._exit(0)

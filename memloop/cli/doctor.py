@@ -15,7 +15,7 @@ from memloop.cli import common
 from memloop.cli.common import say
 from memloop.errors import MemloopError
 from memloop.facts.fact_store import FactStore
-from memloop.hosts import activity
+from memloop.hooks import activity
 from memloop.install import installer
 from memloop.ledger import checks, folder
 from memloop.ledger.checks import Finding

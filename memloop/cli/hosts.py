@@ -23,7 +23,7 @@ def hook_command(host: str, event: str | None) -> None:
     Example:
       memloop hook claude PreToolUse < event.json
     """
-    from memloop.hosts.hook import run
+    from memloop.hooks.hook import run
 
     run([host, event] if event else [host])
 

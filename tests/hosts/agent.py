@@ -4,7 +4,7 @@ import json
 import uuid
 from typing import NamedTuple
 
-from memloop.hosts.hook import Call
+from memloop.hooks.hook import Call
 
 NAMES = {
     "claude": ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse"),

@@ -362,7 +362,7 @@ def test_hooks_leave_the_tree_clean(repo, learnings, trap):
 
 
 def test_old_conversations_are_forgotten(repo, learnings, monkeypatch):
-    monkeypatch.setattr("memloop.hosts.conversation.MAX_CONVERSATIONS", 5)
+    monkeypatch.setattr("memloop.hooks.conversation.MAX_CONVERSATIONS", 5)
     for _ in range(9):
         Agent(repo).after("make")
     assert len(list((repo / ".learnings/.local/conversations").iterdir())) <= 5

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from memloop.hosts.conversation import SHOWN, STOPPED, Conversation, digest
+from memloop.hooks.conversation import SHOWN, STOPPED, Conversation, digest
+from memloop.hooks.lessons import MOST_SHOWN, Lessons, advice, is_grave, programs
 from memloop.hosts.events import Event, Reply
-from memloop.hosts.lessons import MOST_SHOWN, Lessons, advice, is_grave, programs
 from memloop.ledger.entry import SEVERITIES
 
 TYPE_CHECKING = False
@@ -62,11 +62,11 @@ def _gravest_first(entries: dict[str, Entry]) -> list[Entry]:
 
 
 def _reply(entries: list[Entry], stopped: bool, lessons: Lessons, conversation: Conversation) -> Reply:
-    from memloop.hosts import wording
+    from memloop.hooks import messages
     from memloop.recall import history
 
     history.warned(lessons.learnings.workspace, [entry.key for entry in entries], conversation=conversation.name)
     refs = ", ".join(entry.ref for entry in entries)
     if stopped:
-        return Reply(f"stopped a command for {refs}", deny=wording.stop(entries))
-    return Reply(f"showed {refs}", context=wording.notes(entries))
+        return Reply(f"stopped a command for {refs}", deny=messages.stop(entries))
+    return Reply(f"showed {refs}", context=messages.notes(entries))

@@ -9,7 +9,7 @@ from memloop.match.words.tokens import names
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from memloop.hosts.conversation import Conversation
+    from memloop.hooks.conversation import Conversation
     from memloop.match.commands.shell import Command
     from memloop.workspace import Workspace
 
@@ -32,11 +32,11 @@ def after(workspace: Workspace, conversation: Conversation, event: Event) -> Rep
     commands = event.commands()
     outcome = outcome_of(event, commands)
     if outcome == PASSED and tool not in _READERS:
-        from memloop.hosts.successes import passed
+        from memloop.hooks.successes import passed
 
         return passed(workspace, conversation, event, commands)
     if outcome == FAILED or (outcome == UNKNOWN and event.shell and _complains(event, commands)):
-        from memloop.hosts.failures import failed
+        from memloop.hooks.failures import failed
 
         may_draft = outcome == FAILED and tool not in _EDITORS | _READERS
         return failed(workspace, conversation, event, commands, sure=outcome == FAILED, may_draft=may_draft)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from memloop.hosts.conversation import FAILED, FOLLOWED, WAIT, Conversation, digest
+from memloop.hooks.conversation import FAILED, FOLLOWED, WAIT, Conversation, digest
 from memloop.hosts.events import Event, Reply
 from memloop.match.commands.shell import hides_exit_codes
 
@@ -34,7 +34,7 @@ def _only_look(commands: list[Command]) -> bool:
 
 
 def _judge_lessons(workspace: Workspace, conversation: Conversation, event: Event, commands: list[Command]) -> str:
-    from memloop.hosts.lessons import Lessons
+    from memloop.hooks.lessons import Lessons
     from memloop.recall import history
 
     line, did = digest(event.line()), []
@@ -62,7 +62,7 @@ def _judge_lessons(workspace: Workspace, conversation: Conversation, event: Even
 
 
 def _follows(commands: list[Command], entry: Entry, conversation: Conversation) -> bool:
-    from memloop.hosts.lessons import traps
+    from memloop.hooks.lessons import traps
 
     watch = conversation.watched.get(entry.key)
     return watch is not None and any(
@@ -80,8 +80,8 @@ def _mend(conversation: Conversation, event: Event) -> Draft | None:
 
 def _offer(workspace: Workspace, draft: Draft) -> Reply:
     from memloop.capture import drafts
-    from memloop.hosts import wording
+    from memloop.hooks import messages
 
     if not drafts.record(workspace, [draft], wait=WAIT):
         return Reply()
-    return Reply("kept a draft and offered to log it", context=wording.offer(draft))
+    return Reply("kept a draft and offered to log it", context=messages.offer(draft))

@@ -9,9 +9,9 @@ import sys
 import pytest
 
 from memloop import files
-from memloop.hosts import activity
+from memloop.hooks import activity
+from memloop.hooks.hook import Call
 from memloop.hosts.adapters import HOSTS
-from memloop.hosts.hook import Call
 from tests.hosts.agent import SILENCE, Agent, heard
 from tests.support import MEMLOOP
 

@@ -4,7 +4,7 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memloop.hosts import payload
+from memloop.hooks import payload
 
 WORDS = st.lists(st.sampled_from(["a ", "é ", "😀", "\n", '"', "\\", " "]), min_size=1, max_size=6).map("".join)
 

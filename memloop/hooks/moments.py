@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from memloop import clock, text
-from memloop.hosts.conversation import ASKED, SHOWN, Conversation, digest
+from memloop.hooks.conversation import ASKED, SHOWN, Conversation, digest
 from memloop.hosts.events import AFTER, BEFORE, COMPACT, START, Event, Reply
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from memloop.hosts.lessons import Lessons
+    from memloop.hooks.lessons import Lessons
     from memloop.workspace import Workspace
 
 
@@ -20,14 +20,14 @@ def respond(workspace: Workspace, event: Event) -> Reply:
             conversation.forget_context()
         return Reply()
     if event.moment == AFTER:
-        from memloop.hosts.results import after
+        from memloop.hooks.results import after
 
         return after(workspace, conversation, event)
-    from memloop.hosts.lessons import Lessons
+    from memloop.hooks.lessons import Lessons
 
     with Lessons(workspace) as lessons:
         if event.moment == BEFORE:
-            from memloop.hosts.stopping import before
+            from memloop.hooks.stopping import before
 
             return before(lessons, conversation, event)
         reply = Reply() if event.moment == START else _prompt(lessons, conversation, event.prompt)
@@ -49,8 +49,8 @@ def _waiting_rules(lessons: Lessons, conversation: Conversation) -> str:
 
 def _prompt(lessons: Lessons, conversation: Conversation, prompt: str) -> Reply:
     from memloop.facts import fact_store
-    from memloop.hosts import wording
-    from memloop.hosts.lessons import programs
+    from memloop.hooks import messages
+    from memloop.hooks.lessons import programs
     from memloop.recall import history
     from memloop.store import embeddings
 
@@ -65,7 +65,7 @@ def _prompt(lessons: Lessons, conversation: Conversation, prompt: str) -> Reply:
     with conversation:
         new_prompt = conversation.once(ASKED, digest(prompt))
         entries = [hit.entry for hit in hits if conversation.once(SHOWN, hit.entry.key)]
-        known = [fact for fact in known if not conversation.has(SHOWN, digest(fact))][: wording.MOST_FACTS]
+        known = [fact for fact in known if not conversation.has(SHOWN, digest(fact))][: messages.MOST_FACTS]
         for fact in known:
             conversation.once(SHOWN, digest(fact))
         for entry in entries:
@@ -75,4 +75,4 @@ def _prompt(lessons: Lessons, conversation: Conversation, prompt: str) -> Reply:
     if not (entries or known):
         return Reply()
     shown = [entry.ref for entry in entries] + [text.plural(len(known), "fact")] * bool(known)
-    return Reply(f"showed {', '.join(shown)}", context=wording.notes(entries, known))
+    return Reply(f"showed {', '.join(shown)}", context=messages.notes(entries, known))

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from memloop.hosts import wording
-from memloop.hosts.conversation import ASKED, COUNTED, FAILED, HINTED, SHOWN, WAIT, Conversation, digest
+from memloop.hooks import messages
+from memloop.hooks.conversation import ASKED, COUNTED, FAILED, HINTED, SHOWN, WAIT, Conversation, digest
+from memloop.hooks.lessons import Lessons, programs, traps
 from memloop.hosts.events import Event, Reply
-from memloop.hosts.lessons import Lessons, programs, traps
 from memloop.match.incidents.errors import failure_lines
 from memloop.match.incidents.occurrence import Failure
 from memloop.recall import history
@@ -103,7 +103,7 @@ def _hint(conversation: Conversation, entries: list[Entry], certain: bool) -> Re
     if not entries:
         return Reply()
     refs = ", ".join(entry.ref for entry in entries)
-    return Reply(f"showed {refs}", context=wording.known_failure(entries, certain))
+    return Reply(f"showed {refs}", context=messages.known_failure(entries, certain))
 
 
 def _unknown(workspace: Workspace, conversation: Conversation, event: Event) -> Reply:
@@ -119,4 +119,4 @@ def _unknown(workspace: Workspace, conversation: Conversation, event: Event) -> 
     drafts.record(workspace, [draft], wait=WAIT)
     if draft.source == "external":
         return Reply()
-    return Reply("showed a draft", context=wording.draft_fix(draft))
+    return Reply("showed a draft", context=messages.draft_fix(draft))

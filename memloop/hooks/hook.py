@@ -9,9 +9,10 @@ import time
 
 from memloop import workspace
 from memloop.errors import MemloopError
-from memloop.hosts import activity, adapters, guard, moments
+from memloop.hooks import activity, guard, moments
+from memloop.hooks.payload import read as read_payload
+from memloop.hosts import adapters
 from memloop.hosts.events import BEFORE, Event, Reply
-from memloop.hosts.payload import read as read_payload
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

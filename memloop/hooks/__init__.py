@@ -1,0 +1,1 @@
+"""What memloop does at each moment of a conversation."""
