@@ -9,7 +9,7 @@ import shlex
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from memloop.hosts.adapters.base import both_ends, field, text
+from memloop.hosts.base import both_ends, field, text
 
 _CLAUDE_SHELLS = ("Bash", "PowerShell")
 _CLAUDE_EDITORS = ("Edit", "MultiEdit", "Write", "NotebookEdit")

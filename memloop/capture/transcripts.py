@@ -13,7 +13,7 @@ from memloop.capture import drafts, unfixed
 from memloop.capture.transcript_formats import FORMATS, Format, Step, decoded
 from memloop.errors import InvalidInput
 from memloop.hooks import results
-from memloop.hosts.adapters.base import set_exit_code, text
+from memloop.hosts.base import set_exit_code, text
 from memloop.hosts.events import AFTER, FAILED, PASSED, Event
 from memloop.text import plural
 from memloop.workspace import Workspace, repository_root

@@ -41,7 +41,7 @@ def mcp_command() -> None:
       memloop mcp --dir ~/src/shop
     """
     extras.require("mcp")
-    from memloop.hosts.mcp import serve
+    from memloop.mcp import serve
 
     if common.wants_global():
         common.open_learnings().close()  # which makes the user's own folder on first use

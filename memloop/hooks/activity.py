@@ -6,8 +6,8 @@ import json
 import os
 
 from memloop import clock, files, text
-from memloop.hosts.adapters import HOSTS
-from memloop.hosts.adapters.base import moment_of
+from memloop.hosts import HOSTS
+from memloop.hosts.base import moment_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -7,16 +7,15 @@ import json
 import os
 import time
 
-from memloop import workspace
+from memloop import hosts, workspace
 from memloop.errors import MemloopError
 from memloop.hooks import activity, guard, moments
 from memloop.hooks.payload import read as read_payload
-from memloop.hosts import adapters
 from memloop.hosts.events import BEFORE, Event, Reply
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from memloop.hosts.adapters.base import Payload
+    from memloop.hosts.base import Payload
 
 DEADLINE = 0.8  # seconds; with the interpreter's start, that keeps a hook within one
 
@@ -56,9 +55,9 @@ class Call:
 
     def answer(self, payload: Payload) -> Payload:
         """The host's form of the reply to `payload`; empty for silence."""
-        if self.host not in adapters.HOSTS:
-            raise MemloopError(f"{self.host!r} is no host; there are {', '.join(adapters.HOSTS)}")
-        adapter = adapters.adapter(adapters.sender(self.host, payload))
+        if self.host not in hosts.HOSTS:
+            raise MemloopError(f"{self.host!r} is no host; there are {', '.join(hosts.HOSTS)}")
+        adapter = hosts.adapter(hosts.sender(self.host, payload))
         self.host, self.folders = adapter.host, adapter.folders(payload)
         event = adapter.read(self.name, payload)
         if event is None:

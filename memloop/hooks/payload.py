@@ -12,7 +12,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import BinaryIO
 
-    from memloop.hosts.adapters.base import Payload
+    from memloop.hosts.base import Payload
 
 CHUNK = 131_072
 MAX_KEPT = 100_000_000

@@ -6,7 +6,7 @@ import os
 from dataclasses import dataclass
 from typing import Any
 
-from memloop.hosts.adapters import HOSTS, adapter
+from memloop.hosts import HOSTS, adapter
 from memloop.install.pieces import Hooks, JsonServer, OwnFile, Piece, TomlServer
 from memloop.workspace import Workspace
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 
 from memloop import files, text
 from memloop.errors import MemloopError
-from memloop.hosts.adapters import adapter
+from memloop.hosts import adapter
 from memloop.install.hosts import NAMES, OPENCODE_SERVERS, Host, hosts
 from memloop.install.jsonc import BLANK
 from memloop.install.pieces import Blanks, Hooks, Piece

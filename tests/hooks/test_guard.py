@@ -1,7 +1,7 @@
 import pytest
 
 from memloop.hooks.guard import refusal
-from memloop.hosts.adapters import HOSTS
+from memloop.hosts import HOSTS
 from tests.hosts.agent import Agent
 
 

@@ -11,7 +11,7 @@ import pytest
 from memloop import files
 from memloop.hooks import activity
 from memloop.hooks.hook import Call
-from memloop.hosts.adapters import HOSTS
+from memloop.hosts import HOSTS
 from tests.hosts.agent import SILENCE, Agent, heard
 from tests.support import MEMLOOP
 

@@ -6,7 +6,7 @@ import pytest
 
 from memloop import FactStore, Learnings, text
 from memloop.capture import drafts
-from memloop.hosts.adapters import HOSTS
+from memloop.hosts import HOSTS
 from memloop.recall import history
 from memloop.workspace import user_folder
 from tests.hosts.agent import SILENCE, Agent

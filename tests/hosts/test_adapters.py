@@ -2,8 +2,8 @@
 
 import pytest
 
-from memloop.hosts.adapters import HOSTS, adapter, sender
-from memloop.hosts.adapters.base import moment_of
+from memloop.hosts import HOSTS, adapter, sender
+from memloop.hosts.base import moment_of
 from memloop.hosts.events import AFTER, BEFORE, COMPACT, FAILED, INTERRUPTED, PROMPT, UNKNOWN, Event, Reply
 from tests.hosts.agent import Agent
 

@@ -7,7 +7,7 @@ import pytest
 
 from memloop import files
 from memloop.errors import MemloopError
-from memloop.hosts.adapters import HOSTS, adapter
+from memloop.hosts import HOSTS, adapter
 from memloop.install import installer
 from memloop.install.hosts import NAMES
 from memloop.install.jsonc import Document

@@ -16,7 +16,7 @@ import pytest
 
 import memloop
 from memloop.cli.main import memloop as command_line
-from memloop.hosts.adapters import HOSTS
+from memloop.hosts import HOSTS
 
 PINNED = (Path(__file__).parent / "surface.txt").read_text().splitlines()
 # What memloop's own commands and hooks call. The manual leaves them out.

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from memloop.hosts.adapters.base import Adapter, field, set_exit_code, text
+from memloop.hosts.base import Adapter, field, set_exit_code, text
 from memloop.hosts.events import PASSED, PROMPT, Event, Reply
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from memloop.hosts.adapters.base import Payload
+    from memloop.hosts.base import Payload
 
 
 class OpenCode(Adapter):

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 
-from memloop.hosts.adapters.base import Adapter, field, set_exit_code, text
+from memloop.hosts.base import Adapter, field, set_exit_code, text
 from memloop.hosts.events import FAILED, INTERRUPTED, PASSED, Event
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from memloop.hosts.adapters.base import Payload
+    from memloop.hosts.base import Payload
 
 
 class Claude(Adapter):

@@ -5,12 +5,12 @@ from __future__ import annotations
 import json
 import os
 
-from memloop.hosts.adapters.base import Adapter, field, set_exit_code, text
+from memloop.hosts.base import Adapter, field, set_exit_code, text
 from memloop.hosts.events import Event
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from memloop.hosts.adapters.base import Payload
+    from memloop.hosts.base import Payload
 
 _TAIL_SIZES = (64_000, 8_000_000)  # the row is nearly always the last, but it holds the whole output
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import json
 
-from memloop.hosts.adapters.base import Adapter, set_exit_code, text
+from memloop.hosts.base import Adapter, set_exit_code, text
 from memloop.hosts.events import FAILED, PASSED, Event, Reply
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from memloop.hosts.adapters.base import Payload
+    from memloop.hosts.base import Payload
 
 
 class Copilot(Adapter):
