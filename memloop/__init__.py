@@ -7,7 +7,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from memloop.errors import MemloopError
     from memloop.facts.fact_store import FactStore
-    from memloop.loop.learnings import Learnings
+    from memloop.learnings import Learnings
     from memloop.store.experience import Experience, ExperienceType
     from memloop.store.experience_store import ExperienceStore
 
@@ -16,7 +16,7 @@ _HOMES = {
     "ExperienceStore": "store.experience_store",
     "ExperienceType": "store.experience",
     "FactStore": "facts.fact_store",
-    "Learnings": "loop.learnings",
+    "Learnings": "learnings",
     "MemloopError": "errors",
 }
 

@@ -9,11 +9,10 @@ from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
-from memloop import __version__, text, workspace
+from memloop import __version__, text, wording, workspace
 from memloop.errors import MemloopError
 from memloop.facts import fact_store
-from memloop.loop import wording
-from memloop.loop.learnings import Learnings, for_recall
+from memloop.learnings import Learnings, for_recall
 from memloop.recall import staleness
 
 INSTRUCTIONS = (

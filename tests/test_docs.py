@@ -10,8 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from memloop import clock, config
-from memloop.loop import instructions
+from memloop import clock, config, instructions
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "references").glob("*.md"))]

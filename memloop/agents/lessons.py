@@ -6,8 +6,8 @@ from functools import partial
 
 from memloop.agents.finding import Finding, digest
 from memloop.agents.report import Report
+from memloop.learnings import Learnings
 from memloop.ledger.entry import Entry
-from memloop.loop.learnings import Learnings
 from memloop.write import log
 from memloop.write.change import Change
 

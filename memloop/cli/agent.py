@@ -16,7 +16,7 @@ from memloop.errors import InvalidInput
 
 if TYPE_CHECKING:
     from memloop.agents.report import Report, Result
-    from memloop.loop.learnings import Learnings
+    from memloop.learnings import Learnings
 
 _SKIPPED_SHOWN = 10
 
@@ -212,7 +212,7 @@ def _show_result(result: Result, root: str) -> None:
 
 
 def _learnings_of(target: str) -> Learnings:
-    from memloop.loop.learnings import Learnings
+    from memloop.learnings import Learnings
 
     folder = target if os.path.isdir(target) else os.path.dirname(os.path.abspath(target))
     return click.get_current_context().with_resource(Learnings.open(named_directory() or folder))

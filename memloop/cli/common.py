@@ -17,7 +17,7 @@ from memloop.errors import MemloopError
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
 
-    from memloop.loop.learnings import Learnings
+    from memloop.learnings import Learnings
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -76,7 +76,7 @@ def find_workspace() -> workspace.Workspace:
 
 def open_learnings() -> Learnings:
     """The learnings that this command is about. The user's own folder is made on first use."""
-    from memloop.loop.learnings import Learnings
+    from memloop.learnings import Learnings
 
     learnings = Learnings.init(workspace.user_folder()) if wants_global() else Learnings(find_workspace())
     warn_of_unknown_settings(learnings)

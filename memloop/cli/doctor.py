@@ -10,17 +10,16 @@ from collections.abc import Iterator
 
 import click
 
-from memloop import config, extras, files
+from memloop import config, extras, files, instructions
 from memloop.cli import common
 from memloop.cli.common import say
 from memloop.errors import MemloopError
 from memloop.facts.fact_store import FactStore
 from memloop.hooks import activity
 from memloop.install import installer
+from memloop.learnings import Learnings
 from memloop.ledger import checks, folder
 from memloop.ledger.checks import Finding
-from memloop.loop import instructions
-from memloop.loop.learnings import Learnings
 from memloop.store import embeddings
 from memloop.text import plural
 from memloop.workspace import FOLDER, Workspace

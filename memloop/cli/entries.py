@@ -6,12 +6,11 @@ from typing import Any
 
 import click
 
-from memloop import text
+from memloop import text, wording
 from memloop.cli import common
 from memloop.cli.common import folder_options, id_argument, json_option, open_learnings, print_json, say
 from memloop.ledger.entry import KINDS, SEVERITIES, SOURCES, Entry
 from memloop.ledger.writing import details
-from memloop.loop import wording
 from memloop.redact import redact
 
 

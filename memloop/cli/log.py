@@ -7,10 +7,10 @@ from typing import Any
 
 import click
 
+from memloop import wording
 from memloop.cli.common import folder_options, json_option, open_learnings, print_json, read_stdin, say, warn
 from memloop.errors import InvalidInput, MemloopError
 from memloop.ledger.entry import KINDS, SEVERITIES, SOURCES
-from memloop.loop import wording
 from memloop.write.log import LogResult
 
 _OPTIONS = ("id", "new", "severity", "source", "expires", "supersedes")

@@ -6,10 +6,9 @@ import os
 
 import click
 
-from memloop import workspace
+from memloop import wording, workspace
 from memloop.cli import common
-from memloop.loop import wording
-from memloop.loop.learnings import Learnings, for_recall
+from memloop.learnings import Learnings, for_recall
 from memloop.recall import staleness
 from memloop.recall.search import KINDS
 

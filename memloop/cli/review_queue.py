@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import re
 
+from memloop import instructions
 from memloop.cli import screen
 from memloop.cli.common import ask, say
 from memloop.errors import MemloopError
+from memloop.learnings import Learnings
 from memloop.ledger.entry import Entry
 from memloop.ledger.folding import rules
-from memloop.loop import instructions
-from memloop.loop.learnings import Learnings
 from memloop.write import promotion
 
 

@@ -7,11 +7,11 @@ from typing import Any
 
 from memloop import clock
 from memloop.cli.common import say, wants_global
+from memloop.learnings import Learnings
 from memloop.ledger.entry import SOURCES
-from memloop.loop.learnings import Learnings
-from memloop.loop.wording import within
 from memloop.review import twins, upkeep
 from memloop.text import plural
+from memloop.wording import within
 from memloop.write import promotion
 
 _SHOWN = 10

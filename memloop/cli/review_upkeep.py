@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
+from memloop import instructions
 from memloop.capture import drafts
 from memloop.cli import review_queue, screen
 from memloop.cli.common import confirm, say
 from memloop.cli.review_queue import Proposal, choose, show_lesson
 from memloop.errors import MemloopError
+from memloop.learnings import Learnings
 from memloop.ledger.entry import Entry
-from memloop.loop import instructions
-from memloop.loop.learnings import Learnings
 from memloop.review import twins, upkeep
 from memloop.review.upkeep import Concern
 from memloop.write import edits, log, promotion

@@ -9,14 +9,13 @@ from collections.abc import Sequence
 
 import click
 
-from memloop import extras, workspace
+from memloop import extras, instructions, workspace
 from memloop.cli import common
 from memloop.cli.common import say
 from memloop.errors import InvalidInput
 from memloop.install import installer
 from memloop.install.hosts import NAMES, hosts
-from memloop.loop import instructions
-from memloop.loop.learnings import Learnings
+from memloop.learnings import Learnings
 from memloop.workspace import FOLDER, Workspace
 
 

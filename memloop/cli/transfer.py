@@ -24,7 +24,7 @@ from memloop.errors import MemloopError
 from memloop.mirror.experiences import AGENT
 
 if TYPE_CHECKING:
-    from memloop.loop.learnings import Learnings
+    from memloop.learnings import Learnings
     from memloop.transfer.portable import Source
 
 _MOST_WARNINGS = 10

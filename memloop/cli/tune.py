@@ -10,7 +10,7 @@ from memloop.cli import common, screen
 from memloop.cli.stats import drifted
 from memloop.evaluate import tuning
 from memloop.evaluate.tuning_search import LEAST_OUTCOMES, LEAST_RECALLS, Advice
-from memloop.loop.learnings import Learnings
+from memloop.learnings import Learnings
 from memloop.text import plural
 
 _VERDICTS = {

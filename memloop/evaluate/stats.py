@@ -17,9 +17,9 @@ from memloop.recall import history
 from memloop.review import twins
 
 if TYPE_CHECKING:
+    from memloop.learnings import Learnings
     from memloop.ledger.folding.record import Record
     from memloop.ledger.syntax.journal import Row
-    from memloop.loop.learnings import Learnings
 
 WEEKS = 12
 SERIES = ("entries", "repeats", "observed", "reported")

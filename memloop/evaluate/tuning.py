@@ -11,7 +11,7 @@ from memloop.errors import MemloopError
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from memloop.evaluate.tuning_search import Advice
-    from memloop.loop.learnings import Learnings
+    from memloop.learnings import Learnings
     from memloop.workspace import Workspace
 
 _LAST_RUN = "tune.date"

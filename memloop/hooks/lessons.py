@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import lru_cache
 
 from memloop import clock
-from memloop.loop.learnings import Learnings
+from memloop.learnings import Learnings
 from memloop.mirror import index
 
 TYPE_CHECKING = False

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from memloop import text
 from memloop.hosts.events import CLOSE, OPEN
-from memloop.loop.wording import lesson, within
+from memloop.wording import lesson, within
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -6,8 +6,8 @@ import time
 from dataclasses import dataclass
 
 from memloop import clock
+from memloop.learnings import Learnings
 from memloop.ledger.entry import Entry
-from memloop.loop.learnings import Learnings
 from memloop.recall import history
 from memloop.write.change import Change
 

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from memloop import clock, text
+from memloop import clock, instructions, text
 from memloop.capture import drafts
 from memloop.errors import MemloopError
+from memloop.learnings import Learnings
 from memloop.ledger.entry import Entry
-from memloop.loop import instructions
-from memloop.loop.learnings import Learnings
 from memloop.recall import search, staleness
 from memloop.write.change import Change
 

@@ -13,13 +13,13 @@ from typing import TYPE_CHECKING
 
 from memloop import clock, files, text
 from memloop.errors import InvalidInput, MemloopError
+from memloop.learnings import Learnings
 from memloop.ledger import folder
 from memloop.ledger.entry import SEVERITIES, Entry
 from memloop.ledger.folding.record import Record
 from memloop.ledger.syntax import journal
 from memloop.ledger.syntax.items import COUNTERS
 from memloop.ledger.writing import details, settle
-from memloop.loop.learnings import Learnings
 from memloop.mirror import catalog, index, indexing
 from memloop.mirror.mirror import Mirror
 from memloop.redact import redact

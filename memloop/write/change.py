@@ -234,7 +234,7 @@ class Change:
         return names
 
     def _default_target(self) -> str:
-        from memloop.loop import instructions
+        from memloop import instructions
 
         return self.config.target or instructions.default_target(self.workspace)
 

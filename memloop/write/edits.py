@@ -6,14 +6,13 @@ import json
 import os
 from collections.abc import Mapping
 
-from memloop import clock, files, text
+from memloop import clock, files, instructions, text
 from memloop.errors import InvalidInput, MemloopError
 from memloop.ledger import folder
 from memloop.ledger.entry import Entry
 from memloop.ledger.syntax import line
 from memloop.ledger.syntax.items import COUNTERS
 from memloop.ledger.writing import details, rewrite, settle
-from memloop.loop import instructions
 from memloop.recall import history
 from memloop.workspace import FOLDER
 from memloop.write import log

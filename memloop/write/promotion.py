@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from memloop import clock, text
+from memloop import clock, instructions, text
 from memloop.config import Config
 from memloop.errors import InvalidInput, MemloopError
+from memloop.instructions import Document
 from memloop.ledger.entry import Entry
 from memloop.ledger.folding import rules
 from memloop.ledger.syntax.escaping import escape
-from memloop.loop import instructions
-from memloop.loop.instructions import Document
 from memloop.redact import redact
 from memloop.workspace import Workspace
 from memloop.write.change import Change

@@ -2,8 +2,7 @@
 
 import pytest
 
-from memloop import Learnings
-from memloop.loop import instructions
+from memloop import Learnings, instructions
 from memloop.review import tidy
 from memloop.write import promotion
 from tests.support import commit, git

@@ -2,7 +2,7 @@
 
 import pytest
 
-from memloop.loop import instructions
+from memloop import instructions
 from memloop.review import tidy, upkeep
 from memloop.write import edits, promotion
 from tests.support import commit, git

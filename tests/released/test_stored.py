@@ -6,10 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from memloop import ExperienceStore, FactStore, Learnings
+from memloop import ExperienceStore, FactStore, Learnings, instructions
 from memloop.capture import drafts
 from memloop.ledger import checks
-from memloop.loop import instructions
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/expected.json"))
 

@@ -1,1 +1,0 @@
-"""The loop: log, dedupe, recall, promote, and keep the memory true."""
