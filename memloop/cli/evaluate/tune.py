@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import click
 
 from memloop.cli import common, screen
-from memloop.cli.stats import drifted
+from memloop.cli.evaluate.stats import drifted
 from memloop.evaluate import tuning
 from memloop.evaluate.tuning_search import LEAST_OUTCOMES, LEAST_RECALLS, Advice
 from memloop.learnings import Learnings

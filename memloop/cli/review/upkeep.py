@@ -7,9 +7,10 @@ from typing import TypeVar
 
 from memloop import instructions
 from memloop.capture import drafts
-from memloop.cli import review_queue, screen
+from memloop.cli import screen
 from memloop.cli.common import confirm, say
-from memloop.cli.review_queue import Proposal, choose, show_lesson
+from memloop.cli.review import queue
+from memloop.cli.review.queue import Proposal, choose, show_lesson
 from memloop.errors import MemloopError
 from memloop.learnings import Learnings
 from memloop.ledger.entry import Entry
@@ -33,7 +34,7 @@ def walk(learnings: Learnings, offered: set[str]) -> None:
 
     groups, contradictions = learnings.read(twins.survey)
     each(groups, "Probable repeats", _repeats)
-    review_queue.walk(learnings, offered)
+    queue.walk(learnings, offered)
     each(contradictions, "Contradiction", _contradiction)
     each(upkeep.recurring_drafts(learnings), "Draft", _draft)
     each(upkeep.stale(learnings), "Stale lesson", _stale)
@@ -42,7 +43,7 @@ def walk(learnings: Learnings, offered: set[str]) -> None:
     each(upkeep.relapsed(learnings), "Failing rule", _relapse)
     each(upkeep.persistent(learnings), "Rejected, yet recurring", _persistent)
     each(upkeep.disputed(learnings), "Two wordings", _disputed)
-    review_queue.walk(learnings, offered)
+    queue.walk(learnings, offered)
 
 
 def _show_briefly(number: int, entry: Entry, rows: int) -> None:

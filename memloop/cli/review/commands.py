@@ -6,8 +6,9 @@ import contextlib
 
 import click
 
-from memloop.cli import common, review_queue, review_report, review_upkeep
+from memloop.cli import common
 from memloop.cli.common import folder_options, id_argument, json_option, open_learnings, print_json, say
+from memloop.cli.review import queue, report, upkeep
 from memloop.errors import MemloopError
 from memloop.evaluate import tuning
 from memloop.write import promotion
@@ -27,16 +28,16 @@ def review_command(as_json: bool) -> None:
     """
     learnings = open_learnings()
     if as_json:
-        print_json(review_report.as_json(learnings))
+        print_json(report.as_json(learnings))
     elif not common.person_present():
-        review_report.show(learnings)
+        report.show(learnings)
     else:
         learnings.write(lambda change: None)  # Any change also persists what readers had only derived.
         offered: set[str] = set()
-        with contextlib.suppress(review_queue.Quit):
-            review_queue.walk(learnings, offered)
-            review_upkeep.walk(learnings, offered)
-        review_report.sum_up(learnings)
+        with contextlib.suppress(queue.Quit):
+            queue.walk(learnings, offered)
+            upkeep.walk(learnings, offered)
+        report.sum_up(learnings)
         for name, value in tuning.auto(learnings).items():
             say(f"Tuned {name} to {value}. To undo: memloop tune --reset")
 
@@ -54,9 +55,9 @@ def approve_command(ref: str, target: str | None) -> None:
     """
     common.require_person("approve a rule")
     learnings = open_learnings()
-    entry = review_queue.decidable(learnings, ref)
+    entry = queue.decidable(learnings, ref)
     promotion.check(entry)
-    proposal = review_queue.Proposal(learnings, entry, target)
+    proposal = queue.Proposal(learnings, entry, target)
     document = proposal.document()
     proposal.show("Approve")
     if not common.confirm(f"Write this to {document.name}?"):
@@ -76,10 +77,10 @@ def reject_command(ref: str) -> None:
     """
     common.require_person("reject a rule")
     learnings = open_learnings()
-    entry = review_queue.decidable(learnings, ref)
+    entry = queue.decidable(learnings, ref)
     if not entry.status:
         raise MemloopError(f"{entry.ref} is not in the queue; `memloop retire {entry.ref}` stops recalling it")
     say(f"{entry.ref}: {entry.rule}")
     if not common.confirm("Reject this rule?"):
         raise click.Abort
-    review_queue.Proposal(learnings, entry).reject()
+    queue.Proposal(learnings, entry).reject()

@@ -1,0 +1,1 @@
+"""The commands that tell whether the loop works."""

@@ -1,0 +1,1 @@
+"""The commands at which a person decides."""
