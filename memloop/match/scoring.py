@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from memloop.match.commands.shell import Command
     from memloop.match.query import Query
 
-# Fitted by scripts/fit_weights.py: a bias for each kind of query, and the weight of the evidence.
+# Fitted by scripts/bench/fit_weights.py: a bias for each kind of query, and the weight of the evidence.
 WEIGHTS = {
     "keywords": {"task": -4.39, "command": -3.41, "error": -5.34, "evidence": 4.1},
     "semantic": {"task": -4.96, "command": -5.75, "error": -6.5, "evidence": 3.65},

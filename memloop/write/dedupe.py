@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from memloop.ledger.entry import Entry
     from memloop.mirror.mirror import Mirror
 
-# The likeness from which the agent is asked, by keywords alone and with vectors: see scripts/fit_weights.py.
+# The likeness from which the agent is asked, by keywords alone and with vectors: see scripts/bench/fit_weights.py.
 SIMILAR = {"keywords": 0.272, "semantic": 0.322}
 _COSINE_SHARE = 0.2
 _CANDIDATES = 20

@@ -227,7 +227,7 @@ def test_two_branches_merge_with_or_without_union(repo, path, attributes):
 def parsed(monkeypatch):
     """The lines that get parsed from here on."""
     lines, parse = [], index.parse
-    monkeypatch.setattr(facts_index, "parse", lambda text: lines.append(text) or parse(text))
+    monkeypatch.setattr(index, "parse", lambda text: lines.append(text) or parse(text))
     return lines
 
 

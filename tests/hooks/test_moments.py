@@ -69,7 +69,7 @@ def test_a_prompt_gets_three_short_notes_at_most(agent, learnings):
 
 
 def test_small_talk_gets_nothing_from_a_large_log(repo, learnings, agent):
-    from scripts import synthetic
+    from scripts.bench import synthetic
 
     synthetic.write(repo, 1000)
     assert len(learnings.entries()) == 1000

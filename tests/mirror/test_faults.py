@@ -191,6 +191,6 @@ def test_a_named_pipe_in_place_of_a_ledger_does_not_hang(folder, learnings):
 
 
 def test_writers_echoes_and_kills_lose_nothing(request):
-    stress = request.config.rootpath / "scripts/stress.py"
+    stress = request.config.rootpath / "scripts/bench/stress.py"
     done = subprocess.run([sys.executable, stress, "--operations", "300"], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr

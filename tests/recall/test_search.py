@@ -5,7 +5,7 @@ import pytest
 from memloop import Learnings
 from memloop.mirror import index
 from memloop.recall import search
-from scripts import synthetic
+from scripts.bench import synthetic
 
 LESSONS = {
     "pnpm": (

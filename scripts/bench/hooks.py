@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """How long does an agent wait for a hook? Whole processes, against `python -c pass`.
 
-usage: bench_hooks.py [ENTRIES] [--runs N]
+usage: hooks.py [ENTRIES] [--runs N]
 
 Every run is a new conversation, so nothing is spared by having been shown before. The cases take turns, which
 spreads a busy machine's noise over all of them.

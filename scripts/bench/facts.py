@@ -1,4 +1,4 @@
-"""Times look-ups among many facts. Usage: python scripts/bench_facts.py [FACTS]"""
+"""Times look-ups among many facts. Usage: python scripts/bench/facts.py [FACTS]"""
 
 import json
 import os

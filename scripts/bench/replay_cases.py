@@ -1,4 +1,4 @@
-"""The project, the traps and the ordinary commands that bench_replay.py plays. All of it runs offline."""
+"""The project, the traps and the ordinary commands that replay.py plays. All of it runs offline."""
 
 # ruff: noqa: E501 (a case reads best on one line)
 from itertools import product

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Time memloop on generated logs, as whole processes from an installed wheel. Prints a Markdown table.
 
-usage: bench_speed.py [--sizes 100,1000,10000,100000] [--runs 21] [--model FOLDER] [--python PYTHON]
+usage: speed.py [--sizes 100,1000,10000,100000] [--runs 21] [--model FOLDER] [--python PYTHON]
 
 Without --python it builds this checkout and installs it in a throw-away environment. Each timed process is
 followed by `python -c pass`; the figure is the median ratio of the two, which load on the machine moves less.
@@ -41,7 +41,7 @@ print(statistics.median(times))
 def install(folder: Path, semantic: bool) -> Path:
     """The interpreter of a new environment, into which pip has built and installed this checkout's wheel."""
     subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-    checkout = f"{Path(__file__).resolve().parent.parent}{'[semantic]' if semantic else ''}"
+    checkout = f"{Path(__file__).resolve().parents[2]}{'[semantic]' if semantic else ''}"
     subprocess.run([folder / "bin/python", "-m", "pip", "install", "-q", checkout], check=True, stdout=sys.stderr)
     return folder / "bin/python"
 

@@ -1,6 +1,6 @@
 """Each agent's learning curve over a repository's latest commits, and its second run on one target.
 
-    python scripts/bench_agents.py REPOSITORY [--agent NAME]... [--commits 20]
+    python scripts/bench/agents.py REPOSITORY [--agent NAME]... [--commits 20]
 
 Runs the real command, start-up included, on a scratch clone with a scratch HOME. Every run with memory is
 compared with one without; any difference in their findings makes the exit status 1.

@@ -1,6 +1,6 @@
 """The bug predictor's top 20% of files against ranking by size and by churn, judged by later fixes.
 
-    python scripts/bench_bug_predictor.py REPOSITORY... [--years-back 1]
+    python scripts/bench/bug_predictor.py REPOSITORY... [--years-back 1]
 
 The predictor runs on a scratch clone as it was at the cut-off, so that it sees nothing later. The truth is
 the files that fix commits changed in the year after the cut-off.

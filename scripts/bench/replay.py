@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Does a logged mistake reach the agent the next time, and are ordinary commands left alone?
 
-usage: bench_replay.py [--details]
+usage: replay.py [--details]
 
 A scripted agent runs real programs and real hook processes, as Claude Code would. It walks into each trap and
 logs the fix. In a new conversation it tries the like with other arguments, and mends the command only if a

@@ -10,13 +10,13 @@ import os
 import re
 from itertools import accumulate
 
-from memloop import secret_rules as rules
+from memloop.redact import secret_rules as rules
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
 
-    from memloop.secret_rules import Judge
+    from memloop.redact.secret_rules import Judge
 
 MARK = "[REDACTED]"
 _NESTING = 2  # how deep a secret is looked for inside values that are none, as in `key="--token=…"`
