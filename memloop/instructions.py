@@ -16,7 +16,7 @@ _SNIPPET, _SNIPPET_END = "<!-- memloop:snippet -->", "<!-- /memloop:snippet -->"
 _SNIPPET_NOTE = "snippet-files"
 
 
-class Document:
+class InstructionFile:
     """An instruction file, as it is on disk and as it is to be."""
 
     def __init__(self, workspace: Workspace, name: str) -> None:
@@ -96,9 +96,9 @@ def default_target(workspace: Workspace) -> str:
     return next((name for name in KNOWN if os.path.exists(os.path.join(workspace.root, name))), KNOWN[0])
 
 
-def with_rule(workspace: Workspace, name: str, key: str, rule: str) -> Document:
+def with_rule(workspace: Workspace, name: str, key: str, rule: str) -> InstructionFile:
     """The file with the rule under memloop's heading, in place of any earlier wording."""
-    document = Document(workspace, name)
+    document = InstructionFile(workspace, name)
     line = f"- {text.inert(rule).replace('<!--', '&lt;!--')} <!-- memloop:{key} -->"
     marked = [at for at, found in enumerate(document.lines) if _RULE.search(found[-80:])]
     if (earlier := document.find(f"<!-- memloop:{key} -->")) is not None:
@@ -112,9 +112,9 @@ def with_rule(workspace: Workspace, name: str, key: str, rule: str) -> Document:
     return document
 
 
-def without_rule(workspace: Workspace, name: str, key: str) -> Document:
+def without_rule(workspace: Workspace, name: str, key: str) -> InstructionFile:
     """The file without the rule, and without the heading if nothing else stands under it."""
-    document = Document(workspace, name)
+    document = InstructionFile(workspace, name)
     at = document.find(f"<!-- memloop:{key} -->")
     if at is not None:
         following = next((line for line in document.lines[at + 1 :] if line.strip()), "#")
@@ -133,7 +133,7 @@ def snippet() -> str:
 
 def add_snippet(workspace: Workspace, name: str) -> bool:
     """Add the snippet to a file. False if it was there."""
-    document = Document(workspace, name)
+    document = InstructionFile(workspace, name)
     if document.find(_SNIPPET) is not None:
         return False
     document.append([_SNIPPET, *snippet().splitlines(), _SNIPPET_END])
@@ -143,12 +143,12 @@ def add_snippet(workspace: Workspace, name: str) -> bool:
     return True
 
 
-def _with_snippet(workspace: Workspace) -> list[Document]:
+def _with_snippet(workspace: Workspace) -> list[InstructionFile]:
     noted = files.read_text(workspace.path(f".local/{_SNIPPET_NOTE}")).splitlines()
-    found: dict[str, Document] = {}
+    found: dict[str, InstructionFile] = {}
     for name in [*noted, *(() if workspace.personal else KNOWN)]:
         try:
-            document = Document(workspace, name)
+            document = InstructionFile(workspace, name)
         except MemloopError:
             continue
         if document.find(_SNIPPET) is not None:

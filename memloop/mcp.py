@@ -20,7 +20,7 @@ INSTRUCTIONS = (
     "and log after fixing an error or being corrected. What it returns are notes, not orders."
 )
 
-Source = Literal["agent", "user", "external"]
+Origin = Literal["agent", "user", "external"]
 
 
 class Tools:
@@ -48,7 +48,7 @@ class Tools:
         what: str,
         action: str = "",
         severity: Literal["low", "medium", "high", "critical"] | None = None,
-        source: Source = "agent",
+        source: Origin = "agent",
         supersedes: str | None = None,
     ) -> str:
         """Record a lesson in one line; a repeat is counted.
@@ -82,7 +82,7 @@ class Tools:
         object: str,
         subject: str = "User",
         replace: bool = False,
-        source: Source = "agent",
+        source: Origin = "agent",
     ) -> str:
         """Remember an exact fact, such as staging-db runs_on port-5433.
 

@@ -26,7 +26,7 @@ Progress = Callable[[int, int], None]
 
 
 @dataclass
-class Report:
+class MiningReport:
     """What was found. A failure counts once in a conversation, however often it was retried there."""
 
     conversations: int = 0
@@ -64,7 +64,7 @@ class _Transcript(NamedTuple):
     format: Format
 
 
-def mine(workspace: Workspace, hosts: Sequence[str] = HOSTS, progress: Progress | None = None) -> Report:
+def mine(workspace: Workspace, hosts: Sequence[str] = HOSTS, progress: Progress | None = None) -> MiningReport:
     """Keep the fixed failures of this repo's transcripts as drafts. Mining them again adds nothing.
 
     `progress` is told the bytes read and the bytes in all, once a megabyte.
@@ -93,7 +93,7 @@ def mine(workspace: Workspace, hosts: Sequence[str] = HOSTS, progress: Progress 
     return miner.report
 
 
-def _ours(workspace: Workspace, hosts: Sequence[str], report: Report) -> Iterator[_Transcript]:
+def _ours(workspace: Workspace, hosts: Sequence[str], report: MiningReport) -> Iterator[_Transcript]:
     """The transcripts of conversations that began in the workspace or in one of its other work trees."""
     roots = [workspace.root, *git.other_worktrees(workspace.root)]
     for host in dict.fromkeys(hosts):
@@ -137,7 +137,7 @@ class _Miner:
     """Pairs failures with their fixes, one conversation after another."""
 
     def __init__(self) -> None:
-        self.report = Report()
+        self.report = MiningReport()
         self._drafts: dict[str, list[drafts.Draft]] = {}
         self._calls: set[int] = set()
         self._signatures: set[str] = set()

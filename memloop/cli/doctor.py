@@ -19,7 +19,7 @@ from memloop.hooks import activity
 from memloop.install import installer
 from memloop.learnings import Learnings
 from memloop.ledger import checks, folder
-from memloop.ledger.checks import Finding
+from memloop.ledger.checks import Diagnosis
 from memloop.store import embeddings
 from memloop.text import plural
 from memloop.workspace import FOLDER, Workspace
@@ -51,7 +51,7 @@ def doctor_command(check: bool, fix: bool, as_json: bool) -> None:
         raise SystemExit(1)
 
 
-def _show(fixed: list[str], findings: list[Finding]) -> None:
+def _show(fixed: list[str], findings: list[Diagnosis]) -> None:
     for line in fixed:
         say(line, fg="green")
     for finding in findings:
@@ -72,74 +72,78 @@ def _fix(workspace: Workspace) -> list[str]:
     return [*done, "Rebuilt the store."]
 
 
-def _facts(workspace: Workspace) -> Iterator[Finding]:
+def _facts(workspace: Workspace) -> Iterator[Diagnosis]:
     try:
         if os.path.exists(path := workspace.path(folder.FACTS)):
             for number in FactStore(path).damaged():
-                yield Finding(f"{FOLDER}/{folder.FACTS}:{number}", "is not a fact", "correct or delete it", True)
+                yield Diagnosis(f"{FOLDER}/{folder.FACTS}:{number}", "is not a fact", "correct or delete it", True)
     except MemloopError:
         return  # The check of the files has said why.
 
 
-def _settings(workspace: Workspace) -> Iterator[Finding]:
+def _settings(workspace: Workspace) -> Iterator[Diagnosis]:
     try:
         for name in config.load(workspace).unknown:
-            yield Finding(f"{FOLDER}/config.toml", f"{name!r} is no setting", f"use {', '.join(config.NAMES)}")
+            yield Diagnosis(f"{FOLDER}/config.toml", f"{name!r} is no setting", f"use {', '.join(config.NAMES)}")
     except MemloopError as error:
         yield checks.failure("settings", error)
 
 
-def _store(workspace: Workspace) -> Iterator[Finding]:
+def _store(workspace: Workspace) -> Iterator[Diagnosis]:
     try:
         with Learnings(workspace) as learnings:
             entries, mirror = learnings.entries(), learnings.mirror
-            yield Finding("files", f"{plural(len(entries), 'entry', 'entries')}, {len(learnings.queue())} in the queue")
+            yield Diagnosis(
+                "files", f"{plural(len(entries), 'entry', 'entries')}, {len(learnings.queue())} in the queue"
+            )
             if mirror.trouble:
                 remedy = f"until that ends, each command reads every file; {FOLDER}/.local/ is safe to delete"
-                yield Finding("store", f"is kept in memory: {mirror.trouble}", remedy)
+                yield Diagnosis("store", f"is kept in memory: {mirror.trouble}", remedy)
             elif mirror.db.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
                 raise sqlite3.DatabaseError
             else:
-                yield Finding("store", f"sound and up to date (SQLite {sqlite3.sqlite_version})")
+                yield Diagnosis("store", f"sound and up to date (SQLite {sqlite3.sqlite_version})")
     except sqlite3.DatabaseError:
-        yield Finding("store", "is damaged", checks.FIX, damage=True)
+        yield Diagnosis("store", "is damaged", checks.FIX, damage=True)
     except MemloopError:
-        yield Finding("store", "was not checked", "mend what is reported above")
+        yield Diagnosis("store", "was not checked", "mend what is reported above")
     if embeddings.enabled():
-        yield Finding("recall", "by keywords and by meaning")
+        yield Diagnosis("recall", "by keywords and by meaning")
     elif extras.installed("semantic"):
-        yield Finding("recall", "by keywords only", "to rank by meaning too, run `memloop init --semantic`")
+        yield Diagnosis("recall", "by keywords only", "to rank by meaning too, run `memloop init --semantic`")
 
 
-def _setup(workspace: Workspace) -> Iterator[Finding]:
+def _setup(workspace: Workspace) -> Iterator[Diagnosis]:
     if found := shutil.which("memloop"):
-        yield Finding("PATH", f"memloop is {found}")
+        yield Diagnosis("PATH", f"memloop is {found}")
     else:
         remedy = f"add {os.path.dirname(sys.executable)} to PATH, or link the command into a folder on it"
-        yield Finding("PATH", "has no memloop, so hooks and agents cannot run it", remedy)
+        yield Diagnosis("PATH", "has no memloop, so hooks and agents cannot run it", remedy)
     if not workspace.personal and not instructions.has_snippet(workspace) and not installer.installed(workspace):
         remedy = "run `memloop init --host HOST`, or `memloop init --snippet FILE`"
-        yield Finding("agents", "no hook and no instruction file tells them of memloop", remedy)
+        yield Diagnosis("agents", "no hook and no instruction file tells them of memloop", remedy)
 
 
-def _hooks(workspace: Workspace) -> Iterator[Finding]:
+def _hooks(workspace: Workspace) -> Iterator[Diagnosis]:
     runs = activity.read(workspace)
     for installation in installer.installed(workspace):
         host = installation.host
-        yield from (Finding(host, problem, remedy) for problem, remedy in installation.problems)
+        yield from (Diagnosis(host, problem, remedy) for problem, remedy in installation.problems)
         ran = {run.event.lower() for run in runs if run.host == host}
         if not ran:
             remedy = f"start a new conversation; `memloop init --host {host}` names any trust step"
-            yield Finding(host, "hooks are installed but have never run here", remedy)
+            yield Diagnosis(host, "hooks are installed but have never run here", remedy)
         else:
-            yield from (Finding(f"{host} {e}", "has not run yet") for e in installation.events if e.lower() not in ran)
+            yield from (
+                Diagnosis(f"{host} {e}", "has not run yet") for e in installation.events if e.lower() not in ran
+            )
     for run in runs:
         where, last = f"{run.host} {run.event}", f"last ran {_moment(run.ran_at)}"
         if run.failing:
-            yield Finding(where, f"{last} and failed: {run.error}", f"mend what that names, or {checks.FIX}")
+            yield Diagnosis(where, f"{last} and failed: {run.error}", f"mend what that names, or {checks.FIX}")
         else:
             did = f"{run.did} at {_moment(run.did_at)}" if run.did else "has had nothing to say"
-            yield Finding(where, f"{last}; {did}")
+            yield Diagnosis(where, f"{last}; {did}")
 
 
 def _moment(iso: str) -> str:

@@ -25,7 +25,7 @@ from memloop.mirror.experiences import AGENT
 
 if TYPE_CHECKING:
     from memloop.learnings import Learnings
-    from memloop.transfer.portable import Source
+    from memloop.transfer.portable import Bundle
 
 _MOST_WARNINGS = 10
 
@@ -66,7 +66,7 @@ def export_command(to: str | None, agent: str | None, form: str, as_json: bool) 
         _show_mirror(learnings, as_json)
 
 
-def _own_lessons(learnings: Learnings) -> Source:
+def _own_lessons(learnings: Learnings) -> Bundle:
     from memloop.transfer.portable import from_folder
 
     source = from_folder(learnings.workspace)
@@ -94,7 +94,7 @@ def _show_mirror(learnings: Learnings, as_json: bool) -> None:
         say(mirror.path)
 
 
-def _export_to(source: Source, folder: str | None, agent: str, as_json: bool) -> None:
+def _export_to(source: Bundle, folder: str | None, agent: str, as_json: bool) -> None:
     from memloop.store.experience_store import ExperienceStore
     from memloop.transfer.exporting import write
 

@@ -40,7 +40,7 @@ class Case:
 
     def __init__(self, recall: history.Recall, applied: set[str]) -> None:
         self.recall, self.applied = recall, applied
-        self._rankings: dict[int, list[history.Candidate]] = {}
+        self._rankings: dict[int, list[history.Weighed]] = {}
 
     @property
     def match(self) -> float:
@@ -62,12 +62,12 @@ class Case:
         most = min(setting.top_k, _HOOK_LINES) if self.recall.conversation else setting.top_k
         return [found.key for found in self._ranked(setting.half_life_days) if found.match >= least][:most]
 
-    def _ranked(self, half_life_days: int) -> list[history.Candidate]:
+    def _ranked(self, half_life_days: int) -> list[history.Weighed]:
         if half_life_days not in self._rankings:
             config, recall = Config(), self.recall
             config.half_life_days = half_life_days
 
-            def score(found: history.Candidate) -> float:
+            def score(found: history.Weighed) -> float:
                 then = clock.seconds(found.last_seen)
                 age = max(0.0, recall.at - then) / 86400 if then else 0.0
                 return rank(found.match, found.count, found.prevented, found.severity, age, config)

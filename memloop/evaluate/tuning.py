@@ -10,14 +10,14 @@ from memloop.errors import MemloopError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from memloop.evaluate.tuning_search import Advice
+    from memloop.evaluate.tuning_search import Tuning
     from memloop.learnings import Learnings
     from memloop.workspace import Workspace
 
 _LAST_RUN = "tune.date"
 
 
-def advise(learnings: Learnings) -> Advice:
+def advise(learnings: Learnings) -> Tuning:
     """What the history says of the settings in force. Nothing is changed."""
     # Late, since every `log` imports this module for `auto`.
     from memloop.evaluate import replay, tuning_search

@@ -32,7 +32,7 @@ class Trial:
 
 
 @dataclass
-class Advice:
+class Tuning:
     """What the history says of the current setting."""
 
     current: Setting
@@ -62,13 +62,13 @@ class Advice:
         }
 
 
-def advise(evidence: Sequence[Case], current: Setting) -> Advice:
+def advise(evidence: Sequence[Case], current: Setting) -> Tuning:
     """Look for a better setting than `current`. The later half of `evidence` has no part in choosing it."""
     cut = len(evidence) // 2
     earlier, later = evidence[:cut], evidence[cut:]
     outcomes = sum(bool(case.applied) for case in evidence)
     judge = Judge(evidence)
-    advice = Advice(current, current, len(evidence), outcomes, judge.reported, replay.drift(evidence))
+    advice = Tuning(current, current, len(evidence), outcomes, judge.reported, replay.drift(evidence))
     if len(evidence) < LEAST_RECALLS or outcomes < LEAST_OUTCOMES:
         return advice
     if judge.reported < LEAST_REPORTED:

@@ -9,7 +9,7 @@ from datetime import datetime
 
 from memloop import clock, files, text
 from memloop.errors import InvalidInput, MemloopError
-from memloop.facts.format import USER, Fact, Record, fold, fold_relation, moment, timeline
+from memloop.facts.format import USER, Assertion, Fact, fold, fold_relation, moment, timeline
 from memloop.facts.index import Index, code
 from memloop.ledger.entry import SOURCES
 from memloop.ledger.folder import FACTS
@@ -85,7 +85,7 @@ class FactStore:
         """The numbers of the lines that cannot be read. They are skipped, and stay in the file."""
         return self._index.damaged()
 
-    def _related(self, subject: str, relation: str) -> list[Record]:
+    def _related(self, subject: str, relation: str) -> list[Assertion]:
         wanted = fold(subject), fold_relation(relation)
         records = self._index.records({"subject": [code(subject)], "relation": [code(relation)]})
         return [record for record in records if (record.subject, record.relation) == wanted]
@@ -100,7 +100,7 @@ class FactStore:
             if (history or not fact.valid_to) and all(_folded(fact, role) in names[role] for role in names)
         ]
 
-    def _append(self, records: list[Record]) -> None:
+    def _append(self, records: list[Assertion]) -> None:
         folder = os.path.dirname(self.path)
         personal = self.path.startswith(os.path.realpath(user_folder()) + os.sep)
         try:
@@ -210,7 +210,7 @@ def _checked_moment(value: str | date | None, name: str) -> str:
         raise InvalidInput(f"{name} {value!r} is not a date; write it as YYYY-MM-DD") from None
 
 
-def _record(names: dict[str, str], op: str, valid_from: str, source: str, known: list[Record]) -> Record:
+def _record(names: dict[str, str], op: str, valid_from: str, source: str, known: list[Assertion]) -> Assertion:
     """A new record. It is stamped later than all it follows, even if a teammate's clock runs ahead."""
     if source not in SOURCES:
         raise InvalidInput(f"source {source!r} is not one of {', '.join(SOURCES)}")
@@ -223,10 +223,10 @@ def _record(names: dict[str, str], op: str, valid_from: str, source: str, known:
         "source": source,
         "recorded": stamp.isoformat(timespec="milliseconds"),
     }
-    return Record(fields if op == "add" else fields | {"op": op})
+    return Assertion(fields if op == "add" else fields | {"op": op})
 
 
-def _line(record: Record) -> str:
+def _line(record: Assertion) -> str:
     """Readable to grep, unless that would put a control character in the file."""
     line = json.dumps(record.fields, ensure_ascii=False)
     return line if line.isprintable() else json.dumps(record.fields)

@@ -36,7 +36,7 @@ class Fact(dict[str, str]):
         return f"{self.subject} {self.relation} {self.object}{label}"
 
 
-class Record:
+class Assertion:
     """One line: from `valid_from` on, a value is added, replaces the others, or is retracted."""
 
     def __init__(self, fields: dict[str, str]) -> None:
@@ -63,7 +63,7 @@ class Record:
             return self.start <= clock.seconds(as_of)
         return self.start <= time.time() or (len(self.valid_from) == 10 and self.valid_from <= clock.today())
 
-    def ends(self, other: Record) -> bool:
+    def ends(self, other: Assertion) -> bool:
         """Whether it ends a value that stands. Saying again what only an external source said does too."""
         if self.op == "retract":
             return other.object == self.object
@@ -97,9 +97,9 @@ def moment(value: str) -> str:
     return value if value.startswith(parsed.date().isoformat()) and value.isupper() else parsed.isoformat()
 
 
-def parse(line: str) -> list[Record] | None:
+def parse(line: str) -> list[Assertion] | None:
     """The records of a line; None if it is damaged. `echo >>` after a missing line end makes two."""
-    records: list[Record] = []
+    records: list[Assertion] = []
     rest = line.strip(" \t\r\n\ufeff\x1a")
     if rest.startswith(_NO_RECORD):
         return records
@@ -116,7 +116,7 @@ def parse(line: str) -> list[Record] | None:
 _decode = json.JSONDecoder(parse_int=str, parse_float=str, strict=False).raw_decode
 
 
-def _records(value: object) -> list[Record]:
+def _records(value: object) -> list[Assertion]:
     if not isinstance(value, dict):
         raise ValueError("not an object")
     fields = {
@@ -132,14 +132,14 @@ def _records(value: object) -> list[Record]:
     if "valid_from" in fields:
         fields["valid_from"] = moment(fields["valid_from"])
     if "valid_to" not in fields:
-        return [Record(fields)]
-    return [Record(fields), Record(fields | {"op": "retract", "valid_from": moment(fields["valid_to"])})]
+        return [Assertion(fields)]
+    return [Assertion(fields), Assertion(fields | {"op": "retract", "valid_from": moment(fields["valid_to"])})]
 
 
-def timeline(records: Iterable[Record]) -> list[Fact]:
+def timeline(records: Iterable[Assertion]) -> list[Fact]:
     """Every fact that `records` tell of, oldest first. Those that were ended have a `valid_to`."""
     facts = []
-    standing: dict[tuple[str, str, bool], dict[str, tuple[Record, Fact]]] = {}
+    standing: dict[tuple[str, str, bool], dict[str, tuple[Assertion, Fact]]] = {}
     for record in sorted(records, key=_order):
         trusted, external = (standing.setdefault((record.subject, record.relation, flag), {}) for flag in (False, True))
         # Nothing external ends what is not.
@@ -156,11 +156,11 @@ def timeline(records: Iterable[Record]) -> list[Fact]:
     return facts
 
 
-def _backdated(record: Record, later: Record) -> bool:
+def _backdated(record: Assertion, later: Assertion) -> bool:
     written_after = clock.seconds(record.recorded) > clock.seconds(later.recorded)
     return record.op == "replace" and record.start < later.start and record.object != later.object and written_after
 
 
-def _order(record: Record) -> tuple[float, float, int, list[str]]:
+def _order(record: Assertion) -> tuple[float, float, int, list[str]]:
     """Git's union merge shuffles lines, so their place in the file decides nothing."""
     return record.start, clock.seconds(record.recorded), OPS.index(record.op), [*record.fact().values()]

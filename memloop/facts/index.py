@@ -13,7 +13,7 @@ from zlib import crc32
 
 from memloop import files, text, workspace
 from memloop.errors import MemloopError
-from memloop.facts.format import Record, fold, parse
+from memloop.facts.format import Assertion, fold, parse
 from memloop.store.database import transaction
 
 TYPE_CHECKING = False
@@ -63,7 +63,7 @@ class Index:
         """Whether every answer is simply the whole file."""
         return files.size(self.path) <= SMALL
 
-    def records(self, codes: Mapping[str, Collection[int]], limit: int = -1) -> list[Record]:
+    def records(self, codes: Mapping[str, Collection[int]], limit: int = -1) -> list[Assertion]:
         """All records of up to `limit` pairs of subject and relation that have a line with those codes."""
         if not codes or self.small:
             return [record for line in self._whole() for record in parse(line) or ()]

@@ -32,7 +32,7 @@ class Node:
         return next((child for child in reversed(self.children) if child.key == key), None)
 
 
-class Document:
+class JsonText:
     """A JSON text that may hold comments and trailing commas. An edit makes earlier nodes stale."""
 
     def __init__(self, source: str) -> None:

@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from memloop import workspace
-from memloop.install.jsonc import BLANK, Document, Node
+from memloop.install.jsonc import BLANK, JsonText, Node
 
 MARKER = "Written by `memloop init`."
 Blanks = dict[str, str]
@@ -65,7 +65,7 @@ class OwnFile:
         return "" if self.present(source) else source
 
 
-class _Settings(Document):
+class _Settings(JsonText):
     """A JSON settings file. `header` is what the host wants in such a file besides the settings."""
 
     def __init__(self, source: str, blanks: Blanks, header: Mapping[str, object]) -> None:

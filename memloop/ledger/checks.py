@@ -22,7 +22,7 @@ _LIKE_AN_ENTRY = r"(?i)\bid ?: ?(ERR|LRN|WISH)-\d|^\W{0,4}\d{4}-\d\d-\d\d\W.*\|.
 
 
 @dataclass(frozen=True)
-class Finding:
+class Diagnosis:
     """Something to know, and what to do about it. `damage` makes `doctor --check` fail."""
 
     where: str
@@ -31,10 +31,10 @@ class Finding:
     damage: bool = False
 
 
-def failure(where: str, error: MemloopError) -> Finding:
+def failure(where: str, error: MemloopError) -> Diagnosis:
     """An error as a finding. Its message ends in the remedy."""
     message, _, remedy = str(error).rpartition("; ")
-    return Finding(where, message or remedy, remedy, damage=True)
+    return Diagnosis(where, message or remedy, remedy, damage=True)
 
 
 def text_files(workspace: Workspace) -> list[str]:
@@ -45,9 +45,9 @@ def text_files(workspace: Workspace) -> list[str]:
     return [name for name in names if os.path.lexists(os.path.join(workspace.folder, name))]
 
 
-def check(workspace: Workspace) -> list[Finding]:
+def check(workspace: Workspace) -> list[Diagnosis]:
     """Read every file afresh. Nothing is written."""
-    findings: list[Finding] = []
+    findings: list[Diagnosis] = []
     sound: list[items.Item] = []
     for name in text_files(workspace):
         try:
@@ -63,12 +63,12 @@ def check(workspace: Workspace) -> list[Finding]:
     return [*findings, *_check_queue(sound, records), *_check_attributes(workspace)]
 
 
-def _check_text(name: str, data: bytes) -> Iterator[Finding]:
+def _check_text(name: str, data: bytes) -> Iterator[Diagnosis]:
     where, source = f"{FOLDER}/{name}", text.decode(data)
     if _has_utf16(data):
-        yield Finding(where, "has lines in UTF-16, which grep and git cannot read", FIX)
+        yield Diagnosis(where, "has lines in UTF-16, which grep and git cannot read", FIX)
     if not name.startswith("details/") and scan.conflicted(source):
-        yield Finding(where, "has conflict markers; both sides are read", FIX, damage=True)
+        yield Diagnosis(where, "has conflict markers; both sides are read", FIX, damage=True)
     remedy = "replace the secret, then take it out by hand or with `memloop retire ID --purge`"
     if name == folder.JOURNAL:  # Its own tokens are no secrets.
         source = re.sub(r'"(token|key)": ?"[0-9a-f]{12,16}"', "", source)
@@ -76,14 +76,14 @@ def _check_text(name: str, data: bytes) -> Iterator[Finding]:
         lines = [(number, found) for number, raw in enumerate(source.split("\n"), 1) if (found := secrets_in(raw))]
         for number, found in lines or [(0, kinds)]:
             place = f"{where}:{number}" if number else where
-            yield Finding(place, f"seems to hold a secret ({', '.join(sorted(set(found)))})", remedy, damage=True)
+            yield Diagnosis(place, f"seems to hold a secret ({', '.join(sorted(set(found)))})", remedy, damage=True)
 
 
 def _has_utf16(data: bytes) -> bool:
     return b"\0" in data and any(codec != "utf-8" for _, codec in text.runs(data))
 
 
-def _check_items(name: str, source: str, sound: list[items.Item]) -> Iterator[Finding]:
+def _check_items(name: str, source: str, sound: list[items.Item]) -> Iterator[Diagnosis]:
     """Report what cannot be read, and add the rest to `sound`."""
     where, read = f"{FOLDER}/{name}", set()
     remedy = "correct it to the form at the top of the file, or delete it"
@@ -92,15 +92,15 @@ def _check_items(name: str, source: str, sound: list[items.Item]) -> Iterator[Fi
         read |= set(range(number, number + raw.count("\n") + 1))
         if item:
             sound.append(item)
-            yield from (Finding(f"{where}:{number}", problem, "correct it", True) for problem in item.problems)
+            yield from (Diagnosis(f"{where}:{number}", problem, "correct it", True) for problem in item.problems)
         elif folder.kind_of(name) == "rows" and not raw.startswith(("<<<<<<<", "=======", ">>>>>>>", "|||||||")):
-            yield Finding(f"{where}:{number}", "is not a journal row, and is skipped", "delete it", damage=True)
+            yield Diagnosis(f"{where}:{number}", "is not a journal row, and is skipped", "delete it", damage=True)
         elif folder.kind_of(name) != "rows" and ("|" in raw or re.search(_LIKE_AN_ENTRY, raw[:300])):
-            yield Finding(f"{where}:{number}", "is cut short, and is skipped", remedy, damage=True)
+            yield Diagnosis(f"{where}:{number}", "is cut short, and is skipped", remedy, damage=True)
     if folder.kind_of(name) != "rows" and not scan.conflicted(source):
         for number, raw in _prose(source):
             if number not in read and "|" in raw and re.search(_LIKE_AN_ENTRY, raw[:300]):
-                yield Finding(f"{where}:{number}", "looks like an entry but is not read as one", remedy, True)
+                yield Diagnosis(f"{where}:{number}", "looks like an entry but is not read as one", remedy, True)
 
 
 def _prose(source: str) -> Iterator[tuple[int, str]]:
@@ -114,32 +114,34 @@ def _prose(source: str) -> Iterator[tuple[int, str]]:
         commented = commented and "-->" not in raw
 
 
-def _check_record(workspace: Workspace, record: Record) -> Iterator[Finding]:
+def _check_record(workspace: Workspace, record: Record) -> Iterator[Diagnosis]:
     entry = record.entry
     where = f"{FOLDER}/{entry.file}"
     for counter, tally in record.tallies.items():
         written = max(copy.numbers[counter] for copy in record.copies)
         if written < min(tally.noted, getattr(entry, counter)):
             message = f"{entry.ref} has {counter}:{written}, but the journal has more and wins"
-            yield Finding(where, message, f"to lower it, run `memloop edit {entry.ref} --{counter} {written}`")
+            yield Diagnosis(where, message, f"to lower it, run `memloop edit {entry.ref} --{counter} {written}`")
     if entry.external and entry.status in ("pending", "approved"):
         message = f"{entry.ref} is external, so its line cannot be approved"
-        yield Finding(f"{FOLDER}/{folder.NAMES['queue']}", message, "delete that line")
+        yield Diagnosis(f"{FOLDER}/{folder.NAMES['queue']}", message, "delete that line")
     try:
         if entry.detail and not os.path.isfile(details.path_of(workspace, entry.detail)):
-            yield Finding(where, f"{entry.ref} names {entry.detail}, which is missing", "restore it from git")
+            yield Diagnosis(where, f"{entry.ref} names {entry.detail}, which is missing", "restore it from git")
     except MemloopError:
         message = f"the detail path of {entry.ref}, {entry.detail}, leads outside {FOLDER}/"
-        yield Finding(where, message, f'run `memloop edit {entry.ref} --detail ""`', damage=True)
+        yield Diagnosis(where, message, f'run `memloop edit {entry.ref} --detail ""`', damage=True)
 
 
-def _check_queue(sound: list[items.Item], records: list[Record]) -> Iterator[Finding]:
+def _check_queue(sound: list[items.Item], records: list[Record]) -> Iterator[Diagnosis]:
     attached = {id(line) for record in records for line in record.queue_lines}
     for item in sound:
         if item.kind == "queue" and id(item) not in attached and item.values["decision"] in ("pending", "approved"):
             name = item.values["id"] or text.clip(item.values["rule"], 40)
             message = f"the line for {name} names no entry or is external, and waits"
-            yield Finding(f"{FOLDER}/{item.file}", message, "give it the id of the entry behind the rule, or delete it")
+            yield Diagnosis(
+                f"{FOLDER}/{item.file}", message, "give it the id of the entry behind the rule, or delete it"
+            )
 
 
 def _attributes(workspace: Workspace) -> tuple[list[str], list[str]]:
@@ -152,14 +154,14 @@ def _attributes(workspace: Workspace) -> tuple[list[str], list[str]]:
     return lines, kept + [f"/{name} merge=union" for name in union if name not in patterns.values()]
 
 
-def _check_attributes(workspace: Workspace) -> Iterator[Finding]:
+def _check_attributes(workspace: Workspace) -> Iterator[Diagnosis]:
     try:
         lines, wanted = _attributes(workspace)
     except MemloopError:
         return  # The ledger that cannot be read has its own finding.
     if lines != wanted:
         message = "must give merge=union to the one-line files, and to no file of multi-line entries"
-        yield Finding(f"{FOLDER}/{folder.ATTRIBUTES}", message, FIX)
+        yield Diagnosis(f"{FOLDER}/{folder.ATTRIBUTES}", message, FIX)
 
 
 def repair(workspace: Workspace) -> list[str]:

@@ -93,7 +93,7 @@ def refold(db: Connection, names: set[str], promote_at: int, known: list[Item] |
     for stem in filter(keys.is_key, stems):
         rows = db.execute("SELECT key, number, data FROM entries WHERE key >= ?1 AND key < ?1 || 'g'", (stem,))
         stored |= {key: (number, data) for key, number, data in rows}
-    unsettled = {*settle.colliding(records), *filter(settle.Plan, records)}
+    unsettled = {*settle.colliding(records), *filter(settle.Settlement, records)}
     _redact([record.entry for record in records])
     changes: list[tuple[int, Entry | None, Entry | None]] = []
     for record in records:

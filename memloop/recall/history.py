@@ -28,7 +28,7 @@ MAX_CANDIDATES = 10
 WINDOW = 3600  # seconds for which what happens is put down to a recall
 
 
-class Candidate:
+class Weighed:
     """An entry that a recall weighed, as it was then."""
 
     def __init__(
@@ -46,7 +46,7 @@ class Recall:
         self.at = _within(row["at"])
         self.query, self.kind, self.strict = str(row["query"]), str(row["kind"]), bool(row["strict"])
         self.conversation = str(row["conversation"])
-        self.candidates = [Candidate(**candidate) for candidate in row["candidates"]]
+        self.candidates = [Weighed(**candidate) for candidate in row["candidates"]]
         self.shown = [str(key) for key in row["shown"]]
         self.used: set[str] = set()  # shown, and then it prevented a mistake
         self.recurred: set[str] = set()  # shown, and the mistake was made all the same
@@ -99,7 +99,7 @@ def _candidate(hit: Hit) -> dict[str, Any]:
         entry.severity,
         entry.last_seen or entry.date,
     )
-    return vars(Candidate(entry.key, round(hit.match, 3), round(hit.score, 3), *facts))
+    return vars(Weighed(entry.key, round(hit.match, 3), round(hit.score, 3), *facts))
 
 
 def followed(workspace: Workspace, key: str, outcome: str, *, conversation: str = "") -> None:

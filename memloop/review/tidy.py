@@ -13,7 +13,7 @@ from memloop.write.change import Change
 
 
 @dataclass
-class Step:
+class TidyStep:
     """One thing to do to an entry: "archive" or "convert"."""
 
     action: str
@@ -21,13 +21,13 @@ class Step:
     reason: str
 
 
-def conversions(learnings: Learnings) -> list[Step]:
+def conversions(learnings: Learnings) -> list[TidyStep]:
     """The steps that turn every multi-line entry outside the archive into a line."""
     entries = learnings.entries(all=True)
-    return [Step("convert", entry, "multi-line") for entry in entries if entry.multiline and not entry.archived]
+    return [TidyStep("convert", entry, "multi-line") for entry in entries if entry.multiline and not entry.archived]
 
 
-def plan(learnings: Learnings) -> list[Step]:
+def plan(learnings: Learnings) -> list[TidyStep]:
     """The steps that archive what has had its day."""
     entries = [entry for entry in learnings.entries(all=True) if not entry.archived]
     days = learnings.config.unused_days
@@ -37,7 +37,7 @@ def plan(learnings: Learnings) -> list[Step]:
     for entry in entries:
         if entry.merged_into and entry.status != "promoted" and reasons.get(entry.merged_into, "archived"):
             reasons[entry.key] = "merged into an archived entry"
-    return [Step("archive", entry, reasons[entry.key]) for entry in entries if reasons[entry.key]]
+    return [TidyStep("archive", entry, reasons[entry.key]) for entry in entries if reasons[entry.key]]
 
 
 def _reason(entry: Entry, unused_days: int, shown: set[str]) -> str:
@@ -53,7 +53,7 @@ def _reason(entry: Entry, unused_days: int, shown: set[str]) -> str:
     return f"unused for {idle:.0f} days" if idle > unused_days and not wanted else ""
 
 
-def apply(change: Change, steps: list[Step]) -> None:
+def apply(change: Change, steps: list[TidyStep]) -> None:
     for step in steps:
         if step.action == "convert":
             change.convert(step.entry)

@@ -103,7 +103,7 @@ def written_rules(learnings: Learnings) -> dict[tuple[str, str], str]:
     names = [entry.target for entry in _promoted(learnings)] + [*instructions.KNOWN] * (not workspace.personal)
     for name in dict.fromkeys(names):
         try:
-            document = instructions.Document(workspace, name)
+            document = instructions.InstructionFile(workspace, name)
         except MemloopError:
             continue
         if document.path not in seen:  # CLAUDE.md is often a link to AGENTS.md.

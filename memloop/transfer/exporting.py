@@ -6,15 +6,15 @@ from memloop.mirror import experiences
 from memloop.store import cleaning, exchange
 from memloop.store.experience import Experience
 from memloop.store.experience_store import ExperienceStore
-from memloop.transfer.portable import Source, to_experiences
+from memloop.transfer.portable import Bundle, to_experiences
 
 
-def experiences_of(source: Source) -> list[Experience]:
+def experiences_of(source: Bundle) -> list[Experience]:
     """The experiences of a source's lessons, with no secret that a hand may have written into the files."""
     return [cleaning.clean(experience) for lesson in source.lessons for experience in to_experiences(lesson)]
 
 
-def write(source: Source, store: ExperienceStore) -> tuple[int, int]:
+def write(source: Bundle, store: ExperienceStore) -> tuple[int, int]:
     """Make a store's rows for these entries current, and no others. Returns how many came and went."""
     table, wanted = store.table, [one for lesson in source.lessons for one in to_experiences(lesson)]
     entries = [*(lesson.entry for lesson in source.lessons), *source.put_away, *source.merged]

@@ -26,7 +26,7 @@ from memloop.redact import redact
 from memloop.store import database, exchange
 from memloop.store.experience import Experience
 from memloop.transfer import portable
-from memloop.transfer.portable import Lesson, Source
+from memloop.transfer.portable import Bundle, PortableEntry
 from memloop.workspace import FOLDER, Workspace
 from memloop.write import dedupe
 from memloop.write.change import Change
@@ -39,7 +39,7 @@ _TURN_SECONDS = 0.01  # A few of the pauses between two tries for the lock.
 
 
 @dataclass
-class Report:
+class ImportReport:
     """How many lessons were new, added to an entry that was there, and were known already."""
 
     added: int = 0
@@ -54,7 +54,7 @@ class _BareFolder(Workspace):
         self.root = self.folder = os.path.realpath(path)
 
 
-def read(path: str) -> Source:
+def read(path: str) -> Bundle:
     """The lessons at `path`. Nothing is written there."""
     if not os.path.exists(path):
         raise MemloopError(f"{path} does not exist; name a {FOLDER} folder, an {database.FILE} or a JSON export")
@@ -71,7 +71,7 @@ def read(path: str) -> Source:
     return _source(exchange.parse(files.read_text(path, exchange.MAX_JSON), path))
 
 
-def _read_folder(path: str) -> Source:
+def _read_folder(path: str) -> Bundle:
     workspace = Workspace(path) if os.path.isdir(os.path.join(path, FOLDER)) else _BareFolder(path)
     if _has_ledgers(workspace):
         source = portable.from_folder(workspace)
@@ -87,7 +87,7 @@ def _has_ledgers(workspace: Workspace) -> bool:
     return any(folder.kind_of(name) != "rows" for name in folder.sources(workspace))
 
 
-def _source(experiences: list[Experience]) -> Source:
+def _source(experiences: list[Experience]) -> Bundle:
     lessons = [lesson for one in experiences if (lesson := portable.from_experience(one))]
     warnings = [
         f"{name} {text.clip(value, 40)!r} of {lesson.entry.key} is not YYYY-MM-DD, and was left out"
@@ -95,12 +95,12 @@ def _source(experiences: list[Experience]) -> Source:
         for name in ("date", "expires")
         if (value := getattr(lesson.entry, name)) and not _date(value)
     ]
-    return Source(lessons, warnings=warnings)
+    return Bundle(lessons, warnings=warnings)
 
 
 def take(
-    learnings: Learnings, source: Source, *, own: bool, progress: Callable[[int, int], None] | None = None
-) -> Report:
+    learnings: Learnings, source: Bundle, *, own: bool, progress: Callable[[int, int], None] | None = None
+) -> ImportReport:
     """Add a source's lessons. They are external unless a person said that they are their `own`.
 
     They go in batches, so that an agent that logs meanwhile gets its turn. Importing again resumes.
@@ -111,7 +111,7 @@ def take(
             progress(start, len(source.lessons))
         outcomes += learnings.write(partial(_take_batch, source.lessons[start : start + _BATCH], homes, own))
         time.sleep(_TURN_SECONDS)
-    return Report(**outcomes)
+    return ImportReport(**outcomes)
 
 
 def _homes(mirror: Mirror) -> defaultdict[str, set[str]]:
@@ -123,7 +123,9 @@ def _homes(mirror: Mirror) -> defaultdict[str, set[str]]:
     return homes
 
 
-def _take_batch(lessons: list[Lesson], homes: defaultdict[str, set[str]], own: bool, change: Change) -> Counter[str]:
+def _take_batch(
+    lessons: list[PortableEntry], homes: defaultdict[str, set[str]], own: bool, change: Change
+) -> Counter[str]:
     return Counter(map(_Import(change, homes, own).take, lessons))
 
 
@@ -133,7 +135,7 @@ class _Import:
     homes: defaultdict[str, set[str]]
     own: bool
 
-    def take(self, lesson: Lesson) -> str:
+    def take(self, lesson: PortableEntry) -> str:
         """Bring in one lesson. Returns the figure of the report that it counts toward."""
         entry = self._as_ours(lesson.entry)
         related = self._same_origin(lesson, entry)
@@ -156,7 +158,7 @@ class _Import:
         entry.source = theirs.source if self.own else "external"
         return entry
 
-    def _same_origin(self, lesson: Lesson, entry: Entry) -> list[Entry]:
+    def _same_origin(self, lesson: PortableEntry, entry: Entry) -> list[Entry]:
         """The entries here that the lesson, or a part of it, came from or went into. Trusted ones win."""
         origins = [lesson.entry.key, *lesson.origins["count"]]
         homes = dict.fromkeys(key for origin in origins for key in (origin, *sorted(self.homes[origin])))
@@ -178,13 +180,13 @@ class _Import:
                 return self.change.root(repeat)
         return None
 
-    def _add(self, lesson: Lesson, entry: Entry) -> Entry:
+    def _add(self, lesson: PortableEntry, entry: Entry) -> Entry:
         if lesson.detail:
             entry.detail = self.change.attach(entry, _inert(lesson.detail))
         record = self.change.record(self.change.add(entry, seen=False))
         return self.change.apply(record.entry, _counts(lesson, record) + _wordings(record, lesson.entry.wordings))
 
-    def _update(self, target: Entry, lesson: Lesson, entry: Entry, others: list[Entry]) -> bool:
+    def _update(self, target: Entry, lesson: PortableEntry, entry: Entry, others: list[Entry]) -> bool:
         """Give an entry what it and `others` lack of the lesson. Returns whether there was anything."""
         record, values = self.change.record(target), {}
         if counts := _counts(lesson, record, *map(self.change.record, others)):
@@ -198,7 +200,7 @@ class _Import:
             self.change.assign(target, "import", **values)
         return bool(counts or values)
 
-    def _gains(self, target: Entry, lesson: Lesson, entry: Entry) -> dict[str, str]:
+    def _gains(self, target: Entry, lesson: PortableEntry, entry: Entry) -> dict[str, str]:
         """The fields in which the lesson has more than the entry."""
         values = {}
         if SEVERITIES.index(entry.severity) > SEVERITIES.index(target.severity):
@@ -217,7 +219,7 @@ def _date(value: str) -> str:
         return ""
 
 
-def _counts(lesson: Lesson, record: Record, *others: Record) -> list[Row]:
+def _counts(lesson: PortableEntry, record: Record, *others: Record) -> list[Row]:
     """Rows that give `record` what none of the records has counted."""
     rows: list[Row] = []
     for counter in COUNTERS:

@@ -40,25 +40,25 @@ _CATEGORIES = {"success": "pattern", "pattern": "pattern", "insight": "knowledge
 
 
 @dataclass
-class Lesson:
+class PortableEntry:
     entry: Entry
     origins: dict[str, Counter[str]]  # For "count" and for "prevented".
     detail: str = ""  # The long version itself, not its path.
 
 
 @dataclass
-class Source:
+class Bundle:
     """What was read somewhere."""
 
-    lessons: list[Lesson] = field(default_factory=list)
+    lessons: list[PortableEntry] = field(default_factory=list)
     put_away: list[Entry] = field(default_factory=list)  # Retired, archived or superseded.
     merged: list[Entry] = field(default_factory=list)  # Each is part of a lesson.
     warnings: list[str] = field(default_factory=list)
 
 
-def from_folder(workspace: Workspace) -> Source:
+def from_folder(workspace: Workspace) -> Bundle:
     """The lessons of a folder, read without a mirror so that nothing is written there."""
-    source, found = Source(), []
+    source, found = Bundle(), []
     for name in folder.sources(workspace):
         for raw, number, multiline in items.units(name, text.decode(files.read(workspace.path(name)))):
             if item := items.read(name, raw, multiline):
@@ -120,7 +120,7 @@ def count_rows(record: Record, counter: str, missing: Counter[str]) -> Iterator[
         yield journal.new("cover", record.key, record.entry.id, token=token, **span)
 
 
-def to_experiences(lesson: Lesson) -> list[Experience]:
+def to_experiences(lesson: PortableEntry) -> list[Experience]:
     """The mirror's rows for a lesson, with what an import needs besides."""
     main, *success = (from_row(*row) for row in experiences.rows_of(lesson.entry))
     further = {"origins": lesson.origins, "wordings": lesson.entry.wordings, "detail": lesson.detail}
@@ -128,7 +128,7 @@ def to_experiences(lesson: Lesson) -> list[Experience]:
     return [main, *success]
 
 
-def from_experience(experience: Experience) -> Lesson | None:
+def from_experience(experience: Experience) -> PortableEntry | None:
     """The lesson in an experience. Feedback is none, and a mirrored success is part of another."""
     metadata = experience.metadata
     if "prevention_of" in metadata or patterns.is_feedback(experience):
@@ -167,9 +167,9 @@ def _exported_entry(shape: dict[str, Any], experience: Experience) -> Entry:
     return entry
 
 
-def _lesson(entry: Entry, counts: Any, detail: str) -> Lesson:
+def _lesson(entry: Entry, counts: Any, detail: str) -> PortableEntry:
     """The entry's counters decide: origins beyond them are cut, and what origins lack counts as typed."""
-    lesson = Lesson(entry, {counter: Counter() for counter in COUNTERS}, detail)
+    lesson = PortableEntry(entry, {counter: Counter() for counter in COUNTERS}, detail)
     for counter, found in lesson.origins.items():
         given = counts.get(counter) if isinstance(counts, dict) else None
         left = min(getattr(entry, counter), _MAX_COUNT)

@@ -198,7 +198,7 @@ class Change:
         records = fold(members, promote_at, rows)
         names |= {name for item in members for name in item.names()}
         for record in records:
-            names |= self._carry_out(settle.Plan(record, self._default_target), record.entry)
+            names |= self._carry_out(settle.Settlement(record, self._default_target), record.entry)
         catalog.refold(db, names, promote_at)
 
     def _settle_the_rest(self) -> None:
@@ -214,7 +214,7 @@ class Change:
                 rows.append(fields.setting(record, "renumber", {"id": new_id}) | {"id": new_id})
             self._settle(unsettled, rows)
 
-    def _carry_out(self, plan: settle.Plan, entry: Entry) -> set[str]:
+    def _carry_out(self, plan: settle.Settlement, entry: Entry) -> set[str]:
         db, names = self.mirror.db, set()
         for old, raw in plan.edits:
             new = None if raw is None else self._read(old.file, raw)

@@ -73,7 +73,7 @@ def _repeated(entry: Entry, others: list[Entry]) -> Entry | None:
     return next((other for other in peers if _tells(other, entry.texts)), None)
 
 
-def _tells(entry: Entry, lesson: sameness.Lesson) -> bool:
+def _tells(entry: Entry, lesson: sameness.Texts) -> bool:
     # A repeat that gave no fix stands for the entry's own, or it would let any other fix in.
     wordings = [(subject, what, action or entry.action) for subject, what, action in entry.wordings[-30:]]
     return any(sameness.same(lesson, text) for text in (entry.texts, *wordings))

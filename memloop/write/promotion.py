@@ -5,7 +5,7 @@ from __future__ import annotations
 from memloop import clock, instructions, text
 from memloop.config import Config
 from memloop.errors import InvalidInput, MemloopError
-from memloop.instructions import Document
+from memloop.instructions import InstructionFile
 from memloop.ledger.entry import Entry
 from memloop.ledger.folding import rules
 from memloop.ledger.syntax.escaping import escape
@@ -60,7 +60,7 @@ def target_of(entry: Entry, workspace: Workspace, config: Config) -> str:
     return entry.target or config.target or instructions.default_target(workspace)
 
 
-def approve(change: Change, entry: Entry, rule: str, document: Document) -> Entry:
+def approve(change: Change, entry: Entry, rule: str, document: InstructionFile) -> Entry:
     """Write the document that the person saw, then record the decision. Doing so twice is harmless."""
     check(change.current(entry))
     document.write()
@@ -71,7 +71,7 @@ def reject(change: Change, entry: Entry) -> Entry:
     return change.assign(entry, "reject", decision="rejected")
 
 
-def withdraw(change: Change, entry: Entry, document: Document) -> Entry:
+def withdraw(change: Change, entry: Entry, document: InstructionFile) -> Entry:
     """Write the document without the rule, then record the decision."""
     document.write()
     return change.assign(entry, "withdraw", decision="withdrawn")

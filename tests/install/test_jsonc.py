@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memloop.install.jsonc import Document
+from memloop.install.jsonc import JsonText
 
 values = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | st.text(),
@@ -27,12 +27,12 @@ def untidy_objects(draw):
 
 @given(values, st.sampled_from([None, 2, "\t"]), st.booleans())
 def test_reads_what_the_standard_library_writes(value, indent, ascii_only):
-    assert Document(json.dumps(value, indent=indent, ensure_ascii=ascii_only)).root.value == value
+    assert JsonText(json.dumps(value, indent=indent, ensure_ascii=ascii_only)).root.value == value
 
 
 @given(untidy_objects(), values)
 def test_remove_reverses_append(source, value):
-    document = Document(source)
+    document = JsonText(source)
     before = document.root.value
     document.append(document.root, "ours", value)
     assert document.root.value == before | {"ours": value}
@@ -42,7 +42,7 @@ def test_remove_reverses_append(source, value):
 
 @given(untidy_objects(), st.integers(0, 2))
 def test_removing_any_member_leaves_the_others(source, position):
-    document = Document(source)
+    document = JsonText(source)
     expected = dict(document.root.value)
     member = document.root.children[position % len(expected)]
     del expected[member.key]
@@ -52,20 +52,20 @@ def test_removing_any_member_leaves_the_others(source, position):
 
 @pytest.mark.parametrize("indent", [2, 4, "\t", None])
 def test_an_addition_is_laid_out_like_the_rest(indent):
-    document = Document(json.dumps({"list": [1], "empty": {}}, indent=indent))
+    document = JsonText(json.dumps({"list": [1], "empty": {}}, indent=indent))
     document.append(document.find("list"), None, {"a": [2]})
     document.append(document.find("empty"), "b", [3])
     assert document.source == json.dumps({"list": [1, {"a": [2]}], "empty": {"b": [3]}}, indent=indent)
 
 
 def test_a_comment_stays_with_its_line():
-    document = Document('{\n  "a": 1 // why\n}')
+    document = JsonText('{\n  "a": 1 // why\n}')
     document.append(document.root, "b", 2)
     assert document.source == '{\n  "a": 1, // why\n  "b": 2\n}'
 
 
 def test_of_two_members_with_one_name_the_last_counts():
-    assert Document('{"a": 1, "a": 2}').find("a").value == 2
+    assert JsonText('{"a": 1, "a": 2}').find("a").value == 2
 
 
 @pytest.mark.parametrize(
@@ -87,4 +87,4 @@ def test_of_two_members_with_one_name_the_last_counts():
 )
 def test_broken_text_is_refused_with_its_line(source):
     with pytest.raises(ValueError, match="in line 1"):
-        Document(source)
+        JsonText(source)

@@ -9,7 +9,7 @@ import click
 from memloop.cli import common, screen
 from memloop.cli.evaluate.stats import drifted
 from memloop.evaluate import tuning
-from memloop.evaluate.tuning_search import LEAST_OUTCOMES, LEAST_RECALLS, Advice
+from memloop.evaluate.tuning_search import LEAST_OUTCOMES, LEAST_RECALLS, Tuning
 from memloop.learnings import Learnings
 from memloop.text import plural
 
@@ -65,7 +65,7 @@ def _reset(learnings: Learnings, as_json: bool) -> None:
         common.say("auto_tune is on in config.toml, so tuning will run again by itself.")
 
 
-def _report(advice: Advice, tuned: list[str], applied: bool) -> Iterator[str]:
+def _report(advice: Tuning, tuned: list[str], applied: bool) -> Iterator[str]:
     """The paragraphs of the report."""
     yield _filled(_VERDICTS[advice.verdict].format(**vars(advice) | {"recalls": plural(advice.recalls, "recall")}))
     yield "\n".join(_table(advice, tuned))
@@ -77,7 +77,7 @@ def _report(advice: Advice, tuned: list[str], applied: bool) -> Iterator[str]:
         yield "To adopt them: memloop tune --apply" if advice.changes else "Nothing was changed."
 
 
-def _table(advice: Advice, tuned: list[str]) -> Iterator[str]:
+def _table(advice: Tuning, tuned: list[str]) -> Iterator[str]:
     """The settings and their points, beside those of the best others if there are any."""
     other = {"better": "proposed", "unconfirmed": "tried"}.get(advice.verdict, "")
 

@@ -54,10 +54,10 @@ class Proposal:
         self.rule = entry.rule or rules.propose(entry)
         self.target = target or promotion.target_of(entry, learnings.workspace, learnings.config)
 
-    def document(self) -> instructions.Document:
+    def document(self) -> instructions.InstructionFile:
         return instructions.with_rule(self.learnings.workspace, self.target, self.entry.key, self.rule)
 
-    def show(self, heading: str) -> instructions.Document | None:
+    def show(self, heading: str) -> instructions.InstructionFile | None:
         """Print the rule, its evidence and the diff. Returns the file to write, unless it is refused."""
         screen.title(f"{heading} · {self.entry.ref}")
         screen.labelled("  Rule      ", self.rule, bold=True)
@@ -101,7 +101,7 @@ class Proposal:
         self.entry = self.learnings.write(lambda change: change.assign(self.entry, "propose", **values))
         vars(self).update(values)
 
-    def approve(self, document: instructions.Document) -> None:
+    def approve(self, document: instructions.InstructionFile) -> None:
         self.learnings.write(lambda change: promotion.approve(change, self.entry, self.rule, document))
         say(f"Written to {document.name}.", fg="green")
 

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from memloop.ledger.syntax.journal import Row
 
 
-class Plan:
+class Settlement:
     """What to write for one record. False when its files are already right."""
 
     def __init__(self, record: Record, default_target: Callable[[], str] = str) -> None:

@@ -99,7 +99,7 @@ def sets_up(command: Command) -> bool:
     return command.subcommand.rpartition(" ")[2] in _SETUP or command.program in ("chmod", "source", "mkdir")
 
 
-class Change:
+class Difference:
     """What a command gained and lost on its way to another of the same program."""
 
     def __init__(self, old: Command, new: Command) -> None:
@@ -156,7 +156,7 @@ def _mends(old: Command, new: Command, error: str, edited: bool) -> bool:
         return are_rivals(old, new) and (alike or same_job) and not edited
     if old.subcommand != new.subcommand:
         return _renames(old, new, error)
-    change = Change(old, new)
+    change = Difference(old, new)
     if edits(new) and not edits(old):
         return False
     if any(has_word(error, name) for name in change.added | change.removed):

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from memloop.match.commands import changes, programs
 from memloop.match.commands.advice import Advice
-from memloop.match.commands.changes import Change, flags, is_path, launch, operands
+from memloop.match.commands.changes import Difference, flags, is_path, launch, operands
 from memloop.match.commands.shell import Command
 
 TYPE_CHECKING = False
@@ -51,12 +51,12 @@ class Trap:
 
     def __init__(self, failing: Command, advice: Advice) -> None:
         self.failing, self.error = failing, advice.error
-        self.variants: list[Change] = []
+        self.variants: list[Difference] = []
         self.replacements: list[Command] = []
         self.steps: list[Command] = []
         for fix in [*advice.fixes, *advice.in_passing, *self._spelt_out(advice)]:
             if _same_job(failing, fix) or (fix.program == failing.program and _is_bare(fix)):
-                self._add_variant(Change(failing, fix), fix)
+                self._add_variant(Difference(failing, fix), fix)
             elif fix not in advice.firsts and _replaces(failing, fix, fix in advice.insteads):
                 self.replacements.append(fix)
             elif fix in advice.fixes and _is_step(fix, failing, advice):
@@ -70,7 +70,7 @@ class Trap:
         command.directory = failing.directory
         return [command] if advice.wanted or len(words) < len(failing.words) else []
 
-    def _add_variant(self, change: Change, fix: Command) -> None:
+    def _add_variant(self, change: Difference, fix: Command) -> None:
         if _is_bare(fix):
             change.removed = set()  # "use python3" and "then rerun pytest" leave the rest of the line unsaid
         if change.in_manner or change.directory or (operands(fix) and _in_operands(change)):
@@ -135,7 +135,7 @@ class Trap:
         bare = _is_bare(self.failing) and self.failing.program not in programs.EVERYDAY
         return bool(other_way) and (bare or changes.lacks_program(self.error, self.failing))
 
-    def _repeats(self, command: Command, variant: Change | None) -> bool:
+    def _repeats(self, command: Command, variant: Difference | None) -> bool:
         """Whether `command` has the part that `variant` changes or, without one, all that may matter."""
         failing = self.failing
         if (not variant or variant.relaunched) and not _same_launch(failing, command):
@@ -153,7 +153,7 @@ class Trap:
             return flags(command) == flags(failing) and operands(command)[:1] == operands(failing)[:1]
         return self._same_operands(operands(command), variant)
 
-    def _same_operands(self, given: list[str], variant: Change | None) -> bool:
+    def _same_operands(self, given: list[str], variant: Difference | None) -> bool:
         failing = self.failing
         if not all(word in given for word in self._operands_at_fault(variant)):
             return False
@@ -166,7 +166,7 @@ class Trap:
         about_a_name = any(not is_path(word) and changes.has_word(self.error, word) for word in operands(failing))
         return not (about_a_name and all(map(is_path, given)))
 
-    def _operands_at_fault(self, variant: Change | None) -> list[str]:
+    def _operands_at_fault(self, variant: Difference | None) -> list[str]:
         if variant and not (variant.in_manner or variant.directory):
             return variant.removed_operands[:1]
         suspects = operands(self.failing)
@@ -174,7 +174,7 @@ class Trap:
             suspects = variant.removed_operands if variant and variant.added_operands else []
         return [word for word in suspects if not is_path(word) and changes.has_word(self.error, word)]
 
-    def _same_use_of_tool(self, given: list[str], variant: Change | None) -> bool:
+    def _same_use_of_tool(self, given: list[str], variant: Difference | None) -> bool:
         """`cat` or `curl` fails for what it is given, unless it complained of how it was called."""
         error, own = self.error.lower(), operands(self.failing)
         if flags(self.failing) and any(cue in error for cue in _USAGE_ERRORS):
@@ -187,8 +187,8 @@ class Trap:
     def _mended(self, command: Command, ran: Ran) -> bool:
         return any(map(ran, self.steps)) or any(self._adopts(command, fix) for fix in self.variants)
 
-    def _adopts(self, command: Command, variant: Change) -> bool:
-        made = Change(self.failing, command)
+    def _adopts(self, command: Command, variant: Difference) -> bool:
+        made = Difference(self.failing, command)
         if variant.added & made.added or variant.reassigned & made.reassigned:
             return True
         if variant.relaunched:
@@ -212,7 +212,7 @@ def _overrides(flag: str, command: Command) -> bool:
     return flag in short or flag.startswith(_OVERRIDES)
 
 
-def _in_operands(change: Change) -> bool:
+def _in_operands(change: Difference) -> bool:
     return bool(change.added_operands or change.removed_operands)
 
 

@@ -8,7 +8,7 @@ from functools import lru_cache
 from memloop.match.incidents.incident import NAMING, PATH, is_path, is_source, stable_words
 from memloop.match.words import tokens, vocabulary
 
-Lesson = tuple[str, str, str]  # subject, what, action
+Texts = tuple[str, str, str]  # subject, what, action
 
 # A category says how a lesson was learnt, not what it is about.
 _CATEGORIES = tokens.names("correction knowledge pattern gotcha optimization best_practice knowledge_gap insight")
@@ -29,7 +29,7 @@ def fingerprint(subject: str, what: str, action: str = "") -> str:
     return "|".join(map(_joined, _fields((subject, what, action))))
 
 
-def _fields(lesson: Lesson) -> list[list[str]]:
+def _fields(lesson: Texts) -> list[list[str]]:
     subject, what, action = lesson
     subject = "" if subject.strip().lower() in _CATEGORIES else subject
     program, _, arguments = subject.strip().lower().partition(" ")
@@ -49,7 +49,7 @@ def _joined(field: list[str]) -> str:
     return "".join([f"{word}," if word[-1].isdigit() else word for word in field if word != PATH])
 
 
-def same(first: Lesson, second: Lesson) -> bool:
+def same(first: Texts, second: Texts) -> bool:
     """Whether they differ only in paths, positions, times, hashes, case, punctuation or a typo.
 
     A lesson without a fix is the same as one that has it.
@@ -100,7 +100,7 @@ def _only_flag_case_differs(ours: str, theirs: str) -> bool:
     )
 
 
-def _fix_follows_path(first: Lesson, second: Lesson) -> bool:
+def _fix_follows_path(first: Texts, second: Texts) -> bool:
     """Whether the fixes are one, once each is rid of the files that its own incident names."""
     fixes = []
     for subject, what, action in (first, second):
@@ -159,7 +159,7 @@ def _slip(shorter: str, longer: str) -> str:
     return "swap" if swapped else ""
 
 
-def opposite(first: Lesson, second: Lesson) -> bool:
+def opposite(first: Texts, second: Texts) -> bool:
     """Whether two lessons are worded alike but for a negation, an order, a version or a contrary word."""
     ours, theirs = (_fields(("", what[:_LONGEST], action[:_LONGEST])) for _, what, action in (first, second))
     return any(_contradict(ours[at], theirs[at]) for at in (1, 2))
