@@ -1,6 +1,7 @@
 """A memory for coding agents, so that a mistake is made once."""
 
-__version__ = "0.1.0"
+from memloop.version import __version__ as __version__
+
 __all__ = ["Experience", "ExperienceStore", "ExperienceType", "FactStore", "Learnings", "MemloopError"]
 
 TYPE_CHECKING = False

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import json
-import os
-
-from memloop import files
+from memloop import files, local
 from memloop.errors import MemloopError
 from memloop.workspace import Workspace
 
-TUNED = ".local/tuned.json"
+TUNED = "tuned.json"  # in `.local/`, like the parsed copy of `config.toml`
+_PARSED = "config.json"
 
 
 class Config:
@@ -60,18 +58,15 @@ def written(workspace: Workspace) -> dict[str, object]:
     source = files.read_text(path, 1_000_000)
     if not source:
         return {}
-    try:
-        cached_source, values = json.loads(files.read(workspace.local("config.json"), 3_000_000))
-        if cached_source == source:
-            return dict(values)
-    except (MemloopError, ValueError, TypeError, RecursionError):
-        pass
+    cached = local.read_object(workspace, _PARSED).get(source)
+    if isinstance(cached, dict):
+        return cached
     import contextlib
 
     values = _parse(source, path)
     with contextlib.suppress(MemloopError):
-        files.write(workspace.local("config.json"), json.dumps([source, values], default=repr).encode(), private=True)
-    return dict(values)
+        local.write(workspace, _PARSED, {source: values})
+    return values
 
 
 def _parse(source: str, path: str) -> dict[str, object]:
@@ -95,14 +90,10 @@ def _fault(name: str, value: object) -> str:
 
 def _tuned(workspace: Workspace, values: dict[str, object]) -> dict[str, object]:
     """Tuned values, as `{name: {"value": …, "over": …}}`. Each lapses when `config.toml` changes its key."""
-    if not os.path.exists(os.path.join(workspace.folder, TUNED)):
-        return {}
-    try:
-        changes = json.loads(files.read_text(workspace.path(TUNED), 1_000_000))
-        return {
-            name: change["value"]
-            for name, change in changes.items()
-            if name in _RANGES and change["over"] == values.get(name) and not _fault(name, change["value"])
-        }
-    except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
-        return {}
+    tuned = {}
+    for name, change in local.read_object(workspace, TUNED).items():
+        if name not in _RANGES or not isinstance(change, dict):
+            continue
+        if change.get("over") == values.get(name) and not _fault(name, change.get("value")):
+            tuned[name] = change["value"]
+    return tuned

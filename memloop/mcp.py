@@ -9,11 +9,14 @@ from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
-from memloop import __version__, text, wording, workspace
+from memloop import text, workspace
 from memloop.errors import MemloopError
 from memloop.facts import fact_store
 from memloop.learnings import Learnings, for_recall
 from memloop.recall import staleness
+from memloop.recall.answer import recalled
+from memloop.version import __version__
+from memloop.write import answers
 
 INSTRUCTIONS = (
     "This repo's memory of past mistakes. Call recall before a major task and when something fails, "
@@ -39,7 +42,7 @@ class Tools:
         """Find earlier lessons about a task, a command or an error message."""
         with for_recall(self.folder) as learnings:
             hits = learnings.recall(query, kind=kind, top_k=top_k)
-        return wording.recalled(hits, staleness.reasons(learnings.workspace, [hit.entry for hit in hits]))
+        return recalled(hits, staleness.reasons(learnings.workspace, [hit.entry for hit in hits]))
 
     def log(
         self,
@@ -59,22 +62,22 @@ class Tools:
         """
         with Learnings.open(self.folder) as learnings:
             result = learnings.log(kind, subject, what, action, severity=severity, source=source, supersedes=supersedes)
-            return wording.logged(result)
+            return answers.logged(result)
 
     def repeat(self, id: str) -> str:
         """Count that a known mistake happened again."""
         with Learnings.open(self.folder) as learnings:
-            return wording.counted(learnings.repeat(id))
+            return answers.counted(learnings.repeat(id))
 
     def prevented(self, id: str) -> str:
         """Count that a lesson you recalled kept you from its mistake."""
         with Learnings.open(self.folder) as learnings:
-            return wording.prevented(learnings.prevented(id))
+            return answers.prevented(learnings.prevented(id))
 
     def merge(self, id: str, into: str) -> str:
         """Join two entries that are the same lesson. Their counts add up, and it can be undone."""
         with Learnings.open(self.folder) as learnings:
-            return wording.merged(id, learnings.merge(id, into))
+            return answers.merged(id, learnings.merge(id, into))
 
     def memorize_fact(
         self,

@@ -125,6 +125,14 @@ def clip(text: str, length: int) -> str:
     return text if len(text) <= length else text[: max(0, length - 1)].rstrip() + "…"
 
 
+def both_ends(text: str, length: int, gap: str = "\n") -> str:
+    """`text` without its middle if it is longer than `length`: programs and people say most at the ends."""
+    if len(text) <= length:
+        return text
+    half = (length - len(gap)) // 2
+    return text[:half] + gap + text[len(text) - half :]
+
+
 def count_tokens(text: str) -> int:
     """An estimate of what a model is charged: four ASCII characters a token, any other character one."""
     plain = len(text.encode("ascii", "ignore"))

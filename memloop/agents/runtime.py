@@ -10,7 +10,7 @@ from contextlib import closing
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
-from memloop import __version__, text
+from memloop import text
 from memloop.agents.checker import Checker, Survey
 from memloop.agents.finding import Finding, digest
 from memloop.agents.memory import Memory, NoMemory, experience_of
@@ -21,6 +21,7 @@ from memloop.agents.target import Target
 from memloop.redact import redact
 from memloop.store import metrics
 from memloop.store.experience import Experience
+from memloop.version import __version__
 
 Progress = Callable[[int, int], None]
 """Told how many files have been examined, and of how many."""

@@ -107,8 +107,8 @@ def print_json(value: object) -> None:
 
 def read_stdin(*, ends_only: bool = False) -> str:
     """Standard input, in whatever encoding the shell sent it. `ends_only` drops the middle of a huge one."""
-    source, half = text.legible(text.decode(sys.stdin.buffer.read())), text.MAX_TEXT // 2 - 1
-    return f"{source[:half]}\n{source[-half:]}" if ends_only and len(source) > text.MAX_TEXT else source
+    source = text.legible(text.decode(sys.stdin.buffer.read()))
+    return text.both_ends(source, text.MAX_TEXT) if ends_only else source
 
 
 def person_present() -> bool:

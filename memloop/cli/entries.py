@@ -12,6 +12,7 @@ from memloop.cli.common import folder_options, id_argument, json_option, open_le
 from memloop.ledger.entry import KINDS, SEVERITIES, SOURCES, Entry
 from memloop.ledger.writing import details
 from memloop.redact import redact
+from memloop.write import answers
 
 
 def _answer(entry: Entry, message: str, as_json: bool) -> None:
@@ -30,7 +31,7 @@ def repeat_command(ref: str, as_json: bool) -> None:
       memloop repeat ERR-20260301-001
     """
     entry = open_learnings().repeat(ref)
-    _answer(entry, wording.counted(entry), as_json)
+    _answer(entry, answers.counted(entry), as_json)
 
 
 @click.command()
@@ -45,7 +46,7 @@ def prevented_command(ref: str, as_json: bool) -> None:
       memloop prevented ERR-20260301-001
     """
     entry = open_learnings().prevented(ref)
-    _answer(entry, wording.prevented(entry), as_json)
+    _answer(entry, answers.prevented(entry), as_json)
 
 
 @click.command()
@@ -61,7 +62,7 @@ def merge_command(ref: str, into: str, as_json: bool) -> None:
       memloop merge ERR-20260302-001 ERR-20260301-001
     """
     entry = open_learnings().merge(ref, into)
-    _answer(entry, wording.merged(ref, entry), as_json)
+    _answer(entry, answers.merged(ref, entry), as_json)
 
 
 @click.command()

@@ -7,10 +7,10 @@ from typing import Any
 
 import click
 
-from memloop import wording
 from memloop.cli.common import folder_options, json_option, open_learnings, print_json, read_stdin, say, warn
 from memloop.errors import InvalidInput, MemloopError
 from memloop.ledger.entry import KINDS, SEVERITIES, SOURCES
+from memloop.write import answers
 from memloop.write.log import LogResult
 
 _OPTIONS = ("id", "new", "severity", "source", "expires", "supersedes")
@@ -80,7 +80,7 @@ def log_command(kind: str, texts: tuple[str, ...], as_json: bool, **options: Any
 
 
 def _answer(result: LogResult, as_json: bool) -> None:
-    print_json(result.as_json()) if as_json else say(wording.logged(result))
+    print_json(result.as_json()) if as_json else say(answers.logged(result))
 
 
 def _refuse_option(word: str) -> None:

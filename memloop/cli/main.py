@@ -11,8 +11,9 @@ from importlib import import_module
 
 import click
 
-from memloop import __version__, text
+from memloop import text
 from memloop.errors import InvalidInput, MemloopError
+from memloop.version import __version__
 
 _HELP = """\
 Usage: memloop [--dir DIR] COMMAND [ARGS]...

@@ -6,10 +6,11 @@ import os
 
 import click
 
-from memloop import wording, workspace
+from memloop import workspace
 from memloop.cli import common
 from memloop.learnings import Learnings, for_recall
 from memloop.recall import staleness
+from memloop.recall.answer import recalled
 from memloop.recall.search import KINDS
 
 
@@ -40,4 +41,4 @@ def recall_command(query: tuple[str, ...], kind: str | None, top_k: int | None, 
         marks = [{"stale": stale[hit.entry.key]} if hit.entry.key in stale else {} for hit in hits]
         common.print_json([hit.as_json() | mark for hit, mark in zip(hits, marks, strict=True)])
     else:
-        common.say(wording.recalled(hits, stale))
+        common.say(recalled(hits, stale))

@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-import json
-import os
-
-from memloop import clock, config, files
+from memloop import clock, config, files, local
 from memloop.errors import MemloopError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from memloop.evaluate.tuning_search import Tuning
     from memloop.learnings import Learnings
-    from memloop.workspace import Workspace
 
 _LAST_RUN = "tune.date"
 
@@ -40,14 +36,14 @@ def adopt(learnings: Learnings, changes: dict[str, float]) -> None:
     written = config.written(workspace)
     values = adopted(learnings) | changes
     tuned = {name: {"value": value, "over": written.get(name)} for name, value in values.items()}
-    files.write(_tuned_path(workspace), json.dumps(tuned, indent=2).encode() + b"\n", private=True)
+    local.write(workspace, config.TUNED, tuned)
     vars(learnings.config).update(changes)
 
 
 def reset(learnings: Learnings) -> list[str]:
     """Go back to `config.toml` and the defaults. Returns the names of the settings that were tuned."""
     names = list(adopted(learnings))
-    files.remove(_tuned_path(learnings.workspace))
+    files.remove(learnings.workspace.local(config.TUNED))
     learnings.config = config.load(learnings.workspace)
     return names
 
@@ -67,7 +63,3 @@ def auto(learnings: Learnings) -> dict[str, float]:
     except (MemloopError, OSError):
         return {}
     return changes
-
-
-def _tuned_path(workspace: Workspace) -> str:
-    return workspace.local(os.path.basename(config.TUNED))

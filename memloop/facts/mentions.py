@@ -6,9 +6,10 @@ from zlib import crc32
 
 from memloop.facts.format import USER, Fact, fold, timeline
 from memloop.facts.index import Index, pieces
+from memloop.text import both_ends
 
 MOST = 5
-_ENDS = 1000  # characters read at each end of a prompt: pasted logs lie between
+_LONGEST_PROMPT = 2000  # characters; pasted logs lie in the middle
 _LONGEST_NAME = 8  # words
 _PAIRS = 50  # of subject and relation, read for each kind of mention
 _FIRST_PERSON = {"i", "me", "my", "mine", "user", "我"}
@@ -16,7 +17,7 @@ _FIRST_PERSON = {"i", "me", "my", "mine", "user", "我"}
 
 def about(paths: list[str], prompt: str) -> list[Fact]:
     """The current facts in those files whose subject, or else whose object, the prompt names."""
-    prompt = prompt if len(prompt) <= 2 * _ENDS else f"{prompt[:_ENDS]} {prompt[-_ENDS:]}"
+    prompt = both_ends(prompt, _LONGEST_PROMPT)
     words = pieces(prompt)
     phrases = {
         " ".join(words[start : start + length]) for start in range(len(words)) for length in range(1, _LONGEST_NAME + 1)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from memloop.match.words import tokens, vocabulary
-from memloop.text import strip_escapes
+from memloop.text import both_ends, strip_escapes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -32,7 +32,8 @@ class Query:
 
     def __init__(self, text: str, kind: str | None = None) -> None:
         self.kind = kind or guess_kind(text)
-        self.text = text if self.kind == "error" else _ends(text)  # its gist, for an embedding model
+        # Its gist, for an embedding model.
+        self.text = text if self.kind == "error" else strip_escapes(both_ends(text, _LONGEST))
         self.weights: dict[str, float] = {}
         self.synonyms: dict[str, list[str]] = {}
         self.commands: list[Command] = []
@@ -85,11 +86,6 @@ class Query:
 def _is_routine(command: Command) -> bool:
     asks = not {"--version", "--help"}.isdisjoint(command.flags)
     return asks or command.program in _ROUTINE or command.subcommand in _ROUTINE_SUBCOMMANDS
-
-
-def _ends(text: str) -> str:
-    half = _LONGEST // 2
-    return strip_escapes(text if len(text) <= _LONGEST else f"{text[:half]}\n{text[-half:]}")
 
 
 def quoted_names(text: str) -> list[str]:

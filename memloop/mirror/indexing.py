@@ -12,6 +12,7 @@ from memloop.match.incidents import sameness
 from memloop.match.words import tokens
 from memloop.mirror import index
 from memloop.store import embeddings
+from memloop.text import both_ends
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -87,7 +88,7 @@ def _describe(entry: Entry) -> tuple[list[str], list[str], list[str], list[str]]
     if entry.context or wordings:
         more = " ".join([entry.context, *(field for wording in wordings for field in wording)])
         known = set(terms)
-        extra = [term for term in dict.fromkeys(tokens.search_terms(_ends(more))) if term not in known]
+        extra = [term for term in dict.fromkeys(tokens.search_terms(both_ends(more, _LONGEST))) if term not in known]
     commands = _commands(entry)
     for program, subcommand, _ in (line.lstrip("!").split("\t") for line in commands):
         marks.append(index.command_mark(program, subcommand, _important(entry)))
@@ -95,16 +96,12 @@ def _describe(entry: Entry) -> tuple[list[str], list[str], list[str], list[str]]
 
 
 def terms_of(entry: Entry) -> list[str]:
-    return tokens.search_terms(f"{_ends(entry.subject)} {_ends(entry.what)} {_ends(entry.action)}")
+    return tokens.search_terms(" ".join(both_ends(text, _LONGEST) for text in entry.texts))
 
 
 def incident_mark(subject: str, what: str) -> str:
     """The index term that all wordings of an incident share, whatever their fix."""
     return f"={zlib.crc32(sameness.fingerprint(subject, what).encode(errors='replace')):x}"
-
-
-def _ends(text: str) -> str:
-    return text if len(text) <= _LONGEST else f"{text[: _LONGEST // 2]} {text[-_LONGEST // 2 :]}"
 
 
 def _commands(entry: Entry) -> list[str]:

@@ -11,12 +11,13 @@ import sqlite3
 import time
 from zlib import crc32
 
-from memloop import __version__, files
+from memloop import files
 from memloop.errors import MemloopError
 from memloop.ledger import folder
 from memloop.ledger.entry import KINDS, Entry
 from memloop.mirror import index
 from memloop.store import database
+from memloop.version import __version__
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

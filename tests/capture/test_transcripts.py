@@ -81,7 +81,7 @@ def test_a_failure_and_its_fix_become_a_draft_and_no_entry(workspace, held, repo
     report = transcripts.mine(workspace)
     [draft] = drafts.load(workspace)
     assert (draft.command, draft.error, draft.fix) == (FAILS[0], FAILS[2], WORKS[0])
-    assert report == transcripts.Report(conversations=1, failures=1, fixed=1, drafts=1)
+    assert report == transcripts.MiningReport(conversations=1, failures=1, fixed=1, drafts=1)
     assert git(repo, "status", "--porcelain") == ""
 
 
@@ -90,7 +90,7 @@ def test_one_failure_in_three_conversations_is_one_draft_and_two_repeats(workspa
     held("codex", "two", FAILS, WORKS)
     held("claude", "three", FAILS)
     report = transcripts.mine(workspace)
-    assert report == transcripts.Report(conversations=3, failures=3, repeats=2, fixed=2, drafts=1)
+    assert report == transcripts.MiningReport(conversations=3, failures=3, repeats=2, fixed=2, drafts=1)
     assert drafts.load(workspace)[0].conversations == ["one", "two"]
     assert "2 repeats" in report.summary()
 
@@ -144,7 +144,7 @@ def test_a_forked_conversation_does_not_repeat_the_rows_that_it_copied(workspace
 )
 def test_ordinary_work_is_no_draft(workspace, held, host, steps):
     held(host, "one", *steps)
-    assert transcripts.mine(workspace) == transcripts.Report(conversations=1, failures=1)
+    assert transcripts.mine(workspace) == transcripts.MiningReport(conversations=1, failures=1)
 
 
 @each_host

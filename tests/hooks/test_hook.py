@@ -21,7 +21,7 @@ ERROR = "config.mk:12: error: no video backend is selected for this board"
 UNHURRIED = [
     sys.executable,
     "-c",
-    "from memloop.hosts import conversation, hook; hook.DEADLINE = conversation.WAIT = 60\n"
+    "from memloop.hooks import conversation, hook; hook.DEADLINE = conversation.WAIT = 60\n"
     "from memloop.__main__ import main; main()",
 ]
 

@@ -10,7 +10,7 @@ from memloop.errors import MemloopError
 from memloop.hosts import HOSTS, adapter
 from memloop.install import installer
 from memloop.install.hosts import NAMES
-from memloop.install.jsonc import Document
+from memloop.install.jsonc import JsonText
 from memloop.workspace import Workspace
 
 CLAUDE = ".claude/settings.json"
@@ -228,7 +228,7 @@ def test_someone_elses_skill_and_server_stay(repo):
 def test_opencodes_commented_settings_are_used_when_they_exist(repo):
     put(repo, "opencode.jsonc", '{\n  "theme": "dark" // mine\n}\n')
     set_up(repo, "opencode")
-    assert Document((repo / "opencode.jsonc").read_text()).find("mcp", "memloop")
+    assert JsonText((repo / "opencode.jsonc").read_text()).find("mcp", "memloop")
     assert not (repo / "opencode.json").exists()
 
 

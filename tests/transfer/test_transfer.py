@@ -67,7 +67,7 @@ def test_counts_wordings_and_long_text_come_over_once(learnings, other, tmp_path
     other.retire(log(other, TABS).key)
     path = exported(other, form, tmp_path)
 
-    assert take(learnings, path, own=False) == importing.Report(added=2)
+    assert take(learnings, path, own=False) == importing.ImportReport(added=2)
     npm, make = learnings.entries()
     assert (npm.count, npm.prevented, npm.severity, npm.expires) == (5, 1, "high", "2099-01-01")
     assert npm.wordings == [["yarn add", "peer conflict", "this repo has pnpm"]]
@@ -75,7 +75,7 @@ def test_counts_wordings_and_long_text_come_over_once(learnings, other, tmp_path
     assert npm.external and make.external and learnings.queue() == []
 
     before = tracked(learnings)
-    assert take(learnings, path, own=False) == importing.Report(known=2)
+    assert take(learnings, path, own=False) == importing.ImportReport(known=2)
     assert tracked(learnings) == before
 
 
@@ -98,7 +98,7 @@ def test_a_later_import_adds_only_what_happened_since_even_after_edits(learnings
     learnings.edit(ours.key, action="use corepack")
     other.edit(theirs.key, what="dependency clash", severity="critical")
     other.repeat(theirs.key)
-    assert take(learnings, other) == importing.Report(updated=1)
+    assert take(learnings, other) == importing.ImportReport(updated=1)
     (entry,) = learnings.entries()
     assert (entry.count, entry.action, entry.severity) == (4, "use corepack", "critical")
 
@@ -170,7 +170,7 @@ def test_an_interrupted_import_resumes(learnings, other, monkeypatch):
 
     with pytest.raises(KeyboardInterrupt):
         importing.take(learnings, importing.read(other.workspace.root), own=True, progress=interrupt)
-    assert take(learnings, other) == importing.Report(added=1, known=1)
+    assert take(learnings, other) == importing.ImportReport(added=1, known=1)
     assert counts(learnings) == [2, 1]
 
 

@@ -34,7 +34,7 @@ def fit(texts: list[str]) -> list[str]:
         keep = min(len(texts[at]), share)
         while _size(fitted[at]) > share:
             keep = keep * 9 // 10
-            fitted[at] = f"{texts[at][: keep - keep // 3].rstrip()} … {texts[at][len(texts[at]) - keep // 3 :]}"
+            fitted[at] = text.both_ends(texts[at], keep, " … ")
         room -= _size(fitted[at])
     return fitted
 

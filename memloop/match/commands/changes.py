@@ -5,6 +5,7 @@ from __future__ import annotations
 from memloop.match.commands import programs
 from memloop.match.commands.shell import Command, main_commands, parse
 from memloop.match.words.tokens import names
+from memloop.text import both_ends
 
 # Options and launchers that change what is printed, how fast, or which tests run: never why a command fails.
 _INCIDENTAL = names(
@@ -129,7 +130,7 @@ def worth_keeping(failed: str, output: str, later: str, edited_between: bool) ->
     if not output.strip() or any(new.stdin or {"--help", "--version"} & set(new.flags) for new in after):
         return False
     edited = edited_between or any(map(edits, parse(later[:4000])[:-1]))
-    error = output[:2000] + "\n" + output[-4000:]
+    error = both_ends(output, 6000)
     known = {(old.program, old.subcommand) for old in before}
     prepared = any(sets_up(new) and (new.program, new.subcommand) not in known for new in after[:-1])
     if prepared and not edited and before and str(before[-1]) == str(after[-1]):

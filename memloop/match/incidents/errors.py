@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from memloop.match.incidents.incident import PATH, stable_words
-from memloop.text import strip_escapes
+from memloop.text import both_ends, strip_escapes
 
-_HEAD, _TAIL = 20_000, 40_000
+_LONGEST_OUTPUT = 64_000
 _LONGEST_LINE = 400
 _MOST_LINES = 5
 
@@ -73,8 +73,7 @@ def looks_like_error(text: str) -> bool:
 
 
 def _lines(output: str) -> list[str]:
-    if len(output) > _HEAD + _TAIL:
-        output = output[:_HEAD].rpartition("\n")[0] + "\n" + output[-_TAIL:]
+    output = both_ends(output, _LONGEST_OUTPUT)
     lines = (line.strip()[:_LONGEST_LINE] for line in strip_escapes(output).splitlines())
     return [line for line in dict.fromkeys(lines) if any(map(str.isalpha, line))]
 
