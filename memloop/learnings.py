@@ -201,7 +201,7 @@ class Learnings:
         """Note "seen", "prevented" or "overruled" without a lock, and without touching a tracked file."""
         from memloop.ledger.syntax import journal
 
-        row = journal.new(op, entry.key, entry.id, by=by)
+        row = journal.new(op, entry.key, entry.id, {"by": by})
         if op == "overruled":
             row["set"] = {"overruled": "yes"}
         holders = (mirror.workspace for mirror in self._others.values() if entry.scope and mirror.get(entry.key))

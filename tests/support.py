@@ -8,7 +8,15 @@ import subprocess
 import sys
 import time
 
+from memloop.ledger.entry import Entry
+
 MEMLOOP = [sys.executable, "-m", "memloop"]
+
+
+def entry_with(kind, subject, what, action="", **fields):
+    entry = Entry(kind, subject, what, action)
+    vars(entry).update(fields)
+    return entry
 
 
 def git(folder, *arguments, check=True):

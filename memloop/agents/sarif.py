@@ -9,9 +9,8 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote, urljoin, urlsplit
 
-from memloop.version import __version__
-from memloop import 
 from memloop.agents.report import Report, Result
+from memloop.version import __version__
 
 _WEIGHTS = {"error": 0.8, "warning": 0.5, "note": 0.3, "none": 0.1}
 

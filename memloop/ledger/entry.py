@@ -12,19 +12,7 @@ SEVERITIES = ("low", "medium", "high", "critical")
 SOURCES = ("agent", "user", "external")
 STATUSES = ("pending", "approved", "rejected", "promoted", "withdrawn")
 DECIDED = STATUSES[2:]
-_PUBLIC = (
-    "kind",
-    "id",
-    "key",
-    "date",
-    "subject",
-    "what",
-    "action",
-    "count",
-    "prevented",
-    "severity",
-    "source",
-)
+_PUBLIC = ("kind", "id", "key", "date", "subject", "what", "action", "count", "prevented", "severity", "source")
 _OPTIONAL = {"expires", "detail", "scope", "retired", "archived", "muted", "merged_into", "superseded_by"}
 
 
@@ -66,12 +54,17 @@ class Entry:
     relapses: int = 0  # occurrences since its rule was promoted
     rivals: Sequence[Sequence[str]] = ()  # field and text of concurrent edits that lost
 
-    def __init__(self, kind: str, subject: str, what: str, action: str = "", **fields: Any) -> None:
+    def __init__(self, kind: str, subject: str, what: str, action: str = "") -> None:
         self.kind = kind
         self.subject = subject
         self.what = what
         self.action = action
-        vars(self).update(fields)
+
+    def copy(self) -> Entry:
+        """An entry with the same fields, to be changed without changing this one."""
+        twin = Entry(self.kind, *self.texts)
+        vars(twin).update(vars(self))
+        return twin
 
     @property
     def ref(self) -> str:

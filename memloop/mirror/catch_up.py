@@ -11,7 +11,7 @@ from zlib import crc32
 
 from memloop import files, text
 from memloop.ledger import folder
-from memloop.ledger.syntax import items
+from memloop.ledger.syntax import decoding, items
 from memloop.mirror import catalog
 from memloop.mirror.mirror import Mirror, stamp
 from memloop.store import database
@@ -66,7 +66,7 @@ def _compare(mirror: Mirror, name: str, pieces: list[tuple[str, str, bool]], gon
     data = files.read(mirror.workspace.path(name)) if present else b""
     stored = defaultdict(list)
     if (source := _appended(mirror, name, data)) is None:
-        source = text.decode(data)
+        source = decoding.decode(data)
         for number, raw in db.execute("SELECT number, raw FROM items WHERE file = ?", (name,)):
             stored[raw].append(number)
     for raw, _, multiline in items.units(name, source):

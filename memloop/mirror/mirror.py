@@ -235,8 +235,11 @@ def stamp(workspace: Workspace, name: str) -> str:
 
 
 def freeze(entry: Entry) -> str:
-    return _encode(vars(entry))
+    """An entry as JSON, without the fields that have their default."""
+    return _encode({name: value for name, value in vars(entry).items() if value or getattr(Entry, name, True)})
 
 
 def thaw(data: str) -> Entry:
-    return Entry(**json.loads(data))
+    entry = Entry.__new__(Entry)
+    vars(entry).update(json.loads(data))
+    return entry

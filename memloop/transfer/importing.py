@@ -153,7 +153,8 @@ class _Import:
     def _as_ours(self, theirs: Entry) -> Entry:
         """A new entry with their text, and no count yet."""
         texts = map(redact, theirs.texts)
-        entry = Entry(theirs.kind, *texts, count=0, severity=theirs.severity)
+        entry = Entry(theirs.kind, *texts)
+        entry.count, entry.severity = 0, theirs.severity
         entry.date, entry.expires = _date(theirs.date) or clock.today(), _date(theirs.expires)
         entry.source = theirs.source if self.own else "external"
         return entry
@@ -175,7 +176,8 @@ class _Import:
         if not index.postings(self.change.mirror.db, [mark]).get(mark):
             return None
         for source in ("agent", "external") if entry.external else ("agent",):
-            probe = Entry(**vars(entry) | {"source": source})
+            probe = entry.copy()
+            probe.source = source
             if repeat := dedupe.judge(self.change.mirror, probe).repeat:
                 return self.change.root(repeat)
         return None
@@ -234,7 +236,7 @@ def _wordings(record: Record, wordings: Iterable[Sequence[str]]) -> list[Row]:
     entry = record.entry
     known = set(map(tuple, [entry.texts, *entry.wordings]))
     fitted = dict.fromkeys(tuple(details.fit([redact(text.legible(part)) for part in one])) for one in wordings)
-    return [journal.new("import", entry.key, entry.id, text=list(one)) for one in fitted if one not in known]
+    return [journal.new("import", entry.key, entry.id, {"text": list(one)}) for one in fitted if one not in known]
 
 
 def _inert(detail: str) -> str:

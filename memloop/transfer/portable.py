@@ -21,7 +21,7 @@ from memloop.ledger.entry import KINDS, SEVERITIES, SOURCES, Entry
 from memloop.ledger.folding.counts import OPS
 from memloop.ledger.folding.fold import fold
 from memloop.ledger.folding.record import Record
-from memloop.ledger.syntax import items, journal
+from memloop.ledger.syntax import decoding, items, journal
 from memloop.ledger.syntax.items import COUNTERS
 from memloop.ledger.writing import details
 from memloop.mirror import experiences
@@ -60,7 +60,7 @@ def from_folder(workspace: Workspace) -> Bundle:
     """The lessons of a folder, read without a mirror so that nothing is written there."""
     source, found = Bundle(), []
     for name in folder.sources(workspace):
-        for raw, number, multiline in items.units(name, text.decode(files.read(workspace.path(name)))):
+        for raw, number, multiline in items.units(name, decoding.decode(files.read(workspace.path(name)))):
             if item := items.read(name, raw, multiline):
                 found.append(item)
             else:
@@ -115,9 +115,10 @@ def count_rows(record: Record, counter: str, missing: Counter[str]) -> Iterator[
     """Rows that add `missing`. Two branches that make the same import write the same tokens."""
     earlier = by_origin(record.rows, counter)
     for origin, more in missing.items():
-        span = {"field": counter, "epoch": _EPOCH + origin, "from": 0, "n": earlier[origin] + more}
-        token = keys.digest(record.key, *span.values())
-        yield journal.new("cover", record.key, record.entry.id, token=token, **span)
+        epoch, number = _EPOCH + origin, earlier[origin] + more
+        token = keys.digest(record.key, counter, epoch, 0, number)
+        span: Row = {"token": token, "field": counter, "epoch": epoch, "from": 0, "n": number}
+        yield journal.new("cover", record.key, record.entry.id, span)
 
 
 def to_experiences(lesson: PortableEntry) -> list[Experience]:

@@ -79,8 +79,11 @@ class Change:
     def add(self, entry: Entry, *, seen: bool = True) -> Entry:
         """Add an entry under a new id. Without `seen`, its numbers are as if typed, and no occurrence."""
         db, date = self.mirror.db, entry.date or clock.today()
-        entry = Entry(**vars(entry) | {"date": date})
-        vars(entry).update(self._fitted(entry, list(entry.texts)))
+        entry = entry.copy()
+        entry.date = date
+        fitted = self._fitted(entry, list(entry.texts))
+        entry.subject, entry.what, entry.action = (fitted[name] for name in line.TEXTS)
+        entry.detail = fitted.get("detail", entry.detail)
         entry.id = None if entry.kind == "wish" else catalog.take_id(db, _PREFIXES[entry.kind], date)
         entry.key = keys.derive(entry.kind, date, list(entry.texts), entry.external)
         if pin := catalog.mentioned(db, entry.key):
@@ -90,7 +93,7 @@ class Change:
         item = self._read(folder.ledger_for(self.workspace, entry.kind), settle.new_line(entry, further, pin=pin))
         catalog.add(db, [item])
         self._batch.add(item)
-        rows = [journal.new("seen", entry.key, entry.id, n=1)] * seen
+        rows = [journal.new("seen", entry.key, entry.id, {"n": 1})] if seen else []
         return self.apply(entry, rows, item.names())
 
     def _fitted(self, entry: Entry, texts: list[str]) -> dict[str, str]:
@@ -114,14 +117,15 @@ class Change:
         record = self.record(entry)
         if any(row["token"] == token for row in record.rows):
             return self.apply(entry, [])
-        row = journal.new(op, entry.key, entry.id) | ({"token": token} if token else {})
+        row = journal.new(op, entry.key, entry.id, {"token": token} if token else {})
         if not token and (observed := _unclaimed(self.record(self.root(entry)), op)):
             row |= {"op": "claim", "of": observed}
         known = [list(entry.texts), *map(list, entry.wordings)]
         if wording and (wording := [redact(value) for value in wording]) not in known:
             fitted = self._fitted(entry, wording)
-            row["text"] = [fitted.pop(name) for name in line.TEXTS]
-            row |= fitted
+            row["text"] = [fitted[name] for name in line.TEXTS]
+            if "detail" in fitted:
+                row["detail"] = fitted["detail"]
         return self.apply(entry, [row])
 
     def assign(self, entry: Entry, op: str, **values: str) -> Entry:
@@ -146,14 +150,15 @@ class Change:
         if tally.unexplained:
             rows.append(settle.cover(record, counter))
         void = [row["token"] for row in (*tally.live, *rows) if row["op"] != "wrote"]
-        rows.append(journal.new("void", entry.key, entry.id, field=counter, void=void, base=number - merged))
+        rows.append(journal.new("void", entry.key, entry.id, {"field": counter, "void": void, "base": number - merged}))
         return self.apply(entry, rows)
 
     def convert(self, entry: Entry) -> Entry:
         """Turn a multi-line entry into a line, with the whole original as its detail file."""
         record = self.record(entry)
         copy = record.copies[0]
-        dated = Entry(**vars(entry) | {"date": entry.date or clock.today()})
+        dated = entry.copy()
+        dated.date = entry.date or clock.today()
         texts = details.fit([redact(" ".join(record.values[name].split())) for name in line.TEXTS])
         values = dict(zip(line.TEXTS, texts, strict=True), detail=self.attach(dated, copy.raw + "\n"))
         values |= {"mark": copy.values["mark"], "note.subject": "title"}

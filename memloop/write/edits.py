@@ -105,8 +105,10 @@ def purge(change: Change, entry: Entry) -> None:
     record, workspace = change.record(entry), change.workspace
     if entry.status == "promoted":
         instructions.without_rule(workspace, entry.target, entry.key).write()
-    states = [record.values, *(row.get(side, {}) for row in record.rows for side in ("was", "set", "began"))]
-    named = [state["detail"] for state in (*states, *record.rows) if state.get("detail")]
+    states = [record.values]
+    for row in record.rows:
+        states += [row.get("was", {}), row.get("set", {}), row.get("began", {}), {"detail": row.get("detail", "")}]
+    named = [state["detail"] for state in states if state.get("detail")]
     kept = [details.path_of(workspace, str(name)) for name in named]
     texts = [state.get(name, "") for state in states for name in line.TEXTS]
     texts += [value for wording in entry.wordings for value in wording]

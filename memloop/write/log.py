@@ -59,15 +59,11 @@ def checked_text(name: str, value: object) -> str:
 def checked(kind: str, texts: Sequence[object], severity: str | None, source: str, expires: str | None) -> Entry:
     """The entry that these arguments describe. Its severity is empty if none was given."""
     subject, what, action = map(checked_text, ("subject", "what", "action"), texts)
-    return Entry(
-        checked_choice("kind", kind),
-        subject,
-        what,
-        action,
-        severity=checked_choice("severity", severity) if severity else "",
-        source=checked_choice("source", source),
-        expires=clock.checked_date(str(expires), "expires") if expires else "",
-    )
+    entry = Entry(checked_choice("kind", kind), subject, what, action)
+    entry.severity = checked_choice("severity", severity) if severity else ""
+    entry.source = checked_choice("source", source)
+    entry.expires = clock.checked_date(str(expires), "expires") if expires else ""
+    return entry
 
 
 def log(change: Change, incident: Entry, *, supersedes: str | None, repeat_of: str | None, new: bool) -> LogResult:
@@ -82,8 +78,9 @@ def log(change: Change, incident: Entry, *, supersedes: str | None, repeat_of: s
     if verdict.repeat and not (old and old.key == change.root(verdict.repeat).key):
         result = _repeat(change, verdict.repeat, incident, texts, old)
     else:
-        fields = {"severity": incident.severity or "medium", "supersedes": settle.link_to(old) if old else ""}
-        entry = change.add(Entry(**vars(incident) | fields))
+        entry = incident.copy()
+        entry.severity, entry.supersedes = incident.severity or "medium", settle.link_to(old) if old else ""
+        entry = change.add(entry)
         result = LogResult(entry, repeated=False, queued=entry.waiting(clock.today()))
         result.similar = [other for other in verdict.similar if _worth_asking(entry, other)]
         result.opposite = verdict.opposite
@@ -94,8 +91,9 @@ def log(change: Change, incident: Entry, *, supersedes: str | None, repeat_of: s
 
 def _probe(incident: Entry, texts: list[str]) -> Entry:
     """The incident as it would stand on a line, to be compared with those that do."""
-    subject, what, action = details.fit(texts)
-    return Entry(incident.kind, subject, what, action, source=incident.source)
+    probe = Entry(incident.kind, *details.fit(texts))
+    probe.source = incident.source
+    return probe
 
 
 def _worth_asking(entry: Entry, other: Entry) -> bool:

@@ -102,7 +102,8 @@ def write(root: str | Path, size: int, seed: int = 0) -> None:
         day = date.today() - timedelta(days=365 - 365 * at // size)
         prefix = f"{'ERR' if kind == 'error' else 'LRN'}-{day:%Y%m%d}"
         numbers[prefix] += 1
-        entry = Entry(kind, *texts, id=f"{prefix}-{numbers[prefix]:03}", date=str(day))
+        entry = Entry(kind, *texts)
+        entry.id, entry.date = f"{prefix}-{numbers[prefix]:03}", str(day)
         entry.count, entry.severity = (
             chance.choice([1] * 9 + [2]),
             chance.choice(["low", "medium", "medium", "high"]),
@@ -112,7 +113,7 @@ def write(root: str | Path, size: int, seed: int = 0) -> None:
         began = {} if entry.severity == "medium" else {"severity": entry.severity}
         for number in range(1, entry.count + 1):
             first = {"sketch": keys.sketch(" ".join(texts)), "began": began} if number == 1 else {}
-            row = journal.new("seen", entry.key, entry.id, at=f"{day}T12:00:0{number}.000Z", n=number, **first)
+            row = journal.new("seen", entry.key, entry.id, {"at": f"{day}T12:00:0{number}.000Z", "n": number, **first})
             rows.append(journal.write(row))
     folder = Path(root) / ".learnings"
     folder.mkdir(parents=True, exist_ok=True)

@@ -46,7 +46,9 @@ def fill(root: Path, entries: list[dict]) -> dict[str, str]:
     with Learnings.init(root) as learnings, learnings.change() as change:
         for row in entries:
             texts = row["subject"] or "note", row["what"] or row["subject"], row["action"]
-            keys[row["ref"]] = change.add(Entry(row["kind"], *texts, date=row["date"] or "")).key
+            entry = Entry(row["kind"], *texts)
+            entry.date = row["date"] or ""
+            keys[row["ref"]] = change.add(entry).key
     return keys
 
 

@@ -8,10 +8,9 @@ import pytest
 from memloop import Learnings
 from memloop.evaluate import replay, tuning, tuning_search
 from memloop.evaluate.replay import Setting
-from memloop.ledger.entry import Entry
 from memloop.recall import history
 from memloop.recall.search import Hit
-from tests.support import commit, git
+from tests.support import commit, entry_with, git
 
 DEFAULT = Setting(0.5, 3, 180)
 NOW = 1_800_000_000
@@ -129,7 +128,7 @@ def too_strict(learnings, monkeypatch):
     with monkeypatch.context() as patch:
         for number, made in enumerate(month(0.97, size=120)):
             patch.setattr(time, "time", lambda number=number: NOW + number * 7200.0)
-            hit = Hit(Entry("error", "make", "fails", key="0"), *[made.candidates[0].match] * 2)
+            hit = Hit(entry_with("error", "make", "fails", key="0"), *[made.candidates[0].match] * 2)
             history.asked(learnings.workspace, made.query, "task", [hit] * len(made.shown), [hit], strict=True)
             if made.used or made.missed:
                 history.followed(learnings.workspace, "0", history.USED if made.used else history.RECURRED)

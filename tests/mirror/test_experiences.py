@@ -6,9 +6,9 @@ from itertools import pairwise
 
 import pytest
 
-from memloop.ledger.entry import Entry
 from memloop.mirror import experiences
 from memloop.store import database
+from tests.support import entry_with
 
 
 @pytest.fixture
@@ -17,7 +17,7 @@ def db():
 
 
 def entry(kind="error", what="ERESOLVE", **fields):
-    return Entry(kind, "npm install", what, "use pnpm", **{"key": "3fa9c1d2", "date": "2026-03-01"} | fields)
+    return entry_with(kind, "npm install", what, "use pnpm", **{"key": "3fa9c1d2", "date": "2026-03-01"} | fields)
 
 
 def column(db, name):
@@ -59,7 +59,7 @@ def test_ten_thousand_entries_of_one_day_get_different_ids():
 
 
 def test_long_blank_and_undated_entries_still_make_valid_rows(db):
-    long, blank = entry(what="x" * 3000), Entry("learning", "", " ", key="b")
+    long, blank = entry(what="x" * 3000), entry_with("learning", "", " ", key="b")
     experiences.update(db, [(1, None, long), (2, None, blank)])
     assert column(db, "length(context)") == [500, 1] and min(column(db, "timestamp")) > 0
     assert json.loads(column(db, "metadata")[0])["entry"]["what"] == long.what

@@ -2,10 +2,10 @@ import time
 
 import pytest
 
-from memloop.ledger.entry import Entry
 from memloop.recall import history
 from memloop.recall.search import Hit
 from memloop.workspace import Workspace
+from tests.support import entry_with
 
 
 @pytest.fixture
@@ -15,7 +15,7 @@ def workspace(repo):
 
 
 def hit(key, match):
-    return Hit(Entry("error", "make", "failed", key=key, date="2026-01-02", count=2), match * 0.9, match)
+    return Hit(entry_with("error", "make", "failed", key=key, date="2026-01-02", count=2), match * 0.9, match)
 
 
 def test_a_recall_reads_back_with_all_its_candidates_and_what_followed(workspace):

@@ -80,7 +80,7 @@ def known(record: Record, name: str) -> set[str]:
 
 
 def _in_rows(record: Record, name: str) -> set[str]:
-    return {row.get(side, {}).get(name, "") for row in setters(record.rows, name) for side in ("set", "was")}
+    return {side.get(name, "") for row in setters(record.rows, name) for side in (row["set"], row.get("was", {}))}
 
 
 def journaled(record: Record, name: str, value: str) -> bool:
@@ -125,8 +125,10 @@ def setting(record: Record, op: str, values: dict[str, str]) -> Row:
     was = {name: _last_known(record, name) if op == "typed" else record.values.get(name, "") for name in values}
     was = {name: redact(value) for name, value in was.items() if value}
     after = sorted({row["token"] for name in values for row in heads(record.rows, name)})
-    count = record.entry.count if values.keys() & {"decision", "archived"} else None
-    return journal.new(op, record.key, record.entry.id, set=values, was=was, after=after, count=count)
+    row = journal.new(op, record.key, record.entry.id, {"set": values, "was": was, "after": after})
+    if values.keys() & {"decision", "archived"}:
+        row["count"] = record.entry.count
+    return row
 
 
 def _last_known(record: Record, name: str) -> str:

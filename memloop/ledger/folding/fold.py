@@ -49,27 +49,24 @@ def _describe(record: Record) -> None:
     entry.severity, entry.source = values["severity"], values["source"]
     entry.count, entry.prevented = record.tallies["count"].own, record.tallies["prevented"].own
     if rows or record.queue_lines or not values.keys() <= _USUAL_FIELDS:
-        vars(entry).update((name, value) for name, value in _further(record, copy).items() if value)
+        _describe_further(record, copy)
 
 
-def _further(record: Record, copy: Item) -> dict[str, object]:
-    """What only some entries have."""
-    values, rows = record.values, record.rows
-    wordings = [row["text"] for row in rows if len(row.get("text", ())) == 3]
-    return {
-        "expires": values.get("expires"),
-        "detail": values.get("detail"),
-        "multiline": copy.multiline,
-        "context": copy.context,
-        "wordings": wordings and links.other_wordings(wordings, [values[name] for name in TEXTS]),
-        "last_seen": max((row.get("at", "") for row in rows if row["op"] in ("seen", "prevented")), default=""),
-        "retired": values.get("status") == "retired" or record.purged,
-        "archived": bool(values.get("archived")),
-        "muted": values.get("muted", "") not in ("", "no", "false", "0"),
-        "overruled": bool(values.get("overruled")),
-        "notes": {name[5:]: value for name, value in values.items() if name.startswith("note.") and value},
-        "rivals": fields.rivals(record) if len(rows) > 1 or len(record.queue_lines) > 1 else (),
-    }
+def _describe_further(record: Record, copy: Item) -> None:
+    """Fill in the fields that only some entries have."""
+    entry, values, rows = record.entry, record.values, record.rows
+    entry.expires, entry.detail = values.get("expires", ""), values.get("detail", "")
+    entry.multiline, entry.context = copy.multiline, copy.context
+    if wordings := [row["text"] for row in rows if len(row.get("text", ())) == 3]:
+        entry.wordings = links.other_wordings(wordings, entry.texts)
+    entry.last_seen = max((row.get("at", "") for row in rows if row["op"] in ("seen", "prevented")), default="")
+    entry.retired = values.get("status") == "retired" or record.purged
+    entry.archived = bool(values.get("archived"))
+    entry.muted = values.get("muted", "") not in ("", "no", "false", "0")
+    entry.overruled = bool(values.get("overruled"))
+    entry.notes = {name[5:]: value for name, value in values.items() if name.startswith("note.") and value}
+    if len(rows) > 1 or len(record.queue_lines) > 1:
+        entry.rivals = fields.rivals(record)
 
 
 def _revive(record: Record) -> None:

@@ -102,7 +102,7 @@ def _bequeath(key: str, rows: list[Row], by_key: dict[str, Record]) -> None:
     if heir := by_key.get(links[-1]) if links else None:
         for counter in COUNTERS:
             if number := Tally(counter, set(), rows).own:
-                cover = {"op": "cover", "field": counter, "epoch": key, "n": number}
+                cover: Row = {"op": "cover", "field": counter, "epoch": key, "n": number}
                 heir.rows.append(cover | {"key": heir.key, "token": keys.digest(key, counter, number)})
 
 

@@ -10,9 +10,21 @@ from memloop.text import legible
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import TypedDict
 
-    Row = dict[str, Any]
+    Row = TypedDict(
+        "Row",
+        {
+            "op": str, "key": str, "token": str,  # every row has these
+            "id": str, "at": str, "by": str,  # the entry's id then, the moment, and "hook" if one noted it
+            "field": str, "n": int, "from": int, "epoch": str, "base": int, "void": list[str],  # a counter
+            "set": dict[str, str], "was": dict[str, str], "after": list[str], "count": int,  # fields
+            "text": list[str], "detail": str,  # another wording
+            "sketch": str, "began": dict[str, str],  # the line when the journal first heard of it
+            "of": str, "auto": str,  # the row or dispute that it answers; a rule that memloop worded
+        },
+        total=False,
+    )  # fmt: skip
 
 _TYPES = {
     **dict.fromkeys(("op", "key", "token", "id", "at", "by", "field", "epoch", "of", "auto", "sketch"), str),
@@ -22,10 +34,10 @@ _TYPES = {
 }
 
 
-def new(op: str, key: str, entry_id: str | None, **details: object) -> Row:
+def new(op: str, key: str, entry_id: str | None, details: Row | None = None) -> Row:
     """A row of this moment, with a token of its own. Empty details are left out."""
-    row = {"op": op, "key": key, "id": entry_id, "at": clock.now(), "token": keys.random(), **details}
-    return {name: value for name, value in row.items() if value or value == 0}
+    row = {"op": op, "key": key, "id": entry_id, "at": clock.now(), "token": keys.random(), **(details or {})}
+    return {name: value for name, value in row.items() if value or value == 0}  # type: ignore[return-value]
 
 
 def write(row: Row) -> str:
@@ -44,7 +56,7 @@ def parse(raw: str) -> Row | None:
         return None
     if not isinstance(row, dict) or not keys.is_key(row.get("key")) or not {"op", "token"} <= row.keys():
         return None
-    return row if all(_sound(name, value) for name, value in row.items()) else None
+    return row if all(_sound(name, value) for name, value in row.items()) else None  # type: ignore[return-value]
 
 
 def _sound(name: str, value: object) -> bool:

@@ -45,20 +45,12 @@ def parse(raw: str, kind: str) -> tuple[Entry, str]:
         context.append(error)
     what = " — ".join(filter(None, (summary, text.clip(error, _LONGEST_ERROR))))
     title = re.sub(r"(?i)^category[:：] *", "", heading.title)
-    entry = Entry(
-        kind,
-        title or _first(facts, "category") or text.clip(what, 60) or heading.text,
-        what or title,
-        action,
-        id=heading.id or None,
-        date=_date(heading, facts),
-        count=_count(_first(facts, "count")),
-        severity=_severity(_first(facts, "severity")),
-        source=_source(facts.get("source", [])),
-        status=_status(facts),
-        context="\n".join(filter(None, context)),
-        multiline=True,
-    )
+    subject = title or _first(facts, "category") or text.clip(what, 60) or heading.text
+    entry = Entry(kind, subject, what or title, action)
+    entry.id, entry.date, entry.multiline = heading.id or None, _date(heading, facts), True
+    entry.count, entry.severity = _count(_first(facts, "count")), _severity(_first(facts, "severity"))
+    entry.source, entry.status = _source(facts.get("source", [])), _status(facts)
+    entry.context = "\n".join(filter(None, context))
     return entry, f"{heading.text}\n{summary or error}"
 
 

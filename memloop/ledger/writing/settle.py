@@ -26,7 +26,7 @@ class Settlement:
 
     def __init__(self, record: Record, default_target: Callable[[], str] = str) -> None:
         self.record, self.entry, self.default_target = record, record.entry, default_target
-        self.rows: list[Row] = [dict(row) for row in record.fresh]
+        self.rows: list[Row] = [row.copy() for row in record.fresh]
         self.edits: list[tuple[Item, str | None]] = []  # an item and its new text; None removes it
         self.additions: list[tuple[str, str, bool]] = []  # kind of ledger, text, whether it is multi-line
         if _pristine(record):
@@ -40,7 +40,7 @@ class Settlement:
             self.rows.append(fields.setting(record, "typed", typed))
         for name in fields.RANKED:
             if dispute := fields.open_dispute(record, name):
-                self._add_row("fold", of=dispute)
+                self._add_row("fold", {"of": dispute})
         self._converting = any(row["op"] == "convert" for row in record.fresh)
         for counter in COUNTERS:
             self._explain(counter)
@@ -58,15 +58,15 @@ class Settlement:
     def __bool__(self) -> bool:
         return bool(self.rows or self.edits or self.additions)
 
-    def _add_row(self, op: str, **details: object) -> None:
-        self.rows.append(journal.new(op, self.entry.key, self.entry.id, **details))
+    def _add_row(self, op: str, details: Row) -> None:
+        self.rows.append(journal.new(op, self.entry.key, self.entry.id, details))
 
     def _take_in_pending(self) -> None:
         """Move what hooks noted in `.local/` to the journal."""
         pending = [item for item in self.record.row_items if item.file == folder.PENDING]
         if pending:
             moved = {item.row["token"] for item in self.record.row_items if item.file != folder.PENDING}
-            self.rows += [dict(item.row) for item in pending if item.row["token"] not in moved]
+            self.rows += [item.row.copy() for item in pending if item.row["token"] not in moved]
             self.edits += [(item, None) for item in pending]
 
     def _explain(self, counter: str) -> None:
@@ -85,7 +85,7 @@ class Settlement:
         if carriers and not higher:
             carriers[-1]["n"] = total
         else:
-            self._add_row("wrote", field=counter, n=total, after=higher)
+            self._add_row("wrote", {"field": counter, "n": total, "after": higher})
 
     def _untouched(self, counter: str) -> bool:
         """Whether the journal can do without this number: nothing refers to the entry, and nobody raised it."""
@@ -149,7 +149,7 @@ class Settlement:
             if not all(
                 text == self.record.values[name] or fields.journaled(self.record, name, text) for name, text in told
             ):
-                self._add_row("fold", text=[redact(text) for text in texts])
+                self._add_row("fold", {"text": [redact(text) for text in texts]})
 
     def _settle_queue(self) -> None:
         """Leave one queue line with current evidence, or none if its cause is gone."""
@@ -165,7 +165,7 @@ class Settlement:
         worded = automatic and all(row.get("auto") != entry.rule for row in self.record.rows)
         if worded or not lines:
             began = {} if entry.target else {"target": wanted["target"]}
-            self._add_row("queued", auto=entry.rule * automatic, began=began)
+            self._add_row("queued", {"auto": entry.rule if automatic else "", "began": began})
         if not lines:
             cells = {"status" if name == "decision" else name: wanted[name] for name in list(wanted)[2:]}
             raw = line.write(clock.today(), wanted["id"], [entry.rule], cells | {"key": entry.key}, queue=True)
@@ -186,7 +186,7 @@ class Settlement:
         rivals = [rule for name, rule in self.entry.rivals if name == "rule"]
         for rule in [*rivals, self.entry.rule] if rivals else ():
             if not fields.journaled(self.record, "rule", rule):
-                self._add_row("typed", set={"rule": redact(rule)})
+                self._add_row("typed", {"set": {"rule": redact(rule)}})
 
 
 def _spelling(counter: str, copy: Item) -> str:
@@ -219,9 +219,10 @@ def _pristine(record: Record) -> bool:
 def cover(record: Record, counter: str) -> Row:
     """The row for the part of a number that no row explains. Every branch that writes it writes the same."""
     tally = record.tallies[counter]
-    span = {"from": tally.noted, "n": tally.noted + tally.unexplained, "epoch": tally.epoch()}
-    token = keys.digest(record.key, counter, *span.values())
-    return journal.new("cover", record.key, record.entry.id, field=counter, token=token, **span)
+    low, high, epoch = tally.noted, tally.noted + tally.unexplained, tally.epoch()
+    token = keys.digest(record.key, counter, low, high, epoch)
+    span: Row = {"token": token, "field": counter, "from": low, "n": high, "epoch": epoch}
+    return journal.new("cover", record.key, record.entry.id, span)
 
 
 def link_to(entry: Entry) -> str:

@@ -3,9 +3,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memloop import text
-from memloop.ledger.entry import Entry
 from memloop.ledger.syntax import items, line
 from memloop.ledger.writing import rewrite, settle
+from tests.support import entry_with
 
 SYNTAX = [
     " | ",
@@ -41,7 +41,7 @@ def told(item):
 @given(st.sampled_from(["error", "learning", "wish"]), texts, texts, texts)
 def test_any_text_round_trips_and_forges_no_field(kind, subject, what, action):
     entry_id = {"error": "ERR-1", "learning": "LRN-1", "wish": None}[kind]
-    raw = settle.new_line(Entry(kind, subject, what, action, id=entry_id, date="2026-03-01"), {}, pin=False)
+    raw = settle.new_line(entry_with(kind, subject, what, action, id=entry_id, date="2026-03-01"), {}, pin=False)
 
     item = read(raw)
 
