@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import json
 import re
 
-from memloop import clock, files, text
+from memloop import clock, files, local, text
 from memloop.match.commands import shell
 from memloop.match.incidents import errors
 from memloop.redact import redact
@@ -103,10 +102,12 @@ def dismiss(workspace: Workspace, draft: Draft) -> None:
 
 
 def _read(workspace: Workspace, only: str = "") -> dict[str, Draft]:
+    rows = local.read(workspace, FILE)
+    if not isinstance(rows, list):
+        return {}
     try:
-        rows = json.loads(files.read(workspace.path(f".local/{FILE}"), 10_000_000) or b"[]")
         return {row["signature"]: Draft(row) for row in rows if not only or row["signature"] == only}
-    except (ValueError, TypeError, KeyError, RecursionError):
+    except (TypeError, KeyError):
         return {}
 
 
@@ -114,5 +115,5 @@ def _write(workspace: Workspace, drafts: Iterable[Draft]) -> list[Draft]:
     """Write the drafts that matter most: those that were dismissed or recurred, then the latest."""
     ranked = sorted(drafts, key=lambda draft: (draft.dismissed or len(draft.conversations) > 1, draft.date))
     kept = ranked[-MAX_DRAFTS:]
-    files.write(workspace.local(FILE), json.dumps([vars(draft) for draft in kept]).encode(), private=True)
+    local.write(workspace, FILE, [vars(draft) for draft in kept])
     return kept

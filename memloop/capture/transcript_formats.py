@@ -1,4 +1,4 @@
-"""Where Claude Code and Codex keep their transcripts, and the commands and edits in them, row by row."""
+"""Where Claude Code and Codex keep their transcripts, and the events that hooks would have seen in them."""
 
 from __future__ import annotations
 
@@ -9,10 +9,9 @@ import shlex
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from memloop.hosts.base import both_ends, field, text
-
-_CLAUDE_SHELLS = ("Bash", "PowerShell")
-_CLAUDE_EDITORS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
+from memloop.hosts import host_named
+from memloop.hosts.base import field, shortened, text
+from memloop.hosts.events import AFTER, EDIT, PASSED, SHELL, Event
 
 
 class Start(NamedTuple):
@@ -22,19 +21,10 @@ class Start(NamedTuple):
     folder: str
 
 
-class Step(NamedTuple):
-    """A shell command that ran to its end or, with no command, an edit."""
-
-    call: str  # its id and time, which a forked conversation copies
-    command: str = ""
-    exit_code: int = 0
-    output: str = ""
-
-
 class Format(NamedTuple):
     paths: Callable[[], list[str]]
     start: Callable[[object], Start]
-    steps: Callable[[Iterable[bytes]], Iterator[Step]]
+    events: Callable[[Iterable[bytes]], Iterator[Event]]  # of the commands and edits that ran
 
 
 def decoded(row: bytes) -> object:
@@ -54,49 +44,50 @@ def _claude_start(row: object) -> Start:
     return Start(text(row, "sessionId") + text(row, "agentId"), text(row, "cwd"))
 
 
-def _claude_steps(rows: Iterable[bytes]) -> Iterator[Step]:
+def _claude_events(rows: Iterable[bytes]) -> Iterator[Event]:
     """Join each tool call to its result, which comes in a later row."""
     calls: dict[str, object] = {}
     for row in (decoded(row) for row in rows if b'"tool_use' in row):
         blocks = field(row, "message", "content")
         for block in blocks if isinstance(blocks, list) else ():
-            if text(block, "type") == "tool_use" and text(block, "name") in _CLAUDE_SHELLS + _CLAUDE_EDITORS:
+            if text(block, "type") == "tool_use":
                 calls[text(block, "id")] = block
-            elif (call := calls.pop(text(block, "tool_use_id"), None)) and (step := _claude_step(call, block, row)):
-                yield step
+            elif (call := calls.pop(text(block, "tool_use_id"), None)) and (event := _claude_event(call, block, row)):
+                yield event
 
 
-def _claude_step(call: object, result: object, row: object) -> Step | None:
-    name, failed = text(call, "id") + text(row, "timestamp"), field(result, "is_error")
-    if text(call, "name") in _CLAUDE_EDITORS:
-        return None if failed else Step(name)
-    command, content = text(call, "input", "command"), field(result, "content")
+def _claude_event(call: object, result: object, row: object) -> Event | None:
+    """The event that the host would have sent for a call."""
+    content, response = field(result, "content"), field(row, "toolUseResult")
     output = "\n".join(text(part, "text") for part in content) if isinstance(content, list) else text(content)
-    if not failed:
-        doubts = ("interrupted", "backgroundTaskId", "returnCodeInterpretation")
-        passed = not any(field(row, "toolUseResult", doubt) for doubt in doubts)
-        return Step(name, command, 0, both_ends(output)) if passed else None
-    # A denied command is an error too, but has no exit code.
-    first, _, output = output.partition("\n")
-    code = first.removeprefix("Exit code ")
-    if code == first or not code.isdecimal() or len(code) > 10:
+    response = (response if isinstance(response, dict) else {}) | {"stdout": output, "stderr": ""}
+    payload = {"tool_name": text(call, "name"), "tool_input": field(call, "input"), "cwd": text(row, "cwd")}
+    name = "PostToolUseFailure" if field(result, "is_error") else "PostToolUse"
+    event = host_named("claude").read(name, payload | {"error": output, "tool_response": response})
+    # A call that was denied is an error too, but has no exit code.
+    if event is None or event.tool not in (SHELL, EDIT) or (field(result, "is_error") and event.exit_code is None):
         return None
-    return Step(name, command, int(code), both_ends(output))
+    event.call = text(call, "id") + text(row, "timestamp")
+    return event
 
 
 def _codex_start(row: object) -> Start:
     return Start(text(row, "payload", "id"), text(row, "payload", "cwd"))
 
 
-def _codex_steps(rows: Iterable[bytes]) -> Iterator[Step]:
+def _codex_events(rows: Iterable[bytes]) -> Iterator[Event]:
     for row in (decoded(row) for row in rows if b'"CommandExecution"' in row or b'"FileChange"' in row):
         item = field(row, "payload", "item") if text(row, "payload", "type") == "item_completed" else None
-        name, status = text(item, "id") + text(row, "timestamp"), text(item, "status")
-        words, code = field(item, "command"), field(item, "exit_code")
-        if text(item, "type") == "FileChange" and status == "completed":
-            yield Step(name)
-        elif isinstance(words, list) and isinstance(code, int) and status != "declined":
-            yield Step(name, _line([*map(text, words)]), code, both_ends(text(item, "aggregated_output")))
+        event = Event("codex", "PostToolUse", AFTER)
+        event.call = text(item, "id") + text(row, "timestamp")
+        if text(item, "type") == "FileChange" and text(item, "status") == "completed":
+            event.tool, event.outcome = EDIT, PASSED
+            yield event
+        elif isinstance(words := field(item, "command"), list) and text(item, "status") != "declined":
+            event.tool, event.command = SHELL, shortened(_line([*map(text, words)]))
+            event.output = shortened(text(item, "aggregated_output"))
+            event.set_exit_code(field(item, "exit_code"))
+            yield event
 
 
 def _line(words: list[str]) -> str:
@@ -108,11 +99,11 @@ FORMATS = {
     "claude": Format(
         lambda: _paths("CLAUDE_CONFIG_DIR", "~/.claude", "projects/*/*.jsonl", "projects/*/*/subagents/*.jsonl"),
         _claude_start,
-        _claude_steps,
+        _claude_events,
     ),
     "codex": Format(
         lambda: _paths("CODEX_HOME", "~/.codex", "sessions/**/rollout-*.jsonl", "archived_sessions/*.jsonl"),
         _codex_start,
-        _codex_steps,
+        _codex_events,
     ),
 }

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 from memloop import git
 from memloop.capture import drafts, unfixed
-from memloop.capture.transcript_formats import FORMATS, Format, Step, decoded
+from memloop.capture.transcript_formats import FORMATS, Format, decoded
 from memloop.errors import InvalidInput
-from memloop.hooks import results
-from memloop.hosts.base import set_exit_code, text
-from memloop.hosts.events import AFTER, FAILED, PASSED, Event
+from memloop.hosts.base import text
+from memloop.hosts.events import EDIT, FAILED, PASSED, Event
+from memloop.hosts.outcome import outcome_of
 from memloop.text import plural
 from memloop.workspace import Workspace, repository_root
 
@@ -85,7 +85,7 @@ def mine(workspace: Workspace, hosts: Sequence[str] = HOSTS, progress: Progress 
     advance(0)
     for transcript in transcripts:
         try:
-            miner.read(transcript.conversation, transcript.format.steps(_rows(transcript.path, advance)))
+            miner.read(transcript.conversation, transcript.format.events(_rows(transcript.path, advance)))
         except OSError:
             miner.report.skipped += 1
     if best := miner.best_drafts():
@@ -142,9 +142,9 @@ class _Miner:
         self._calls: set[int] = set()
         self._signatures: set[str] = set()
 
-    def read(self, conversation: str, steps: Iterable[Step]) -> None:
+    def read(self, conversation: str, events: Iterable[Event]) -> None:
         self.report.conversations += 1
-        failed, fixed = _replay(conversation, filter(self._is_new, steps))
+        failed, fixed = _replay(conversation, filter(self._is_new, events))
         self.report.failures += len(failed)
         self.report.repeats += len(failed & self._signatures)
         self.report.fixed += len(fixed)
@@ -157,32 +157,24 @@ class _Miner:
         groups = sorted(self._drafts.values(), key=len)[-drafts.MAX_DRAFTS // 2 :]
         return [draft for group in groups for draft in group]
 
-    def _is_new(self, step: Step) -> bool:
+    def _is_new(self, event: Event) -> bool:
         known = len(self._calls)
-        self._calls.add(hash(step))
+        self._calls.add(hash((event.call, event.command, event.output)))
         return len(self._calls) > known
 
 
-def _replay(conversation: str, steps: Iterable[Step]) -> tuple[set[str], dict[str, drafts.Draft]]:
+def _replay(conversation: str, events: Iterable[Event]) -> tuple[set[str], dict[str, drafts.Draft]]:
     """Judge a conversation as the hooks would have. Returns its failures and their drafts, by signature."""
-    unmended: unfixed.Failures = {}
+    failures: unfixed.Failures = {}
     failed: set[str] = set()
     fixed: dict[str, drafts.Draft] = {}
-    for step in steps:
-        if not step.command:
-            unfixed.edited(unmended)
-        elif step.exit_code or unmended:
-            event = _event(step)
-            outcome = results.outcome_of(event, event.commands())
+    for event in events:
+        if event.tool == EDIT:
+            unfixed.edited(failures)
+        elif event.outcome == FAILED or failures:
+            outcome = outcome_of(event, event.commands())
             if outcome == FAILED and event.output.strip():
-                failed.add(unfixed.failed(unmended, event))
-            elif outcome == PASSED and (draft := unfixed.passed(unmended, event, conversation)):
+                failed.add(unfixed.failed(failures, event))
+            elif outcome == PASSED and (draft := unfixed.passed(failures, event, conversation)):
                 fixed.setdefault(draft.signature, draft)
     return failed, fixed
-
-
-def _event(step: Step) -> Event:
-    event = Event("transcript", "result", AFTER)
-    event.shell, event.command, event.output = True, step.command, step.output
-    set_exit_code(event, step.exit_code)
-    return event

@@ -7,11 +7,21 @@ from memloop.match.commands import changes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import TypedDict
 
     from memloop.hosts.events import Event
 
-    Failures = dict[str, dict[str, Any]]  # plain JSON, since a conversation's state holds it
+    class OpenFailure(TypedDict):
+        """A failure that nothing has fixed yet. Plain JSON, since a conversation's state holds it."""
+
+        command: str
+        error: str
+        shell: bool
+        edited: bool  # whether a file was changed since
+        steps: list[str]  # the set-up commands that have passed since
+        age: int
+
+    Failures = dict[str, OpenFailure]  # by signature
 
 _MOST_OPEN = 5
 _PATIENCE = 8  # commands after which a success is no longer put down to a failure

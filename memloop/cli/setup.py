@@ -13,8 +13,8 @@ from memloop import extras, instructions, workspace
 from memloop.cli import common
 from memloop.cli.common import say
 from memloop.errors import InvalidInput
+from memloop.hosts import HOSTS, host_named
 from memloop.install import installer
-from memloop.install.hosts import NAMES, hosts
 from memloop.learnings import Learnings
 from memloop.workspace import FOLDER, Workspace
 
@@ -24,9 +24,9 @@ from memloop.workspace import FOLDER, Workspace
     "--host",
     "names",
     multiple=True,
-    type=click.Choice(NAMES, case_sensitive=False),
+    type=click.Choice(HOSTS, case_sensitive=False),
     metavar="HOST",
-    help=f"Install hooks and the skill for {', '.join(NAMES[:-1])} or {NAMES[-1]}. Repeatable.",
+    help=f"Install hooks and the skill for {', '.join(HOSTS[:-1])} or {HOSTS[-1]}. Repeatable.",
 )
 @click.option("--mcp", is_flag=True, help="Register the MCP server with those hosts too.")
 @click.option("--snippet", metavar="FILE", help="Add the lines for agents to this instruction file.")
@@ -90,7 +90,7 @@ def _choose_hosts(place: Workspace, mcp: bool) -> list[str]:
     chosen = ready.copy() if mcp else []
     if common.person_present():
         offered = [name for name in installer.detected(place) if name not in ready]
-        chosen += [name for name in offered if common.confirm(f"Set up {hosts(place)[name].title}?")]
+        chosen += [name for name in offered if common.confirm(f"Set up {host_named(name).title}?")]
     if mcp and not chosen:
         raise InvalidInput("--mcp needs a host to register with; add one, as in --host claude")
     return chosen
@@ -139,7 +139,7 @@ def _show_next_steps(place: Workspace, names: Sequence[str], changed: bool) -> N
     if not changed:
         say("The hosts were set up already.")
     for name in dict.fromkeys(names):
-        say(f"{hosts(place)[name].title}: {hosts(place)[name].trust}")
+        say(f"{host_named(name).title}: {host_named(name).trust}")
     if not shutil.which("memloop"):
         common.warn("memloop is not on PATH, and the hooks do nothing until it is.")
     say("Commit these files to share the set-up. `memloop doctor` shows whether the hooks run.")

@@ -7,15 +7,23 @@ import os
 import time
 from zlib import crc32
 
-from memloop import files
+from memloop import files, local
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import TypedDict
 
+    from memloop.capture.unfixed import Failures
     from memloop.match.commands.shell import Command
     from memloop.match.commands.traps import Ran
     from memloop.workspace import Workspace
+
+    class Watch(TypedDict):
+        """A lesson that was shown: when, and the programs whose next run may follow it."""
+
+        since: float
+        programs: list[str]
+
 
 FOLDER = "conversations"
 MAX_CONVERSATIONS = 200
@@ -42,24 +50,23 @@ class Conversation:
     Nothing is said to the agent before it is saved: a stop that was not remembered would stop the retry too.
     """
 
+    marks: dict[str, int]
+    ran: dict[str, float]  # a job that passed -> when
+    watched: dict[str, Watch]  # by the entry's key
+    stops: dict[str, list[str]]  # a line that was stopped -> the keys of the entries that stopped it
+    failures: Failures  # those that no entry knew
+
     def __init__(self, workspace: Workspace, name: str) -> None:
-        self.name = name
+        self.workspace, self.name = workspace, name
         self._lock = files.Lock(workspace.local("conversations.lock"), WAIT)
-        self._path = workspace.local(os.path.join(FOLDER, f"{digest(name)}{digest(name[::-1])}.json"))
+        self._file = f"{FOLDER}/{digest(name)}{digest(name[::-1])}.json"
         self._load()
 
     def _load(self) -> None:
-        self._saved = files.read(self._path)
-        try:
-            stored = json.loads(self._saved)
-            parts = [dict(stored[name]) for name in _LIMITS]
-        except (ValueError, TypeError, KeyError, RecursionError):
-            parts = [{} for _ in _LIMITS]
-        self.marks: dict[str, int] = parts[0]
-        self.ran: dict[str, float] = parts[1]  # a job that passed -> when
-        self.watched: dict[str, dict[str, Any]] = parts[2]  # a lesson that was shown -> when, its programs
-        self.stops: dict[str, list[str]] = parts[3]  # a line that was stopped -> by which lessons
-        self.failures: dict[str, dict[str, Any]] = parts[4]  # a failure that no lesson knew -> its story
+        stored = local.read_object(self.workspace, self._file)
+        for name in _LIMITS:
+            setattr(self, name, stored[name] if isinstance(stored.get(name), dict) else {})
+        self._saved = json.dumps(stored) if stored else ""
 
     def __enter__(self) -> Conversation:
         self._lock.__enter__()
@@ -79,11 +86,10 @@ class Conversation:
 
     def _save(self) -> None:
         latest = {name: dict(list(vars(self)[name].items())[-limit:]) for name, limit in _LIMITS.items()}
-        data = json.dumps(latest).encode()
-        if data != self._saved:
-            files.write(self._path, data, private=True)
+        if json.dumps(latest) != self._saved:
+            local.write(self.workspace, self._file, latest)
         if not self._saved:
-            _prune(os.path.dirname(self._path))
+            _prune(self.workspace.local(FOLDER))
 
     def has(self, mark: str, key: str) -> bool:
         return f"{mark} {key}" in self.marks

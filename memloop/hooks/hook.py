@@ -57,15 +57,15 @@ class Call:
         """The host's form of the reply to `payload`; empty for silence."""
         if self.host not in hosts.HOSTS:
             raise MemloopError(f"{self.host!r} is no host; there are {', '.join(hosts.HOSTS)}")
-        adapter = hosts.adapter(hosts.sender(self.host, payload))
-        self.host, self.folders = adapter.host, adapter.folders(payload)
-        event = adapter.read(self.name, payload)
+        host = hosts.host_named(hosts.host_named(self.host).sender(payload))
+        self.host, self.folders = host.name, host.folders(payload)
+        event = host.read(self.name, payload)
         if event is None:
             return {}
         self.name = event.name
         reply = self._reply(event)
         self.did = reply.did
-        return adapter.answer(event, reply)
+        return host.answer(event, reply)
 
     def _reply(self, event: Event) -> Reply:
         # The refusal needs no workspace, and must not depend on a sound one.
@@ -84,8 +84,8 @@ class Call:
 
 
 def _find(folders: tuple[str, ...]) -> workspace.Workspace | None:
+    """The workspace at or above MEMLOOP_DIR, as for a command, or else the first of `folders` that has one."""
     if named := os.environ.get("MEMLOOP_DIR"):
-        found = workspace.Workspace(named)
-        return found if found.exists() else None
+        return workspace.find(named) if os.path.isdir(named) else None
     given = [folder for folder in folders if os.path.isdir(folder)]
     return next(filter(None, map(workspace.find, given or ["."])), None)

@@ -56,7 +56,8 @@ def _block(lead: str, entries: Sequence[Entry], more: Sequence[str] = ()) -> str
     for waiting, entry in zip(range(len(entries), 0, -1), entries, strict=True):
         lines.append(_note(entry, left // waiting - 1))
         left -= text.count_tokens(lines[-1]) + 1
-    lead += _CUT * any("…" in line for line in lines)
+    if any("…" in line for line in lines):
+        lead += _CUT
     return "\n".join([f"{OPEN} {lead}", *lines, *more, CLOSE])
 
 

@@ -74,5 +74,7 @@ def _prompt(lessons: Lessons, conversation: Conversation, prompt: str) -> Reply:
         history.asked(workspace, prompt, "task", hits, hits.candidates, strict=True, conversation=conversation.name)
     if not (entries or known):
         return Reply()
-    shown = [entry.ref for entry in entries] + [text.plural(len(known), "fact")] * bool(known)
+    shown = [entry.ref for entry in entries]
+    if known:
+        shown.append(text.plural(len(known), "fact"))
     return Reply(f"showed {', '.join(shown)}", context=messages.notes(entries, known))

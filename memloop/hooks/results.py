@@ -1,44 +1,29 @@
-"""A tool has run: decide what its result means, which an exit code alone does not say."""
+"""A tool has run: hand its result to the module for what it means."""
 
 from __future__ import annotations
 
-from memloop.hosts.events import FAILED, INTERRUPTED, OPEN, PASSED, UNKNOWN, Event, Reply
-from memloop.match.commands import programs
-from memloop.match.commands.shell import hides_exit_codes, main_commands
-from memloop.match.words.tokens import names
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from memloop.hooks.conversation import Conversation
-    from memloop.match.commands.shell import Command
-    from memloop.workspace import Workspace
-
-_EDITORS = names(
-    "edit multiedit write notebookedit apply_patch patch replace write_file create str_replace_editor strreplace"
-)
-_READERS = names("read read_file read_many_files view glob grep grep_search search_file_content list ls list_directory")
-# Their exit code 1 is the answer "no".
-_QUESTIONS = names("grep egrep fgrep rg ag diff cmp test [ [[ which type command pgrep lsof")
-_ENDED_BY_A_PERSON = (130, 143, -2, -15)
+from memloop.hooks.conversation import Conversation
+from memloop.hosts.events import EDIT, FAILED, PASSED, READ, UNKNOWN, Event, Reply
+from memloop.hosts.outcome import complains, outcome_of
+from memloop.workspace import Workspace
 
 
 def after(workspace: Workspace, conversation: Conversation, event: Event) -> Reply:
     """The reply to a tool's result."""
-    tool = event.tool.lower()
-    if tool in _EDITORS and event.outcome != FAILED:
+    if event.tool == EDIT and event.outcome != FAILED:
         if conversation.stops or conversation.failures:
             _note_edit(conversation)
         return Reply()
     commands = event.commands()
     outcome = outcome_of(event, commands)
-    if outcome == PASSED and tool not in _READERS:
+    if outcome == PASSED and event.tool != READ:
         from memloop.hooks.successes import passed
 
         return passed(workspace, conversation, event, commands)
-    if outcome == FAILED or (outcome == UNKNOWN and event.shell and _complains(event, commands)):
+    if outcome == FAILED or (outcome == UNKNOWN and event.shell and complains(event, commands)):
         from memloop.hooks.failures import failed
 
-        may_draft = outcome == FAILED and tool not in _EDITORS | _READERS
+        may_draft = outcome == FAILED and event.tool not in (EDIT, READ)
         return failed(workspace, conversation, event, commands, sure=outcome == FAILED, may_draft=may_draft)
     return Reply()
 
@@ -49,34 +34,3 @@ def _note_edit(conversation: Conversation) -> None:
     with conversation:
         conversation.stops.clear()  # a retry that passes now would not show that the lesson was wrong
         unfixed.edited(conversation.failures)
-
-
-def outcome_of(event: Event, commands: list[Command]) -> str:
-    """How the event's `commands` really ended. What is nobody's lesson counts as interrupted."""
-    # A host may report our own stop as a failure, and that quotes the very error that it prevented.
-    if event.outcome == FAILED and OPEN in event.output[:200]:
-        return INTERRUPTED
-    if not event.shell:
-        return event.outcome
-    main = main_commands(commands)
-    if all(command.program == "memloop" for command in main) or event.exit_code in _ENDED_BY_A_PERSON:
-        return INTERRUPTED
-    if event.outcome == PASSED:
-        in_doubt = main[-1].then == "&" or (hides_exit_codes(commands) and _complains(event, commands))
-        return UNKNOWN if in_doubt else PASSED
-    return UNKNOWN if event.exit_code == 1 and _is_question(commands[-1]) else event.outcome
-
-
-def _is_question(command: Command) -> bool:
-    if command.program == "git":
-        return command.subcommand in ("grep", "diff", "check-ignore", "merge-base")
-    return command.program in _QUESTIONS
-
-
-def _complains(event: Event, commands: list[Command]) -> bool:
-    """Whether the output reads like a failure of its own, and not like a file that tells of one."""
-    if not event.output.strip() or all(command.program in programs.EVERYDAY for command in commands):
-        return False
-    from memloop.match.incidents.errors import looks_like_error
-
-    return looks_like_error(event.output)

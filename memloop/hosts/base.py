@@ -1,58 +1,97 @@
-"""What most hosts share. An adapter overrides only where its host differs."""
+"""What most hosts share. A host's file overrides only where it differs."""
 
 from __future__ import annotations
 
-from memloop.hosts.events import AFTER, BEFORE, COMPACT, FAILED, PASSED, PROMPT, START, Event, Reply
-from memloop.text import legible
+from memloop.hosts import events
+from memloop.hosts.events import AFTER, BEFORE, COMPACT, PROMPT, START, Event, Reply
+from memloop.text import both_ends, legible
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
     Payload = dict[str, Any]
+    Members = tuple[tuple[str, object], ...]  # of an object in a settings file
 
-_END = 32_000  # characters kept of each end of a long text
+TIMEOUT = 5  # seconds that a host waits; a hook gives up by itself after one
+_LONGEST = 64_000  # characters read of a prompt, a command or its output
 
-# Hosts borrow each other's event names, in either letter case, and never with another meaning.
+# Claude Code's event names, which other hosts borrow in either letter case and never with another meaning.
 _MOMENTS = {
-    START: "sessionstart",
-    COMPACT: "precompact postcompact precompress session.compacted",
-    PROMPT: "userpromptsubmit userpromptsubmitted beforesubmitprompt beforeagent chat.message",
-    BEFORE: "pretooluse beforetool beforeshellexecution tool.execute.before",
-    AFTER: "posttooluse posttoolusefailure aftertool tool.execute.after",
+    "sessionstart": START,
+    "precompact": COMPACT,
+    "postcompact": COMPACT,
+    "userpromptsubmit": PROMPT,
+    "pretooluse": BEFORE,
+    "posttooluse": AFTER,
+    "posttoolusefailure": AFTER,
 }
-_SHELL_TOOLS = ("bash", "powershell", "shell", "run_shell_command")
 
 
-class Adapter:
-    """Reads payloads with Claude Code's field names, and answers in its nested form."""
+class Host:
+    """A coding agent that has Claude Code's payloads, replies and settings, unless its subclass says otherwise."""
 
-    host: str
-    events: tuple[tuple[str, str], ...]  # those to install, each with its matcher ("" for every tool)
+    name: str
+    title: str
+    trust: str  # the step of the set-up that only the user can take
+    skills = ".agents/skills"
+
+    hooks_file = ""
+    hooks_header: Members = ()  # what the host wants in that file besides the hooks
+    plugin = ""  # the asset that is the whole of `hooks_file`
+    events: tuple[tuple[str, str], ...] = ()  # those to install, each with its matcher ("" for every tool)
+    earlier_matchers: tuple[tuple[str, str], ...] = ()  # those that a release installed, and `init` replaces
+
+    mcp_files: tuple[str, ...] = (".mcp.json",)
+    mcp_section = "mcpServers"
+    mcp_entry: Members = (("command", "memloop"), ("args", ["mcp"]))
+    mcp_header: Members = ()
+
+    own_moments: tuple[tuple[str, str], ...] = ()  # further event names, in lower case
     context_before = True  # whether context given before a command reaches the model
+    # The names of its tools, in lower case.
+    shells = "bash powershell shell"
+    editors = "edit multiedit write notebookedit apply_patch"
+    readers = "read glob grep ls"
+
+    def hook_entry(self, line: str, matcher: str) -> Payload:
+        """What stands in `hooks_file` for one event."""
+        return matching(matcher) | {"hooks": [{"type": "command", "command": line, "timeout": TIMEOUT}]}
+
+    def sender(self, payload: Payload) -> str:
+        """The name of the host that really sent `payload`."""
+        return self.name
+
+    def moment_of(self, name: str) -> str:
+        """The moment that an event's name stands for; empty if memloop has no use for it."""
+        return (_MOMENTS | dict(self.own_moments)).get(name.lower(), "")
 
     def read(self, name: str, payload: Payload) -> Event | None:
         """The event in `payload`, or None for one that memloop has no use for."""
         name = name or text(payload, "hook_event_name") or self.event_name(payload)
-        moment = moment_of(name)
+        moment = self.moment_of(name)
         if not moment:
             return None
         if moment == START and payload.get("source") in ("compact", "clear"):
             moment = COMPACT
-        event = Event(self.host, name, moment)
+        event = Event(self.name, name, moment)
         event.takes_context = moment != BEFORE or self.context_before
         event.conversation, event.directory = self.conversation(payload)[:200], text(payload, "cwd")
         if moment == PROMPT:
-            event.prompt = both_ends(self.prompt(payload))
+            event.prompt = shortened(self.prompt(payload))
         elif moment in (BEFORE, AFTER):
-            event.tool, arguments = self.call(payload)
-            event.shell = event.tool.lower() in _SHELL_TOOLS
-            command = text(arguments, "command") if event.shell else _as_command(event.tool, arguments)
-            event.command = both_ends(command)
+            tool, arguments = self.call(payload)
+            event.tool = self.tool_kind(tool)
+            event.command = shortened(text(arguments, "command") if event.shell else _as_command(tool, arguments))
         if moment == AFTER:
             self.result(event, payload)
-            event.output = both_ends(event.output)
+            event.output = shortened(event.output)
         return event
+
+    def tool_kind(self, tool: str) -> str:
+        """SHELL, EDIT, READ or OTHER."""
+        kinds = {events.SHELL: self.shells, events.EDIT: self.editors, events.READ: self.readers}
+        return next((kind for kind, names in kinds.items() if tool.lower() in names.split()), events.OTHER)
 
     def event_name(self, payload: Payload) -> str:
         """The event, as far as a payload that does not name it shows."""
@@ -74,8 +113,7 @@ class Adapter:
         return text(payload, "tool_name"), payload.get("tool_input")
 
     def result(self, event: Event, payload: Payload) -> None:
-        """Fill in the event's output and outcome."""
-        raise NotImplementedError
+        """Fill in the event's output and outcome. Both stay unknown for a host without hooks."""
 
     def answer(self, event: Event, reply: Reply) -> Payload:
         """The JSON to print; an empty one is not printed. It never approves a command."""
@@ -88,9 +126,8 @@ class Adapter:
         return {"hookSpecificOutput": {"hookEventName": event.name, **specific}}
 
 
-def moment_of(name: str) -> str:
-    """The moment that a host's event stands for; empty for any other name."""
-    return next((moment for moment, names in _MOMENTS.items() if name.lower() in names.split()), "")
+def matching(tools: str) -> Payload:
+    return {"matcher": tools} if tools else {}
 
 
 def field(value: object, *path: str) -> object:
@@ -105,17 +142,9 @@ def text(value: object, *path: str) -> str:
     return found if isinstance(found, str) else ""
 
 
-def set_exit_code(event: Event, code: object) -> None:
-    """Derive the outcome from an exit code; it stays unknown if `code` is none."""
-    if isinstance(code, str) and code.isascii() and code.removeprefix("-").isdigit() and len(code) < 12:
-        code = int(code)
-    if isinstance(code, int):
-        event.exit_code, event.outcome = code, FAILED if code else PASSED
-
-
-def both_ends(output: str) -> str:
-    """The start and the end of a long text, which is where programs say what went wrong."""
-    return legible(output if len(output) <= 2 * _END else f"{output[:_END]}\n…\n{output[-_END:]}")
+def shortened(told: str) -> str:
+    """As much of a prompt, a command or its output as hooks read."""
+    return legible(both_ends(told, _LONGEST))
 
 
 def _as_command(tool: str, arguments: object) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from memloop.hosts.base import Adapter, field, set_exit_code, text
+from memloop.hosts.base import Host, field, text
 from memloop.hosts.events import FAILED, INTERRUPTED, PASSED, Event
 
 TYPE_CHECKING = False
@@ -12,8 +12,11 @@ if TYPE_CHECKING:
     from memloop.hosts.base import Payload
 
 
-class Claude(Adapter):
-    host = "claude"
+class Claude(Host):
+    name, title = "claude", "Claude Code"
+    trust = "start a new session, and accept if it asks whether to trust this folder."
+    skills = ".claude/skills"
+    hooks_file = ".claude/settings.json"
     events = (
         ("SessionStart", ""),
         ("UserPromptSubmit", ""),
@@ -21,6 +24,12 @@ class Claude(Adapter):
         ("PostToolUse", "Bash|PowerShell|Edit|MultiEdit|Write|NotebookEdit|WebFetch|mcp__.*"),
         ("PostToolUseFailure", ""),
     )
+
+    def sender(self, payload: Payload) -> str:
+        # Copilot and Cursor run Claude Code's hooks too.
+        if "cursor_version" in payload:
+            return "cursor"
+        return "copilot" if "timestamp" in payload and "transcript_path" not in payload else self.name
 
     def folders(self, payload: Payload) -> tuple[str, ...]:
         return text(payload, "cwd"), os.environ.get("CLAUDE_PROJECT_DIR", "")
@@ -37,11 +46,11 @@ class Claude(Adapter):
             event.output, event.outcome = text(payload, "error"), FAILED
             if event.output.startswith("Exit code "):
                 first, _, event.output = event.output.partition("\n")
-                set_exit_code(event, first.removeprefix("Exit code "))
+                event.set_exit_code(first.removeprefix("Exit code "))
         else:
             event.output = f"{text(response, 'stdout')}\n{text(response, 'stderr')}"
             if not (field(response, "backgroundTaskId") or field(response, "returnCodeInterpretation")):
                 event.outcome = PASSED
 
 
-ADAPTER = Claude()
+HOST = Claude()

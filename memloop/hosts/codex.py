@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 
-from memloop.hosts.base import Adapter, field, set_exit_code, text
+from memloop.hosts.base import Host, field, text
 from memloop.hosts.events import Event
 
 TYPE_CHECKING = False
@@ -15,8 +15,10 @@ if TYPE_CHECKING:
 _TAIL_SIZES = (64_000, 8_000_000)  # the row is nearly always the last, but it holds the whole output
 
 
-class Codex(Adapter):
-    host = "codex"
+class Codex(Host):
+    name, title = "codex", "Codex"
+    trust = "trust this project, then trust each hook in /hooks. Until then it skips them silently."
+    hooks_file, mcp_files = ".codex/hooks.json", (".codex/config.toml",)
     events = (
         ("SessionStart", ""),
         ("UserPromptSubmit", ""),
@@ -28,7 +30,7 @@ class Codex(Adapter):
         event.output = text(payload, "tool_response")
         transcript, call = text(payload, "transcript_path"), text(payload, "tool_use_id")
         if event.shell and call and os.path.isfile(transcript):
-            set_exit_code(event, _exit_code(transcript, call))
+            event.set_exit_code(_exit_code(transcript, call))
 
 
 def _exit_code(transcript: str, call: str) -> object:
@@ -50,4 +52,4 @@ def _item(row: bytes) -> object:
         return None
 
 
-ADAPTER = Codex()
+HOST = Codex()

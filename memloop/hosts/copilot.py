@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import json
 
-from memloop.hosts.base import Adapter, set_exit_code, text
-from memloop.hosts.events import FAILED, PASSED, Event, Reply
+from memloop.hosts.base import TIMEOUT, Host, matching, text
+from memloop.hosts.events import FAILED, PASSED, PROMPT, Event, Reply
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from memloop.hosts.base import Payload
 
 
-class Copilot(Adapter):
-    host = "copilot"
+class Copilot(Host):
+    name, title = "copilot", "Copilot"
+    trust = "trust this folder. Until then it skips the hooks silently."
+    hooks_file, hooks_header = ".github/hooks/memloop.json", (("version", 1),)
+    own_moments = (("userpromptsubmitted", PROMPT),)
+    editors, readers = f"{Host.editors} create str_replace_editor", f"{Host.readers} view"
     events = (
         ("sessionStart", ""),
         ("userPromptSubmitted", ""),
@@ -22,6 +26,9 @@ class Copilot(Adapter):
         ("postToolUseFailure", ""),
         ("preCompact", ""),
     )
+
+    def hook_entry(self, line: str, matcher: str) -> Payload:
+        return {"bash": line, **matching(matcher), "type": "command", "timeoutSec": TIMEOUT}
 
     def event_name(self, payload: Payload) -> str:
         if "toolName" in payload and "toolResult" not in payload:
@@ -52,7 +59,7 @@ class Copilot(Adapter):
             output, _, ending = event.output.rpartition("<")
             if "with exit code " in ending:
                 event.output = output
-                set_exit_code(event, ending.rstrip().removesuffix(">").rpartition(" ")[2])
+                event.set_exit_code(ending.rstrip().removesuffix(">").rpartition(" ")[2])
 
     def answer(self, event: Event, reply: Reply) -> Payload:
         nested = super().answer(event, reply)
@@ -62,4 +69,4 @@ class Copilot(Adapter):
         return nested | flat if event.name[0].isupper() else flat
 
 
-ADAPTER = Copilot()
+HOST = Copilot()

@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import json
 
-from memloop.hosts.base import Adapter, field, set_exit_code, text
-from memloop.hosts.events import FAILED, INTERRUPTED, PASSED, PROMPT, Event, Reply
+from memloop.hosts.base import TIMEOUT, Host, field, matching, text
+from memloop.hosts.events import BEFORE, FAILED, INTERRUPTED, PASSED, PROMPT, Event, Reply
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from memloop.hosts.base import Payload
 
 
-class Cursor(Adapter):
-    host = "cursor"
+class Cursor(Host):
+    name, title = "cursor", "Cursor"
+    trust = "trust this workspace."
+    hooks_file, hooks_header, mcp_files = ".cursor/hooks.json", (("version", 1),), (".cursor/mcp.json",)
+    own_moments = (("beforesubmitprompt", PROMPT), ("beforeshellexecution", BEFORE))
+    editors = f"{Host.editors} strreplace"
     events = (
         ("sessionStart", ""),
         ("beforeSubmitPrompt", ""),
@@ -23,6 +27,9 @@ class Cursor(Adapter):
         ("preCompact", ""),
     )
     context_before = False
+
+    def hook_entry(self, line: str, matcher: str) -> Payload:
+        return {"command": line, **matching(matcher), "timeout": TIMEOUT}
 
     def conversation(self, payload: Payload) -> str:
         return text(payload, "conversation_id") or text(payload, "session_id")
@@ -44,7 +51,7 @@ class Cursor(Adapter):
         else:
             result = _decoded(payload.get("tool_output"))
             event.output = "\n".join(text(result, name) for name in ("output", "stdout", "stderr"))
-            set_exit_code(event, field(result, "exitCode"))
+            event.set_exit_code(field(result, "exitCode"))
 
     def answer(self, event: Event, reply: Reply) -> Payload:
         if reply.deny:
@@ -61,4 +68,4 @@ def _decoded(result: object) -> object:
         return {"output": result}
 
 
-ADAPTER = Cursor()
+HOST = Cursor()

@@ -10,6 +10,7 @@ MAX_COMMANDS = 20  # of a longer script, the rest is not looked at
 
 START, COMPACT, PROMPT, BEFORE, AFTER = "start", "compact", "prompt", "before", "after"
 PASSED, FAILED, UNKNOWN, INTERRUPTED = "passed", "failed", "unknown", "interrupted"
+SHELL, EDIT, READ, OTHER = "shell", "edit", "read", "other"
 # Around all that we say to a model. Not angle brackets, which Gemini CLI rewrites.
 OPEN, CLOSE = "[memloop]", "[/memloop]"
 
@@ -23,8 +24,8 @@ class Event:
     prompt = ""
     opens = False  # a prompt of a host that has no event for the start of a conversation
 
-    tool = ""
-    shell = False
+    tool = OTHER
+    call = ""  # in a transcript: the call's id and time, which a forked conversation copies
     command = ""  # of another tool than the shell: its name and arguments, spelt as a command line
     output = ""
     outcome = UNKNOWN
@@ -34,6 +35,17 @@ class Event:
         self.host = host
         self.name = name  # the host's own
         self.moment = moment
+
+    @property
+    def shell(self) -> bool:
+        return self.tool == SHELL
+
+    def set_exit_code(self, code: object) -> None:
+        """Derive the outcome from an exit code; it stays unknown if `code` is none."""
+        if isinstance(code, str) and code.isascii() and code.removeprefix("-").isdigit() and len(code) < 12:
+            code = int(code)
+        if isinstance(code, int):
+            self.exit_code, self.outcome = code, FAILED if code else PASSED
 
     def commands(self) -> list[Command]:
         from memloop.match.commands.shell import parse

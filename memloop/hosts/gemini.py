@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 
-from memloop.hosts.base import Adapter, field, set_exit_code, text
-from memloop.hosts.events import COMPACT, FAILED, INTERRUPTED, PASSED, UNKNOWN, Event, Reply
+from memloop.hosts.base import TIMEOUT, Host, field, matching, text
+from memloop.hosts.events import AFTER, BEFORE, COMPACT, FAILED, INTERRUPTED, PASSED, PROMPT, UNKNOWN, Event, Reply
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,8 +14,13 @@ if TYPE_CHECKING:
 _TRAILERS = ("Exit Code", "Signal", "Background PIDs", "Process Group PGID", "</untrusted_context>")
 
 
-class Gemini(Adapter):
-    host = "gemini"
+class Gemini(Host):
+    name, title = "gemini", "Gemini CLI"
+    trust = "trust this folder. It warns once about the new hooks, then runs them."
+    hooks_file, mcp_files = ".gemini/settings.json", (".gemini/settings.json",)
+    own_moments = (("precompress", COMPACT), ("beforeagent", PROMPT), ("beforetool", BEFORE), ("aftertool", AFTER))
+    shells, editors = "run_shell_command", "replace write_file"
+    readers = "read_file read_many_files glob grep_search search_file_content list_directory"
     events = (
         ("SessionStart", ""),
         ("BeforeAgent", ""),
@@ -24,6 +29,9 @@ class Gemini(Adapter):
         ("PreCompress", ""),
     )
     context_before = False
+
+    def hook_entry(self, line: str, matcher: str) -> Payload:
+        return matching(matcher) | {"hooks": [{"type": "command", "command": line, "timeout": TIMEOUT * 1000}]}
 
     def read(self, name: str, payload: Payload) -> Event | None:
         event = super().read(name, payload)
@@ -49,7 +57,7 @@ class Gemini(Adapter):
             event.output = text(response, "error", "message") or text(response, "error") or event.output
             event.outcome = FAILED
         elif event.shell and "Exit Code" in trailers:
-            set_exit_code(event, trailers["Exit Code"])
+            event.set_exit_code(trailers["Exit Code"])
         else:
             waiting = field(payload, "tool_input", "is_background") or (event.shell and not trailers)
             event.outcome = UNKNOWN if waiting else PASSED
@@ -69,4 +77,4 @@ def _trailers(content: str) -> dict[str, str]:
     return found
 
 
-ADAPTER = Gemini()
+HOST = Gemini()

@@ -2,22 +2,29 @@
 
 from __future__ import annotations
 
-from memloop.hosts.base import Adapter, field, set_exit_code, text
-from memloop.hosts.events import PASSED, PROMPT, Event, Reply
+from memloop.hosts.base import Host, field, text
+from memloop.hosts.events import AFTER, BEFORE, COMPACT, PASSED, PROMPT, Event, Reply
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from memloop.hosts.base import Payload
 
 
-class OpenCode(Adapter):
-    host = "opencode"
-    events = (
-        ("chat.message", ""),
-        ("tool.execute.before", ""),
-        ("tool.execute.after", ""),
-        ("session.compacted", ""),
+class OpenCode(Host):
+    name, title = "opencode", "OpenCode"
+    trust = "restart it to load the plugin."
+    hooks_file, plugin = ".opencode/plugins/memloop.js", "opencode.js"
+    mcp_files, mcp_section = ("opencode.json", "opencode.jsonc"), "mcp"
+    mcp_entry = (("type", "local"), ("command", ["memloop", "mcp"]))
+    mcp_header = (("$schema", "https://opencode.ai/config.json"),)  # OpenCode would add it itself
+    editors, readers = f"{Host.editors} patch", f"{Host.readers} list"
+    own_moments = (
+        ("chat.message", PROMPT),
+        ("tool.execute.before", BEFORE),
+        ("tool.execute.after", AFTER),
+        ("session.compacted", COMPACT),
     )
+    events = tuple((name, "") for name, _ in own_moments)
 
     def read(self, name: str, payload: Payload) -> Event | None:
         event = super().read(name, payload)
@@ -44,7 +51,7 @@ class OpenCode(Adapter):
     def result(self, event: Event, payload: Payload) -> None:
         event.output = text(payload, "output", "output")
         if event.shell:
-            set_exit_code(event, field(payload, "output", "metadata", "exit"))
+            event.set_exit_code(field(payload, "output", "metadata", "exit"))
         else:
             event.outcome = PASSED
 
@@ -53,4 +60,4 @@ class OpenCode(Adapter):
         return {name: words for name, words in parts.items() if words}
 
 
-ADAPTER = OpenCode()
+HOST = OpenCode()

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import os
 import shutil
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from memloop import files, text
+from memloop import files, local, text
 from memloop.errors import MemloopError
-from memloop.hosts import adapter
-from memloop.install.hosts import NAMES, OPENCODE_SERVERS, Host, hosts
+from memloop.hosts import HOSTS, host_named
+from memloop.hosts.base import Host
+from memloop.install import hosts
 from memloop.install.jsonc import BLANK
 from memloop.install.pieces import Blanks, Hooks, Piece
 from memloop.workspace import Workspace
@@ -138,21 +138,18 @@ class Plan:
         if found == _read_found_empty(self.workspace):
             return
         if found:
-            files.write(self.workspace.local(FOUND_EMPTY), json.dumps(found).encode(), private=True)
+            local.write(self.workspace, FOUND_EMPTY, found)
         else:
             files.remove(self.workspace.local(FOUND_EMPTY))
 
 
 def _read_found_empty(workspace: Workspace) -> dict[str, Blanks]:
     """What `init` found empty, by file. A clone can bring this note along, so only blanks are believed."""
-    try:
-        found = json.loads(files.read_text(workspace.path(f".local/{FOUND_EMPTY}"), MAX_SETTINGS))
-        return {
-            name: {place: blank for place, blank in blanks.items() if not blank.strip(BLANK)}
-            for name, blanks in found.items()
-        }
-    except (MemloopError, ValueError, AttributeError, RecursionError):
-        return {}
+    return {
+        name: {place: blank for place, blank in blanks.items() if isinstance(blank, str) and not blank.strip(BLANK)}
+        for name, blanks in local.read_object(workspace, FOUND_EMPTY).items()
+        if isinstance(blanks, dict)
+    }
 
 
 @contextlib.contextmanager
@@ -178,9 +175,9 @@ def _check_writable(edit: Edit) -> None:
 
 def plan_install(workspace: Workspace, names: Iterable[str], *, mcp: bool = False) -> Plan:
     """The edits that give each named host its hooks and the skill, and with `mcp` the server."""
-    plan, known = Plan(workspace), hosts(workspace)
+    plan = Plan(workspace)
     for name in names:
-        for piece in known[name].pieces(mcp=mcp):
+        for piece in hosts.pieces(host_named(name), workspace, mcp=mcp):
             plan.add(piece)
     return plan
 
@@ -188,15 +185,15 @@ def plan_install(workspace: Workspace, names: Iterable[str], *, mcp: bool = Fals
 def plan_uninstall(workspace: Workspace) -> Plan:
     """The edits that take out whatever `plan_install` can have put in."""
     plan = Plan(workspace)
-    pieces = [piece for host in hosts(workspace).values() for piece in host.pieces(mcp=True)]
-    for piece in [*pieces, *OPENCODE_SERVERS]:
-        plan.remove(piece)
+    for host in map(host_named, HOSTS):
+        for piece in [*hosts.pieces(host, workspace, mcp=False), *hosts.servers(host)]:
+            plan.remove(piece)
     return plan
 
 
 def detected(workspace: Workspace) -> list[str]:
     """The hosts that are on PATH, or have a folder in the workspace."""
-    return [name for name in NAMES if shutil.which(name) or os.path.isdir(os.path.join(workspace.root, f".{name}"))]
+    return [name for name in HOSTS if shutil.which(name) or os.path.isdir(os.path.join(workspace.root, f".{name}"))]
 
 
 @dataclass
@@ -211,19 +208,25 @@ class Installation:
 
 def installed(workspace: Workspace) -> list[Installation]:
     """The hosts whose hooks run memloop in this workspace."""
-    return [found for name, host in hosts(workspace).items() if (found := _inspect(workspace, name, host))]
+    return [found for name in HOSTS if (found := _inspect(workspace, host_named(name)))]
 
 
-def _inspect(workspace: Workspace, name: str, host: Host) -> Installation | None:
-    if not host.hooks or not _holds(workspace, host.hooks):
+def _inspect(workspace: Workspace, host: Host) -> Installation | None:
+    hooks, server = hosts.hooks(host), hosts.server(host, workspace)
+    if not hooks or not _holds(workspace, hooks):
         return None
-    found = Installation(name, mcp=bool(host.server and _holds(workspace, host.server)))
-    again = f"run `memloop init --host {name}`"
-    for piece in host.pieces(mcp=found.mcp):
+    found = Installation(host.name, mcp=bool(server and _holds(workspace, server)))
+    again = f"run `memloop init --host {host.name}`"
+    for piece in hosts.pieces(host, workspace, mcp=found.mcp):
         source = _source(workspace, piece)
         try:
-            if piece is host.hooks:
-                found.events = piece.events(source) if isinstance(piece, Hooks) else [*dict(adapter(name).events)]
+            if isinstance(piece, Hooks):
+                found.events = piece.events(source)
+                for event in piece.changed_by_the_user(source):
+                    problem = f"{piece.name} has its own matcher for {event}, so memloop may miss some tools"
+                    found.problems.append((problem, f"to go back to the usual one, delete that hook and {again}"))
+            elif piece == hooks:
+                found.events = [event for event, _ in host.events]
             if piece.add(source, {}) != source:
                 state = "incomplete or out of date" if source else "missing"
                 found.problems.append((f"{piece.name} ({piece.label}) is {state}", again))

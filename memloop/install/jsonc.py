@@ -54,6 +54,10 @@ class JsonText:
         """Replace the text between the brackets."""
         self._load(self.source[: container.start + 1] + inside + self.source[container.end - 1 :])
 
+    def replace(self, node: Node, value: object) -> None:
+        """Put another value in a node's place."""
+        self._load(self.source[: node.start] + json.dumps(value) + self.source[node.end :])
+
     def append(self, container: Node, key: str | None, value: object) -> None:
         """Add a last member (or, without a key, a last item) laid out like its neighbours."""
         source, inside = self.source, self.inside(container)

@@ -9,7 +9,7 @@ from __future__ import annotations
 import json
 import re
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -122,7 +122,8 @@ class Hooks:
 
     name: str
     entries: dict[str, dict[str, Any]]
-    header: dict[str, object] = field(default_factory=dict)
+    header: dict[str, object]
+    earlier_matchers: Collection[tuple[str, str]]  # event and matcher
     label: str = "hooks"
 
     def events(self, source: str) -> list[str]:
@@ -132,8 +133,25 @@ class Hooks:
     def present(self, source: str) -> bool:
         return bool(self.events(source))
 
+    def changed_by_the_user(self, source: str) -> list[str]:
+        """The events whose hook has a matcher that no release installed."""
+        matchers = _our_matchers(_Settings(source, {}, self.header))
+        return [
+            event for event, matcher, _ in matchers if self._differs(event, matcher) and not self._old(event, matcher)
+        ]
+
+    def _differs(self, event: str, matcher: object) -> bool:
+        return event in self.entries and matcher != self.entries[event].get("matcher", "")
+
+    def _old(self, event: str, matcher: object) -> bool:
+        return (event, matcher) in self.earlier_matchers
+
     def add(self, source: str, blanks: Blanks) -> str:
         settings, present = _Settings(source, blanks, self.header), self.events(source)
+        # From the end of the file, so that an edit leaves the places of the others as they were.
+        for event, matcher, node in reversed(_our_matchers(settings)):
+            if node and self._old(event, matcher):
+                settings.replace(node, self.entries[event].get("matcher", ""))
         for event, entry in self.entries.items():
             if event not in present:
                 settings.put(("hooks", event), None, entry)
@@ -162,6 +180,17 @@ def _our_hooks(settings: _Settings) -> Iterator[tuple[str, Node, Node]]:
                 yield event, entries, entry
             elif group and ours:
                 yield event, group, ours[0]
+
+
+def _our_matchers(settings: _Settings) -> list[tuple[str, object, Node | None]]:
+    """The event and matcher of each hook of ours, with the matcher's node unless other hooks share it."""
+    found: list[tuple[str, object, Node | None]] = []
+    for event, container, entry in _our_hooks(settings):
+        groups = settings.find("hooks", event)
+        owners = [group for group in groups.children if group.get("hooks") is container] if groups else []
+        node = (owners[0] if owners else entry).get("matcher")
+        found.append((event, node.value if node else "", None if owners else node))
+    return found
 
 
 def _is_ours(hook: Node) -> bool:

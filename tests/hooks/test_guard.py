@@ -1,8 +1,7 @@
 import pytest
 
 from memloop.hooks.guard import refusal
-from memloop.hosts import HOSTS
-from tests.hosts.agent import Agent
+from tests.hosts.agent import HOOKED, Agent
 
 
 @pytest.mark.parametrize(
@@ -56,7 +55,7 @@ def test_talking_about_it_is_not(line):
     assert refusal(line) == ""
 
 
-@pytest.mark.parametrize("host", HOSTS)
+@pytest.mark.parametrize("host", HOOKED)
 def test_the_refusal_is_for_every_try_and_needs_no_workspace(host, repo):
     agent = Agent(repo, host)
     assert agent.before("memloop approve L1").deny and agent.before("memloop approve L1").deny

@@ -1,6 +1,7 @@
 """`memloop hook` as a process: under doubled deliveries, faults and nonsense."""
 
 import json
+import os
 import random
 import sqlite3
 import subprocess
@@ -11,8 +12,7 @@ import pytest
 from memloop import files
 from memloop.hooks import activity
 from memloop.hooks.hook import Call
-from memloop.hosts import HOSTS
-from tests.hosts.agent import SILENCE, Agent, heard
+from tests.hosts.agent import HOOKED, SILENCE, Agent, heard
 from tests.support import MEMLOOP
 
 FAILING, FIXED = "make BOARD=a1", "make BOARD=a1 VIDEO=gl"
@@ -184,7 +184,7 @@ def mutated(value, chance):
     return chance.choice([nonsense] * 8 + [None, -1, 1e99, True, [], [None], {"text": 1}])
 
 
-@pytest.mark.parametrize("host", HOSTS)
+@pytest.mark.parametrize("host", HOOKED)
 def test_fuzzed_payloads_raise_nothing(host, repo, trap):
     chance, agent = random.Random(host), Agent(repo, host)
     prompt = "chat.message", agent.payload(prompt=ERROR, output={"parts": [{"text": ERROR}]})
@@ -194,3 +194,40 @@ def test_fuzzed_payloads_raise_nothing(host, repo, trap):
         for name, payload in (prompt, agent.before_event(line), result):
             fuzzed = mutated(payload, chance)
             heard(host, Call(host, name).answer(fuzzed if isinstance(fuzzed, dict) else {}))
+
+
+def test_a_named_subfolder_leads_hooks_and_commands_to_the_same_lessons(repo, trap, cli, tmp_path, monkeypatch):
+    (repo / "src").mkdir()
+    monkeypatch.setenv("MEMLOOP_DIR", str(repo / "src"))
+    assert trap.id in cli("list", cwd=tmp_path).stdout
+    assert Agent(tmp_path).before(FAILING).deny
+
+
+@pytest.mark.parametrize("moment", ["before", "after"])
+def test_a_silent_hook_imports_nothing_slow(repo, learnings, trap, moment):
+    learnings.entries()
+    agent = Agent(repo)
+    name, payload = agent.before_event("ls -la") if moment == "before" else agent.after_event("ls -la", "a.py", 0)
+    # Without `site`, whose .pth files may import anything.
+    done = subprocess.run(
+        [
+            sys.executable,
+            "-S",
+            "-X",
+            "importtime",
+            "-c",
+            "from memloop.__main__ import main; main()",
+            "hook",
+            "claude",
+            name,
+        ],
+        input=json.dumps(payload),
+        env=os.environ | {"PYTHONPATH": os.path.dirname(os.path.dirname(files.__file__))},
+        capture_output=True,
+        text=True,
+    )
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert done.stdout == "" and "memloop.match.commands.shell" in imported
+    slow = {"click", "dataclasses", "typing", "pathlib", "subprocess", "hashlib", "tomllib", "datetime", "contextlib"}
+    assert not imported & (slow - {"datetime"} if "sqlite3" in imported else slow)
+    assert not any(name.startswith(("memloop.write", "memloop.ledger.folding", "memloop.cli")) for name in imported)

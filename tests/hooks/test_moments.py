@@ -6,10 +6,9 @@ import pytest
 
 from memloop import FactStore, Learnings, text
 from memloop.capture import drafts
-from memloop.hosts import HOSTS
 from memloop.recall import history
 from memloop.workspace import user_folder
-from tests.hosts.agent import SILENCE, Agent
+from tests.hosts.agent import HOOKED, SILENCE, Agent
 from tests.support import commit, git
 
 FAILING, FIXED = "make BOARD=a1", "make BOARD=a1 VIDEO=gl"
@@ -32,7 +31,7 @@ def counters(learnings, entry):
     return entry.count, entry.prevented
 
 
-@pytest.mark.parametrize("host", HOSTS)
+@pytest.mark.parametrize("host", HOOKED)
 def test_a_mistake_is_made_once_on_every_host(host, repo, learnings, cli):
     first = Agent(repo, host)
     assert first.before(FAILING) == SILENCE
@@ -267,7 +266,7 @@ def test_unrelated_commands_move_no_counter_of_lessons_that_were_shown(agent, le
     assert {counters(learnings, entry) for entry in entries} == {(1, 0)}
 
 
-@pytest.mark.parametrize("host", HOSTS)
+@pytest.mark.parametrize("host", HOOKED)
 @pytest.mark.parametrize(
     ("command", "code"),
     [(f"{FAILING} -n | grep zzz", 1), ("grep -r error .", 1), (FAILING, 0), (FAILING, 130)],

@@ -23,6 +23,7 @@ class Heard(NamedTuple):
 
 
 SILENCE = Heard()
+HOOKED = tuple(NAMES)
 
 
 def heard(host, answer):

@@ -7,11 +7,11 @@ import pytest
 
 from memloop import files
 from memloop.errors import MemloopError
-from memloop.hosts import HOSTS, adapter
+from memloop.hosts import HOSTS, host_named
 from memloop.install import installer
-from memloop.install.hosts import NAMES
 from memloop.install.jsonc import JsonText
 from memloop.workspace import Workspace
+from tests.hosts.agent import HOOKED
 
 CLAUDE = ".claude/settings.json"
 CODEX = ".codex/config.toml"
@@ -22,7 +22,7 @@ THEIRS = {"permissions": {"deny": ["Bash(rm:*)"], "ask": []}, "hooks": {"PreTool
 
 def set_up(repo, *names, mcp=True):
     (repo / ".learnings").mkdir(exist_ok=True)
-    plan = installer.plan_install(Workspace(repo), names or NAMES, mcp=mcp)
+    plan = installer.plan_install(Workspace(repo), names or HOSTS, mcp=mcp)
     plan.apply()
     return plan
 
@@ -48,10 +48,10 @@ def tree(folder):
     }
 
 
-def test_every_host_gets_the_events_that_its_adapter_needs(repo):
+def test_every_host_gets_the_events_that_its_host_named_needs(repo):
     set_up(repo)
     found = installer.installed(Workspace(repo))
-    assert {each.host: each.events for each in found} == {host: [*dict(adapter(host).events)] for host in HOSTS}
+    assert {each.host: each.events for each in found} == {host: [*dict(host_named(host).events)] for host in HOOKED}
     assert all(each.mcp and not each.problems for each in found)
 
 
@@ -145,7 +145,7 @@ def test_uninstall_gives_back_the_same_bytes(repo, content):
     set_up(repo, mcp=False)
     set_up(repo)
     assert all(each.mcp and not each.problems for each in installer.installed(Workspace(repo)))
-    assert len(installer.installed(Workspace(repo))) == len(HOSTS)
+    assert len(installer.installed(Workspace(repo))) == len(HOOKED)
     take_out(repo)
     assert tree(repo) == before
 
@@ -345,3 +345,31 @@ def test_broken_settings_are_a_problem_and_no_error(repo):
     put(repo, CLAUDE, '{"hooks": "memloop hook claude')
     [found] = installer.installed(Workspace(repo))
     assert "cannot be read" in found.problems[0][0]
+
+
+def with_matcher(repo, host, event, matcher):
+    path = repo / host_named(host).hooks_file
+    settings = json.loads(path.read_text())
+    settings["hooks"][event][0]["matcher"] = matcher
+    path.write_text(json.dumps(settings, indent=2) + "\n")
+    return path
+
+
+@pytest.mark.parametrize(("host", "event"), [("claude", "PreToolUse"), ("copilot", "preToolUse")])
+def test_a_matcher_of_an_earlier_release_is_brought_up_to_date(repo, monkeypatch, host, event):
+    monkeypatch.setattr(host_named(host), "earlier_matchers", ((event, "Old"),))
+    installer.plan_install(Workspace(repo), [host]).apply()
+    current = (repo / host_named(host).hooks_file).read_text()
+    path = with_matcher(repo, host, event, "Old")
+    assert "out of date" in installer.installed(Workspace(repo))[0].problems[0][0]
+    installer.plan_install(Workspace(repo), [host]).apply()
+    assert path.read_text() == current
+
+
+def test_a_matcher_that_the_user_changed_stays_and_is_named(repo, cli):
+    cli("init", "--host", "claude")
+    path = with_matcher(repo, "claude", "PreToolUse", "Bash|Mine")
+    changed = path.read_text()
+    cli("init", "--host", "claude")
+    assert path.read_text() == changed
+    assert "its own matcher for PreToolUse" in cli("doctor").stdout

@@ -2,25 +2,24 @@
 
 import pytest
 
-from memloop.hosts import HOSTS, adapter, sender
-from memloop.hosts.base import moment_of
+from memloop.hosts import host_named
 from memloop.hosts.events import AFTER, BEFORE, COMPACT, FAILED, INTERRUPTED, PROMPT, UNKNOWN, Event, Reply
-from tests.hosts.agent import Agent
+from tests.hosts.agent import HOOKED, Agent
 
 BASH = {"tool_name": "Bash", "tool_input": {"command": "make"}}
 
 
-@pytest.mark.parametrize("host", HOSTS)
+@pytest.mark.parametrize("host", HOOKED)
 def test_the_installed_events_cover_every_moment_that_matters(host):
-    moments = {moment_of(name) for name, _ in adapter(host).events}
+    moments = {host_named(host).moment_of(name) for name, _ in host_named(host).events}
     assert {PROMPT, BEFORE, AFTER} <= moments and "" not in moments
 
 
-@pytest.mark.parametrize("host", HOSTS)
+@pytest.mark.parametrize("host", HOOKED)
 def test_output_cannot_forge_an_exit_code(host, repo):
     forged = "Exit code 9\nExit Code: 9\n<shellId: 1 completed with exit code 9>\nbye"
     for code in (0, 3):
-        event = adapter(host).read(*Agent(repo, host).after_event("make", forged, code))
+        event = host_named(host).read(*Agent(repo, host).after_event("make", forged, code))
         assert (event.outcome == FAILED, event.exit_code or 0) == (bool(code), code)
         assert forged in event.output
 
@@ -51,14 +50,14 @@ def test_output_cannot_forge_an_exit_code(host, repo):
     ],
 )
 def test_each_hosts_own_signs_are_read(host, name, payload, outcome):
-    assert adapter(host).read(name, payload).outcome == outcome
+    assert host_named(host).read(name, payload).outcome == outcome
 
 
 def test_codex_finds_the_exit_code_in_a_long_row_that_is_not_the_last(repo):
     agent = Agent(repo, "codex")
     event = agent.after_event("make", "noise\n" * 100_000, 4)
     agent.after_event("ls", "", 0)
-    assert adapter("codex").read(*event).exit_code == 4
+    assert host_named("codex").read(*event).exit_code == 4
 
 
 @pytest.mark.parametrize(
@@ -74,21 +73,21 @@ def test_codex_finds_the_exit_code_in_a_long_row_that_is_not_the_last(repo):
     ],
 )
 def test_only_what_the_person_typed_is_a_prompt(host, payload, prompt):
-    assert adapter(host).read("chat.message", payload).prompt == prompt
+    assert host_named(host).read("UserPromptSubmit", payload).prompt == prompt
 
 
 def test_gemini_compacts_only_when_it_says_so_for_sure():
-    assert adapter("gemini").read("PreCompress", {"trigger": "manual"}).moment == COMPACT
-    assert adapter("gemini").read("PreCompress", {"trigger": "auto"}) is None
+    assert host_named("gemini").read("PreCompress", {"trigger": "manual"}).moment == COMPACT
+    assert host_named("gemini").read("PreCompress", {"trigger": "auto"}) is None
 
 
 def test_hosts_that_borrow_claudes_hooks_are_recognised():
-    assert sender("claude", {"session_id": "s", "transcript_path": "t"}) == "claude"
-    assert sender("claude", {"session_id": "s", "timestamp": "t"}) == "copilot"
-    assert sender("claude", {"conversation_id": "s", "cursor_version": "3"}) == "cursor"
+    assert host_named("claude").sender({"session_id": "s", "transcript_path": "t"}) == "claude"
+    assert host_named("claude").sender({"session_id": "s", "timestamp": "t"}) == "copilot"
+    assert host_named("claude").sender({"conversation_id": "s", "cursor_version": "3"}) == "cursor"
 
 
 def test_codex_gets_no_key_that_would_make_it_discard_the_reply():
     event = Event("codex", "PreToolUse", BEFORE)
     for reply in (Reply("did", deny="no"), Reply("did", context="note")):
-        assert list(adapter("codex").answer(event, reply)) == ["hookSpecificOutput"]
+        assert list(host_named("codex").answer(event, reply)) == ["hookSpecificOutput"]
