@@ -45,8 +45,8 @@ def size(path: str) -> int:
 
 
 def read_text(path: str, limit: int = MAX_FILE) -> str:
-    """The text of a file in any encoding that `text.decode` knows; empty if it is missing."""
-    return text.legible(text.decode(read(path, limit)))
+    """The text of a file in UTF-8 or UTF-16; empty if it is missing."""
+    return text.decode(read(path, limit))
 
 
 def append(path: str, data: bytes, *, private: bool = False) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from memloop import files, text, workspace
+from memloop import files, workspace
 
 
 def run(folder: str, *arguments: str) -> str | None:
@@ -18,7 +18,7 @@ def run(folder: str, *arguments: str) -> str | None:
         done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, env=environment)
     except (OSError, ValueError):
         return None
-    return text.legible(done.stdout.decode("utf-8", "surrogateescape")) if done.returncode == 0 else None
+    return done.stdout.decode("utf-8", "replace") if done.returncode == 0 else None
 
 
 def other_worktrees(folder: str) -> list[str]:

@@ -106,8 +106,8 @@ def print_json(value: object) -> None:
 
 
 def read_stdin(*, ends_only: bool = False) -> str:
-    """Standard input, in whatever encoding the shell sent it. `ends_only` drops the middle of a huge one."""
-    source = text.legible(text.decode(sys.stdin.buffer.read()))
+    """The text of standard input. `ends_only` drops the middle of a huge one."""
+    source = text.decode(sys.stdin.buffer.read())
     return text.both_ends(source, text.MAX_TEXT) if ends_only else source
 
 

@@ -9,8 +9,8 @@ from datetime import datetime
 
 from memloop import clock, files, text
 from memloop.errors import InvalidInput, MemloopError
+from memloop.facts.fact_file import FactFile
 from memloop.facts.format import USER, Assertion, Fact, fold, fold_relation, moment, timeline
-from memloop.facts.index import Index, code
 from memloop.ledger.entry import SOURCES
 from memloop.ledger.folder import FACTS
 from memloop.workspace import Workspace, user_folder
@@ -28,7 +28,6 @@ class FactStore:
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = os.path.abspath(os.path.expanduser(path))
-        self._index = Index(self.path)
 
     def save_fact(
         self,
@@ -83,16 +82,16 @@ class FactStore:
 
     def damaged(self) -> list[int]:
         """The numbers of the lines that cannot be read. They are skipped, and stay in the file."""
-        return self._index.damaged()
+        return FactFile(self.path).damaged()
 
     def _related(self, subject: str, relation: str) -> list[Assertion]:
         wanted = fold(subject), fold_relation(relation)
-        records = self._index.records({"subject": [code(subject)], "relation": [code(relation)]})
+        records = FactFile(self.path).records({"subject": {wanted[0]}, "relation": {wanted[1]}})
         return [record for record in records if (record.subject, record.relation) == wanted]
 
     def _matching(self, names: dict[str, set[str]], as_of: str, history: bool) -> list[Fact]:
         """The facts whose subject, relation and object are among the folded `names` given for each."""
-        records = self._index.records({role: {*map(code, folded)} for role, folded in names.items()})
+        records = FactFile(self.path).records(names)
         facts = timeline(record for record in records if (history and not as_of) or record.applies(as_of))
         return [
             fact
@@ -107,8 +106,7 @@ class FactStore:
             os.makedirs(folder, mode=0o700 if personal else 0o777, exist_ok=True)
         except OSError as error:
             raise files.failure("create", folder, error) from error
-        lines = [_line(record) for record in records]
-        self._index.catch_up(appended=len(files.append_lines(self.path, lines, private=personal)))
+        files.append_lines(self.path, [_line(record) for record in records], private=personal)
 
 
 def look_up(
@@ -169,7 +167,7 @@ def for_subject(workspace: Workspace | None, subject: str) -> FactStore:
 
 
 def mentioned(workspace: Workspace | None, prompt: str) -> list[Fact]:
-    """A few current facts about things that a prompt names. None is external, and nothing is waited for."""
+    """A few current facts about things that a prompt names. None is external."""
     paths = [store.path for store in stores(workspace) if os.path.exists(store.path)]
     if not paths:
         return []

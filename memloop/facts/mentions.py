@@ -2,32 +2,30 @@
 
 from __future__ import annotations
 
-from zlib import crc32
+import re
 
+from memloop.facts.fact_file import FactFile
 from memloop.facts.format import USER, Fact, fold, timeline
-from memloop.facts.index import Index, pieces
 from memloop.text import both_ends
 
 MOST = 5
 _LONGEST_PROMPT = 2000  # characters; pasted logs lie in the middle
 _LONGEST_NAME = 8  # words
-_PAIRS = 50  # of subject and relation, read for each kind of mention
+_MOST_LINES = 500  # that are followed up, for each kind of mention
 _FIRST_PERSON = {"i", "me", "my", "mine", "user", "我"}
 
 
 def about(paths: list[str], prompt: str) -> list[Fact]:
     """The current facts in those files whose subject, or else whose object, the prompt names."""
     prompt = both_ends(prompt, _LONGEST_PROMPT)
-    words = pieces(prompt)
+    words = _words(prompt)
     phrases = {
         " ".join(words[start : start + length]) for start in range(len(words)) for length in range(1, _LONGEST_NAME + 1)
     }
-    codes = {crc32(phrase.encode()) for phrase in phrases.union(USER)}
     ranked = {}
-    for index in (Index(path, patient=False) for path in paths):
-        records = index.records({"subject": codes}, _PAIRS)
-        if not index.small:
-            records += index.records({"object": codes}, _PAIRS)
+    for file in map(FactFile, paths):
+        records = file.latest_records("subject", phrases.union(USER), _MOST_LINES)
+        records += file.latest_records("object", phrases, _MOST_LINES)
         for fact in timeline(record for record in records if record.applies("")):
             if not fact.valid_to and fact.source != "external" and (rank := _rank(fact, prompt, phrases, words)):
                 ranked[fold(str(fact))] = rank, fact
@@ -35,9 +33,16 @@ def about(paths: list[str], prompt: str) -> list[Fact]:
     return [fact for _, fact in sorted(newest_first, key=lambda pair: -pair[0])[:MOST]]
 
 
+def _words(name: str) -> list[str]:
+    """The words of a name. Chinese and Japanese have no spaces, so there each character is one."""
+    if name.isascii():
+        return re.findall("[a-z0-9]+", name.lower())
+    return re.findall(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+", fold(name))
+
+
 def _rank(fact: Fact, prompt: str, phrases: set[str], words: list[str]) -> int:
     """How surely the prompt is about a fact; 0 if it is not."""
-    subject, object = " ".join(pieces(fact.subject)), " ".join(pieces(fact.object))
+    subject, object = " ".join(_words(fact.subject)), " ".join(_words(fact.object))
     if fold(fact.subject) in USER:
         # "Fix the user table" is not about the user; "what am I allergic to" is.
         named = "User" in prompt.replace("'", " ").split() or (
@@ -48,13 +53,13 @@ def _rank(fact: Fact, prompt: str, phrases: set[str], words: list[str]) -> int:
     pointed_at = object in phrases and _is_a_name(fact.object)
     if not (named or pointed_at):
         return 0
-    return 2 * named + pointed_at + _names_relation(fact, words)
+    return sum((2 if named else 0, pointed_at, _names_relation(fact, words)))
 
 
 def _names_relation(fact: Fact, words: list[str]) -> bool:
     if not fact.relation.isascii():
         return fact.relation in "".join(words)
-    stems = tuple(word.removesuffix("s")[:5] for word in pieces(fact.relation) if len(word) > 3)
+    stems = tuple(word.removesuffix("s")[:5] for word in _words(fact.relation) if len(word) > 3)
     return any(word.startswith(stems) for word in words)
 
 

@@ -12,7 +12,7 @@ from memloop.errors import MemloopError
 from memloop.ledger import folder
 from memloop.ledger.folding.fold import fold
 from memloop.ledger.folding.record import Record
-from memloop.ledger.syntax import items, scan
+from memloop.ledger.syntax import decoding, items, scan
 from memloop.ledger.writing import details, rewrite
 from memloop.redact import secrets_in
 from memloop.workspace import FOLDER, Workspace
@@ -57,14 +57,14 @@ def check(workspace: Workspace) -> list[Diagnosis]:
             continue
         findings += _check_text(name, data)
         if folder.kind_of(name):
-            findings += _check_items(name, text.decode(data), sound)
+            findings += _check_items(name, decoding.decode(data), sound)
     records = fold(sound, promote_at=10**12)
     findings += (finding for record in records for finding in _check_record(workspace, record))
     return [*findings, *_check_queue(sound, records), *_check_attributes(workspace)]
 
 
 def _check_text(name: str, data: bytes) -> Iterator[Diagnosis]:
-    where, source = f"{FOLDER}/{name}", text.decode(data)
+    where, source = f"{FOLDER}/{name}", decoding.decode(data)
     if _has_utf16(data):
         yield Diagnosis(where, "has lines in UTF-16, which grep and git cannot read", FIX)
     if not name.startswith("details/") and scan.conflicted(source):
@@ -80,7 +80,7 @@ def _check_text(name: str, data: bytes) -> Iterator[Diagnosis]:
 
 
 def _has_utf16(data: bytes) -> bool:
-    return b"\0" in data and any(codec != "utf-8" for _, codec in text.runs(data))
+    return b"\0" in data and any(codec != "utf-8" for _, codec in decoding.runs(data))
 
 
 def _check_items(name: str, source: str, sound: list[items.Item]) -> Iterator[Diagnosis]:
@@ -146,7 +146,7 @@ def _check_queue(sound: list[items.Item], records: list[Record]) -> Iterator[Dia
 
 def _attributes(workspace: Workspace) -> tuple[list[str], list[str]]:
     """The lines of `.gitattributes`, as they are and as they should be."""
-    lines = files.read_text(workspace.path(folder.ATTRIBUTES)).splitlines()
+    lines = decoding.read(workspace.path(folder.ATTRIBUTES)).splitlines()
     union = folder.union_merged(workspace)
     barred = {folder.ledger_for(workspace, kind).lower() for kind in folder.NAMES} - set(union)
     patterns = {line: line.split()[0].lstrip("/").lower() for line in lines if "merge=union" in line}
@@ -170,9 +170,9 @@ def repair(workspace: Workspace) -> list[str]:
     for name in text_files(workspace):
         old = new = files.read(workspace.path(name))
         if _has_utf16(old):
-            new = text.encode(text.decode(old))
+            new = text.encode(decoding.decode(old))
             done.append(f"Converted {FOLDER}/{name} to UTF-8.")
-        if not name.startswith("details/") and scan.conflicted(source := text.decode(new)):
+        if not name.startswith("details/") and scan.conflicted(source := decoding.decode(new)):
             new = text.encode("\ufeff" * new.startswith(b"\xef\xbb\xbf") + scan.resolved(source))
             done.append(f"Resolved the conflict in {FOLDER}/{name}, keeping both sides.")
         rewrite.replace(workspace, name, old, new)

@@ -87,11 +87,12 @@ def add_attributes(workspace: Workspace) -> None:
 
 def union_merged(workspace: Workspace) -> list[str]:
     """The files that git may merge by keeping both sides' lines, which would fuse multi-line entries."""
+    from memloop.ledger.syntax import decoding
     from memloop.ledger.syntax.scan import scan
 
     def one_line(kind: str) -> bool:
         name = ledger_for(workspace, kind)
-        units = scan(files.read_text(workspace.path(name)), kind)
+        units = scan(decoding.read(workspace.path(name)), kind)
         return name == NAMES[kind] and not any(multiline for _, _, multiline in units)
 
     archives = [ARCHIVE + name for kind, name in NAMES.items() if kind != "queue"]

@@ -38,21 +38,14 @@ def measure(root: Path, size: int) -> None:
     def get(run: int) -> None:
         assert len(FactStore(path).get_facts(f"service-{run}")) == 4
 
-    def get_after_echo(run: int) -> None:
-        with path.open("a") as file:
-            file.write(line(size + 4 + run))
-        get(run)
-
     def python(*arguments: str) -> None:
         subprocess.run([sys.executable, *arguments], cwd=root, check=True, stdout=subprocess.DEVNULL)
 
     print(f"{size:,} facts, {path.stat().st_size / 1e6:.1f} MB; medians")
-    report("first look-up, which builds the index", get, 1)
-    report("look-up by subject", get, 200)
-    report("look-up by object", lambda run: FactStore(path).get_facts(object=f"part-{run}"), 200)
-    report("facts for a prompt", lambda run: mentioned(workspace, f"why is service-{run} so slow?"), 200)
-    report("save_fact", lambda run: FactStore(path).save_fact("new", f"has_{run}", "part"), 200)
-    report("look-up after another program appended", get_after_echo, 20)
+    report("look-up by subject", get, 20)
+    report("look-up by object", lambda run: FactStore(path).get_facts(object=f"part-{run}"), 20)
+    report("facts for a prompt", lambda run: mentioned(workspace, f"why is service-{run} so slow?"), 20)
+    report("save_fact", lambda run: FactStore(path).save_fact("new", f"has_{run}", "part"), 20)
     report("memloop fact get, whole process", lambda _: python("-m", "memloop", "fact", "get", "service-1"), 20)
     report("python -c pass", lambda _: python("-c", "pass"), 20)
 
@@ -60,4 +53,4 @@ def measure(root: Path, size: int) -> None:
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["MEMLOOP_HOME"] = os.path.join(scratch, "home")
-        measure(Path(scratch), int(sys.argv[1]) if sys.argv[1:] else 100_000)
+        measure(Path(scratch), int(sys.argv[1]) if sys.argv[1:] else 10_000)

@@ -1,14 +1,12 @@
 import json
-import os
 import random
-import sqlite3
 import time
 from datetime import date
 
 import pytest
 
-from memloop import FactStore, MemloopError, clock, files
-from memloop.facts import fact_store, index
+from memloop import FactStore, MemloopError, clock
+from memloop.facts import fact_file, fact_store
 from memloop.workspace import Workspace
 from tests.support import commit, git
 
@@ -30,16 +28,9 @@ def path(repo):
     return repo / ".learnings" / "facts.jsonl"
 
 
-@pytest.fixture(params=["read whole", "indexed"])
-def store(request, path):
-    path.write_text(PADDING * (request.param == "indexed"))
-    return FactStore(path)
-
-
 @pytest.fixture
-def indexed(path):
+def store(path):
     path.write_text(PADDING)
-    assert objects(FactStore(path).get_facts("host-7")) == ["rack-7"]
     return FactStore(path)
 
 
@@ -226,60 +217,43 @@ def test_two_branches_merge_with_or_without_union(repo, path, attributes):
 @pytest.fixture
 def parsed(monkeypatch):
     """The lines that get parsed from here on."""
-    lines, parse = [], index.parse
-    monkeypatch.setattr(index, "parse", lambda text: lines.append(text) or parse(text))
+    lines, parse = [], fact_file.parse
+    monkeypatch.setattr(fact_file, "parse", lambda text: lines.append(text) or parse(text))
     return lines
 
 
-@pytest.mark.parametrize("place", [".learnings/facts.jsonl", "elsewhere.jsonl"])
-def test_a_look_up_reads_only_its_own_lines(repo, path, place, parsed, monkeypatch):
-    (repo / place).write_text(PADDING)
-    commit(repo)
-    FactStore(place).get_facts("host-1")
-    parsed.clear()
-    monkeypatch.setattr(files, "read", lambda *_: pytest.fail("read the whole file"))
-    assert objects(FactStore(place).get_facts("host-9")) == ["rack-9"]
-    assert len(parsed) == 1
-    assert git(repo, "status", "--porcelain") == ""
-    FactStore(place).save_fact("db", "port", "1")
-    assert objects(FactStore(place).get_facts("db")) == ["1"]
+def test_a_look_up_parses_only_its_own_lines_and_writes_nothing(store, repo, path, parsed):
+    assert objects(store.get_facts("host-9")) == ["rack-9"]
+    assert objects(fact_store.mentioned(Workspace(repo), "reboot host-9")) == ["rack-9"]
+    assert store.damaged() == []
+    assert set(filter(None, parsed)) == {line("host-9", "in_rack", "rack-9")}
+    assert list(path.parent.iterdir()) == [path]
 
 
-def test_only_appended_lines_are_indexed_again(indexed, path, parsed):
-    for part in (line("db", "port", "1")[:20], line("db", "port", "1")[20:] + "\n"):
-        add_text(path, part)
-        found = indexed.get_facts("db")
-    assert objects(found) == ["1"] and indexed.damaged() == []
-    assert len(parsed) == 3
-
-
-def test_an_edit_in_the_middle_is_noticed_even_with_an_append(indexed, path):
-    path.write_text(PADDING.replace('"host-7"', '"node-7"') + line("db", "port", "1") + "\n")
-    assert objects(indexed.get_facts("node-7")) == ["rack-7"]
-    assert indexed.get_facts("host-7") == []
-
-
-@pytest.mark.parametrize("fault", ["garbage", "foreign"])
-def test_an_index_that_is_corrupt_or_came_with_a_clone_is_made_anew(indexed, path, fault):
-    index = path.parent / ".local" / "facts.jsonl.index"
-    db = sqlite3.connect(index)
-    db.executescript("DELETE FROM lines")
-    db.close()
-    index.with_suffix(".new").write_bytes(b"junk" * 999 if fault == "garbage" else index.read_bytes())
-    os.replace(index.with_suffix(".new"), index)
-    assert objects(indexed.get_facts("host-7")) == ["rack-7"]
-
-
-def test_look_ups_work_where_no_index_can_be_written(path, home, parsed):
-    # Files in the way stop root too, unlike permissions.
-    (path.parent / ".local").write_text("")
-    (home / ".memloop").write_text("")
-    path.write_text(PADDING)
+@pytest.mark.parametrize("escaped", [True, False])
+def test_a_name_is_found_however_json_spells_it(path, escaped):
+    rng = random.Random(1)
+    parts = [*'aZ7 -_"\\/\n\t,:é数ßİＡ＂＼，🙂𠀀', "e\u0301", "subject", "\\u0041"]
+    names = ["".join(rng.choices(parts, k=rng.randint(1, 4))).strip() or "x" for _ in range(150)]
+    names += [5433, 1.5, True, ["a", "b"]]
+    facts = [{"Object": rng.choice(names), " relation": rng.choice(names), "subject": name} for name in names]
+    path.write_text("\n".join(json.dumps(fact, ensure_ascii=escaped) for fact in facts), encoding="utf-8")
     store = FactStore(path)
-    store.get_facts("host-1")
-    parsed.clear()
-    assert objects(store.get_facts("host-7")) == ["rack-7"]
-    assert len(parsed) == 1
+    assert len(store.get_facts()) > 140
+    for fact in store.get_facts():
+        for role in ("subject", "relation", "object"):
+            assert fact in store.get_facts(**{role: fact[role]})
+
+
+@pytest.mark.parametrize("encoding", ["gbk", "utf-16-le"])
+def test_a_line_that_a_windows_shell_appended_is_found(store, path, encoding):
+    add_text(path, '{"subject": "备份", "relation": "in", "object": "北京"}\r\n', encoding)
+    assert objects(store.get_facts("备份")) == ["北京"]
+
+
+def test_a_day_that_does_not_exist_is_damage(path):
+    path.write_text(line("db", "port", "1", "2023-02-29") + "\n" + line("db", "port", "1", "2024-02-29"))
+    assert FactStore(path).damaged() == [1]
 
 
 def test_a_link_out_of_the_repo_is_refused(repo, path, tmp_path):
@@ -321,15 +295,10 @@ def test_a_prompt_brings_up_only_a_few_facts_and_the_relation_it_names_first(sto
     assert len(found) == 5 and found[0].object == "helm"
 
 
-@pytest.mark.filterwarnings("ignore:subprocess .* is still running")
-def test_a_hook_leaves_a_large_index_to_a_background_process(repo, path):
-    path.write_text(PADDING * 8)
-    assert fact_store.mentioned(Workspace(repo), "reboot host-7") == []
-    deadline = time.monotonic() + 60
-    while not (found := fact_store.mentioned(Workspace(repo), "reboot host-7")):
-        assert time.monotonic() < deadline
-        time.sleep(0.5)
-    assert objects(found) == ["rack-7"]
+def test_a_prompt_about_a_subject_with_thousands_of_facts_parses_few(repo, path, parsed):
+    path.write_text("".join(line("shop", f"has_{n}", "part") + "\n" for n in range(4000)))
+    assert len(fact_store.mentioned(Workspace(repo), "open the shop")) == 5
+    assert len(parsed) <= 1000
 
 
 def test_a_backdated_replacement_holds_until_the_value_that_was_known_before(store):

@@ -1,15 +1,21 @@
 """Ledgers to which a Windows shell appended: UTF-16, GBK or Windows-1252 lines among UTF-8 ones.
 
 Released folders hold such lines, and their keys depend on how they are read. So this stays, and is not extended.
+`read` is the way in. Only code that writes lines back takes its two steps apart: `decode` loses no byte, and
+`legible` is then applied to each value that is read from a line.
 """
 
 from __future__ import annotations
 
 import re
 
-from memloop.text import encode
+from memloop import files
+from memloop.text import BOMS, encode
 
-_BOMS = {b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}
+
+def read(path: str, limit: int = files.MAX_FILE) -> str:
+    """The text of a file in `.learnings/`; empty if it is missing."""
+    return legible(decode(files.read(path, limit)))
 
 
 def decode(data: bytes) -> str:
@@ -38,7 +44,7 @@ def runs(data: bytes) -> list[tuple[bytes, str]]:
 
 
 def _codec_at(data: bytes, start: int, previous: str) -> str:
-    if bom := _BOMS.get(data[start : start + 2]):
+    if bom := BOMS.get(data[start : start + 2]):
         return bom
     end = data.find(b"\n", start)
     line = data[start : end + 2] if end >= 0 else data[start:]
@@ -82,8 +88,3 @@ def _legible_line(line: str) -> str:
         except UnicodeDecodeError:
             pass
     return re.sub("[\udc80-\udcff]+", lambda bad: encode(bad[0]).decode("cp1252", "replace"), line)
-
-
-def codec(data: bytes) -> str:
-    """The encoding that a file begins in."""
-    return _BOMS.get(data[:2], "utf-8")

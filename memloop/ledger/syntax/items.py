@@ -5,10 +5,9 @@ from __future__ import annotations
 import re
 from functools import cached_property
 
-from memloop import text
 from memloop.ledger import folder, keys
 from memloop.ledger.entry import SEVERITIES, SOURCES, STATUSES
-from memloop.ledger.syntax import journal
+from memloop.ledger.syntax import decoding, journal
 from memloop.ledger.syntax.escaping import unescape
 from memloop.ledger.syntax.line import TEXTS, Line, parse, usual
 
@@ -134,7 +133,7 @@ def _read_line(item: Item, parsed: Line) -> None:
     item.values |= {"date": parsed.date, "id": parsed.id, "source": "agent"}
     item.values |= {"decision": "pending"} if queue else {"severity": "medium"}
     for name, value in parsed.fields.items():
-        _read_field(item, "decision" if queue and name == "status" else name, text.legible(value))
+        _read_field(item, "decision" if queue and name == "status" else name, decoding.legible(value))
     for name, value in parsed.overridden:
         _read_doubled_field(item, name, value.lower())
     if not queue:

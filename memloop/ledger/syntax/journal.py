@@ -6,7 +6,7 @@ import json
 
 from memloop import clock
 from memloop.ledger import keys
-from memloop.text import legible
+from memloop.ledger.syntax.decoding import legible
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

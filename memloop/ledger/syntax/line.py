@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
+from memloop.ledger.syntax.decoding import legible
 from memloop.ledger.syntax.escaping import RESERVED, escape, unescape
-from memloop.text import legible
 
 TEXTS = ("subject", "what", "action")
 MAX_BYTES = 4000

@@ -6,7 +6,7 @@ import re
 
 from memloop import text
 from memloop.ledger.entry import Entry
-from memloop.ledger.syntax import fences, labels
+from memloop.ledger.syntax import decoding, fences, labels
 from memloop.ledger.syntax.outline import is_filler
 
 _FACTS = ("date", "severity", "status", "promoted", "count", "source", "category")
@@ -34,7 +34,7 @@ class _Passage:
 
 def parse(raw: str, kind: str) -> tuple[Entry, str]:
     """The entry that `raw` holds, and the text that identifies it: its heading and summary."""
-    first, *lines = text.legible(raw).split("\n")
+    first, *lines = decoding.legible(raw).split("\n")
     heading = labels.heading(first) or labels.Heading(0, first.strip())
     passages, facts = _read(lines)
     error = _take(passages, "error")

@@ -9,6 +9,7 @@ from zlib import crc32
 from memloop import files, text
 from memloop.errors import MemloopError
 from memloop.ledger import folder
+from memloop.ledger.syntax import decoding
 from memloop.ledger.writing import rewrite
 
 TYPE_CHECKING = False
@@ -72,7 +73,7 @@ class Batch:
         if any(raw.lstrip().startswith("#") for raw, _ in self._edited[name].values()):
             from memloop.ledger.syntax.scan import conflicted
 
-            if conflicted(text.decode(files.read(path))):  # One entry's lines may lie on both sides.
+            if conflicted(decoding.decode(files.read(path))):  # One entry's lines may lie on both sides.
                 raise MemloopError(f"{path} has conflict markers; run `memloop doctor --fix` first")
         growth = sum(len(text.encode(item.raw)) + 2 for item in self._added[name].values())
         if growth and files.size(path) + growth > files.MAX_FILE:
@@ -87,7 +88,7 @@ class Batch:
         elif checksum is None and folder.kind_of(name) != "rows" and not any(item.multiline for item in added):
             from memloop.ledger.syntax.scan import closing
 
-            lines = closing(text.decode(files.read(path)))
+            lines = closing(decoding.decode(files.read(path)))
         for item in added:
             lines += ["", *item.raw.replace("\r\n", "\n").split("\n")] if item.multiline else [item.raw]
         data = files.append_lines(path, lines)

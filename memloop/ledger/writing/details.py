@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 
-from memloop import files, text
+from memloop import text
 from memloop.ledger import keys
 from memloop.ledger.entry import Entry
-from memloop.ledger.syntax import line
+from memloop.ledger.syntax import decoding, line
 from memloop.ledger.syntax.escaping import escape
 from memloop.redact import redact
 from memloop.workspace import FOLDER, Workspace
@@ -64,4 +64,4 @@ def path_of(workspace: Workspace, detail: str) -> str:
 
 def read(workspace: Workspace, entry: Entry) -> str:
     """The long version of an entry; empty if it has none."""
-    return files.read_text(path_of(workspace, entry.detail)) if entry.detail else ""
+    return decoding.read(path_of(workspace, entry.detail)) if entry.detail else ""

@@ -13,6 +13,7 @@ from collections import Counter
 from memloop import files, text
 from memloop.errors import MemloopError
 from memloop.ledger import folder
+from memloop.ledger.syntax import decoding
 from memloop.workspace import Workspace
 
 _KEEP_SECONDS = 10
@@ -27,7 +28,7 @@ def edited(data: bytes, edits: Edits) -> bytes:
     edits = {raw: list(fates) for raw, fates in edits.items()}
     if blocks := [raw for raw, fates in edits.items() if raw.lstrip().startswith("#") for _ in fates]:
         data = _cut_blocks(data, blocks)
-    runs = text.runs(data) if b"\0" in data else [(data, "utf-8")]
+    runs = decoding.runs(data) if b"\0" in data else [(data, "utf-8")]
     return b"".join(_edit_run(run, codec, edits) for run, codec in runs)
 
 
@@ -35,7 +36,7 @@ def _cut_blocks(data: bytes, blocks: list[str]) -> bytes:
     """Remove multi-line entries, each with the blank lines and the rule that follow it."""
     from memloop.ledger.syntax.scan import scan
 
-    source, due = text.decode(data), Counter(blocks)
+    source, due = decoding.decode(data), Counter(blocks)
     lines: list[str | None] = [*source.split("\n")]
     for raw, number, _ in scan(source, ""):
         if due[raw]:
@@ -111,7 +112,7 @@ def _drain(workspace: Workspace, link: str, offset: int, name: str) -> str:
     late = files.read(link)[offset:]
     late = late[: late.rfind(b"\n") + 1 + late.endswith(b"\n\0")]
     if late:
-        files.append_lines(path, text.decode(late).replace("\r\n", "\n").split("\n")[:-1])
+        files.append_lines(path, decoding.decode(late).replace("\r\n", "\n").split("\n")[:-1])
     return _advance(link, len(late))
 
 

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from memloop import text
-from memloop.ledger.syntax import items, line
+from memloop.ledger.syntax import decoding, items, line
 from memloop.ledger.writing import rewrite, settle
 from tests.support import entry_with
 
@@ -84,13 +84,13 @@ def test_any_text_can_be_edited_in(new, name, raw):
 @given(st.lists(st.binary(max_size=12) | st.sampled_from([b"\n", b"\r\n", b"\xff\xfe", b"\0", CLEAN.encode()])))
 def test_reading_and_saving_any_file_changes_nothing(pieces):
     data = b"".join(pieces)
-    units = items.units("errors.md", text.decode(data))
+    units = items.units("errors.md", decoding.decode(data))
     read_back = [(raw, items.read("errors.md", raw, multiline)) for raw, _, multiline in units]
 
     edits = {raw: [item.line.changed(item.kind, {})] for raw, item in read_back if item and not item.multiline}
 
     assert rewrite.edited(data, edits) == data
-    assert b"".join(run for run, _ in text.runs(data)) == data
+    assert b"".join(run for run, _ in decoding.runs(data)) == data
 
 
 @pytest.mark.parametrize(

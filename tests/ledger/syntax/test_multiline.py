@@ -1,6 +1,6 @@
 import pytest
 
-from memloop import text
+from memloop.ledger.syntax import decoding
 from memloop.ledger.syntax.multiline import parse
 
 FULL = """\
@@ -149,7 +149,7 @@ def test_a_heading_without_a_body_is_its_own_text():
 
 
 def test_gbk_bytes_are_read_as_chinese():
-    assert read(text.decode("**问题**：没有备份".encode("gbk"))).what == "没有备份"
+    assert read(decoding.decode("**问题**：没有备份".encode("gbk"))).what == "没有备份"
 
 
 def test_the_end_of_a_long_error_stays_searchable():
