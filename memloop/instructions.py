@@ -26,8 +26,8 @@ class InstructionFile:
         self._codec = text.codec(self._data)
         self._errors = "surrogateescape" if self._codec == "utf-8" else "replace"
         source = self._data.decode(self._codec, self._errors)
-        self._bom = "\ufeff" * source.startswith("\ufeff")
-        self._return = text.line_end(self._data)[:-1]
+        self._bom = "\ufeff" if source.startswith("\ufeff") else ""
+        self._carriage_return = text.line_end(self._data)[:-1]
         self._before = source[len(self._bom) :].split("\n")
         self.lines = list(self._before)
         self._emptied = False
@@ -40,15 +40,16 @@ class InstructionFile:
         return {found[1]: line for line in self.lines if (found := _RULE.search(line[-80:]))}
 
     def insert(self, at: int, lines: list[str]) -> None:
-        added = [line + self._return for line in lines]
+        added = [line + self._carriage_return for line in lines]
         if at == len(self.lines):  # The file has no final newline, and stays so.
-            self.lines[-1] += self._return
+            self.lines[-1] += self._carriage_return
             added[-1] = lines[-1]
         self.lines[at:at] = added
 
     def append(self, lines: list[str]) -> None:
         """Add a paragraph at the end."""
-        self.insert(len(self.lines) - (self.lines[-1] == ""), [""] * self.existed + lines)
+        end = len(self.lines) if self.lines[-1] else len(self.lines) - 1
+        self.insert(end, ["", *lines] if self.existed else lines)
 
     def cut(self, start: int, end: int) -> None:
         if end == len(self.lines) and start:
@@ -57,10 +58,13 @@ class InstructionFile:
 
     def cut_paragraph(self, start: int, end: int) -> None:
         """Undo `append`. A file that held nothing else was made by it, and goes."""
-        if start:
-            self.cut(start - (not self.lines[start - 1].strip()), end)
-        else:
-            self.cut(0, end + (len(self.lines) > end + 1 and not self.lines[end].strip()))
+        at_top = start == 0
+        if not at_top and not self.lines[start - 1].strip():
+            start -= 1
+        elif at_top and len(self.lines) > end + 1 and not self.lines[end].strip():
+            end += 1
+        self.cut(start, end)
+        if at_top:
             self._emptied = not any(self.lines)
 
     def diff(self) -> list[str]:
@@ -102,7 +106,7 @@ def with_rule(workspace: Workspace, name: str, key: str, rule: str) -> Instructi
     line = f"- {text.inert(rule).replace('<!--', '&lt;!--')} <!-- memloop:{key} -->"
     marked = [at for at, found in enumerate(document.lines) if _RULE.search(found[-80:])]
     if (earlier := document.find(f"<!-- memloop:{key} -->")) is not None:
-        document.lines[earlier] = line + "\r" * document.lines[earlier].endswith("\r")
+        document.lines[earlier] = line + "\r" if document.lines[earlier].endswith("\r") else line
     elif (heading := document.find(_RULES)) is None:
         document.append([f"## Learned rules {_RULES}", "", line])
     elif marked and marked[-1] > heading:

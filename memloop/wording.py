@@ -3,11 +3,8 @@
 from __future__ import annotations
 
 from memloop import clock
+from memloop.ledger.entry import Entry
 from memloop.text import clip, count_tokens, inert
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from memloop.ledger.entry import Entry
 
 TOKENS_PER_HIT = 150
 
@@ -38,7 +35,7 @@ def lesson(entry: Entry, tokens: int = TOKENS_PER_HIT, *, stale: str = "") -> st
 
 
 def state(entry: Entry) -> str:
-    """Why an entry is not recalled, if it is not."""
+    """The reasons why an entry is not recalled, joined by commas; empty if it is."""
     states = {
         "retired": entry.retired,
         "archived": entry.archived,

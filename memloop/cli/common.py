@@ -116,12 +116,12 @@ def person_present() -> bool:
     return sys.stdin.isatty() and sys.stdout.isatty() and not workspace.agent_variable()
 
 
-def require_person(deed: str) -> None:
-    """Refuse `deed` unless a person is at the terminal."""
+def require_person(action: str) -> None:
+    """Refuse `action` unless a person is at the terminal."""
     if not person_present():
         variable = workspace.agent_variable()
         reason = f"{variable} is set, so an agent is running this" if variable else "there is no terminal"
-        raise MemloopError(f"only a person can {deed}, and {reason}; ask one to run it in their own terminal")
+        raise MemloopError(f"only a person can {action}, and {reason}; ask one to run it in their own terminal")
 
 
 def ask(question: str, keys: str) -> str:

@@ -138,11 +138,12 @@ def _objects(found: list[Fact]) -> str:
 
 
 def _described(fact: Fact, dated: bool) -> str:
-    notes = [
-        f"from {fact.valid_from}" if dated and fact.valid_from else "",
-        f"to {fact.valid_to}" if fact.valid_to else "",
-    ]
-    return text.inert(f"{fact}  {' '.join(filter(None, notes))}").rstrip()
+    notes = []
+    if dated and fact.valid_from:
+        notes.append(f"from {fact.valid_from}")
+    if fact.valid_to:
+        notes.append(f"to {fact.valid_to}")
+    return text.inert(f"{fact}  {' '.join(notes)}").rstrip()
 
 
 def _warn_of_damage(store: fact_store.FactStore) -> None:

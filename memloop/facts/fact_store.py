@@ -5,20 +5,16 @@ from __future__ import annotations
 import json
 import os
 import time
-from datetime import datetime
+from datetime import date, datetime
 
 from memloop import clock, files, text
 from memloop.errors import InvalidInput, MemloopError
+from memloop.facts import mentions
 from memloop.facts.fact_file import FactFile
 from memloop.facts.format import USER, Assertion, Fact, fold, fold_relation, moment, timeline
 from memloop.ledger.entry import SOURCES
 from memloop.ledger.folder import FACTS
 from memloop.workspace import Workspace, user_folder
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-    from datetime import date
 
 LONGEST = 1000  # characters in a subject, relation or object
 
@@ -92,7 +88,7 @@ class FactStore:
     def _matching(self, names: dict[str, set[str]], as_of: str, history: bool) -> list[Fact]:
         """The facts whose subject, relation and object are among the folded `names` given for each."""
         records = FactFile(self.path).records(names)
-        facts = timeline(record for record in records if (history and not as_of) or record.applies(as_of))
+        facts = timeline([record for record in records if (history and not as_of) or record.applies(as_of)])
         return [
             fact
             for fact in facts
@@ -110,7 +106,7 @@ class FactStore:
 
 
 def look_up(
-    stores: Sequence[FactStore],
+    stores: list[FactStore],
     subject: str | None = None,
     relation: str | None = None,
     *,
@@ -169,11 +165,7 @@ def for_subject(workspace: Workspace | None, subject: str) -> FactStore:
 def mentioned(workspace: Workspace | None, prompt: str) -> list[Fact]:
     """A few current facts about things that a prompt names. None is external."""
     paths = [store.path for store in stores(workspace) if os.path.exists(store.path)]
-    if not paths:
-        return []
-    from memloop.facts.mentions import about
-
-    return about(paths, prompt)
+    return mentions.about(paths, prompt) if paths else []
 
 
 def _folded(fact: dict[str, str], role: str) -> str:
@@ -225,6 +217,6 @@ def _record(names: dict[str, str], op: str, valid_from: str, source: str, known:
 
 
 def _line(record: Assertion) -> str:
-    """Readable to grep, unless that would put a control character in the file."""
+    """The record as JSON. Non-ASCII text is escaped only if it holds a control character."""
     line = json.dumps(record.fields, ensure_ascii=False)
     return line if line.isprintable() else json.dumps(record.fields)

@@ -11,10 +11,6 @@ from datetime import UTC, datetime
 from memloop import clock
 from memloop.ledger.entry import SOURCES
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-
 USER = ("user", "the user")
 OPS = ("add", "replace", "retract")
 _NO_RECORD = ("<<<<<<<", "|||||||", "=======", ">>>>>>>", "#", "//", "```")
@@ -136,12 +132,13 @@ def _records(value: object) -> list[Assertion]:
     return [Assertion(fields), Assertion(fields | {"op": "retract", "valid_from": moment(fields["valid_to"])})]
 
 
-def timeline(records: Iterable[Assertion]) -> list[Fact]:
+def timeline(records: list[Assertion]) -> list[Fact]:
     """Every fact that `records` tell of, oldest first. Those that were ended have a `valid_to`."""
     facts = []
     standing: dict[tuple[str, str, bool], dict[str, tuple[Assertion, Fact]]] = {}
     for record in sorted(records, key=_order):
-        trusted, external = (standing.setdefault((record.subject, record.relation, flag), {}) for flag in (False, True))
+        trusted = standing.setdefault((record.subject, record.relation, False), {})
+        external = standing.setdefault((record.subject, record.relation, True), {})
         # Nothing external ends what is not.
         for values in (external,) if record.source == "external" else (trusted, external):
             for name in list(values) if record.op == "replace" else values.keys() & {record.object}:

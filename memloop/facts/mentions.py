@@ -26,7 +26,7 @@ def about(paths: list[str], prompt: str) -> list[Fact]:
     for file in map(FactFile, paths):
         records = file.latest_records("subject", phrases.union(USER), _MOST_LINES)
         records += file.latest_records("object", phrases, _MOST_LINES)
-        for fact in timeline(record for record in records if record.applies("")):
+        for fact in timeline([record for record in records if record.applies("")]):
             if not fact.valid_to and fact.source != "external" and (rank := _rank(fact, prompt, phrases, words)):
                 ranked[fold(str(fact))] = rank, fact
     newest_first = reversed(ranked.values())
@@ -53,7 +53,8 @@ def _rank(fact: Fact, prompt: str, phrases: set[str], words: list[str]) -> int:
     pointed_at = object in phrases and _is_a_name(fact.object)
     if not (named or pointed_at):
         return 0
-    return sum((2 if named else 0, pointed_at, _names_relation(fact, words)))
+    rank = 2 if named else 0
+    return rank + int(pointed_at) + int(_names_relation(fact, words))
 
 
 def _names_relation(fact: Fact, words: list[str]) -> bool:

@@ -32,7 +32,7 @@ class Diagnosis:
 
 
 def failure(where: str, error: MemloopError) -> Diagnosis:
-    """An error as a finding. Its message ends in the remedy."""
+    """An error as a diagnosis. Its message ends in the remedy."""
     message, _, remedy = str(error).rpartition("; ")
     return Diagnosis(where, message or remedy, remedy, damage=True)
 
@@ -47,20 +47,20 @@ def text_files(workspace: Workspace) -> list[str]:
 
 def check(workspace: Workspace) -> list[Diagnosis]:
     """Read every file afresh. Nothing is written."""
-    findings: list[Diagnosis] = []
-    sound: list[items.Item] = []
+    diagnoses: list[Diagnosis] = []
+    readable: list[items.Item] = []
     for name in text_files(workspace):
         try:
             data = files.read(workspace.path(name))
         except MemloopError as error:
-            findings.append(failure(f"{FOLDER}/{name}", error))
+            diagnoses.append(failure(f"{FOLDER}/{name}", error))
             continue
-        findings += _check_text(name, data)
+        diagnoses += _check_text(name, data)
         if folder.kind_of(name):
-            findings += _check_items(name, decoding.decode(data), sound)
-    records = fold(sound, promote_at=10**12)
-    findings += (finding for record in records for finding in _check_record(workspace, record))
-    return [*findings, *_check_queue(sound, records), *_check_attributes(workspace)]
+            diagnoses += _check_items(name, decoding.decode(data), readable)
+    records = fold(readable, promote_at=10**12)
+    diagnoses += (diagnosis for record in records for diagnosis in _check_record(workspace, record))
+    return [*diagnoses, *_check_queue(readable, records), *_check_attributes(workspace)]
 
 
 def _check_text(name: str, data: bytes) -> Iterator[Diagnosis]:
@@ -83,15 +83,15 @@ def _has_utf16(data: bytes) -> bool:
     return b"\0" in data and any(codec != "utf-8" for _, codec in decoding.runs(data))
 
 
-def _check_items(name: str, source: str, sound: list[items.Item]) -> Iterator[Diagnosis]:
-    """Report what cannot be read, and add the rest to `sound`."""
+def _check_items(name: str, source: str, readable: list[items.Item]) -> Iterator[Diagnosis]:
+    """Report what cannot be read, and add the rest to `readable`."""
     where, read = f"{FOLDER}/{name}", set()
     remedy = "correct it to the form at the top of the file, or delete it"
     for raw, number, multiline in items.units(name, source):
         item = items.read(name, raw, multiline)
         read |= set(range(number, number + raw.count("\n") + 1))
         if item:
-            sound.append(item)
+            readable.append(item)
             yield from (Diagnosis(f"{where}:{number}", problem, "correct it", True) for problem in item.problems)
         elif folder.kind_of(name) == "rows" and not raw.startswith(("<<<<<<<", "=======", ">>>>>>>", "|||||||")):
             yield Diagnosis(f"{where}:{number}", "is not a journal row, and is skipped", "delete it", damage=True)
@@ -133,9 +133,9 @@ def _check_record(workspace: Workspace, record: Record) -> Iterator[Diagnosis]:
         yield Diagnosis(where, message, f'run `memloop edit {entry.ref} --detail ""`', damage=True)
 
 
-def _check_queue(sound: list[items.Item], records: list[Record]) -> Iterator[Diagnosis]:
+def _check_queue(readable: list[items.Item], records: list[Record]) -> Iterator[Diagnosis]:
     attached = {id(line) for record in records for line in record.queue_lines}
-    for item in sound:
+    for item in readable:
         if item.kind == "queue" and id(item) not in attached and item.values["decision"] in ("pending", "approved"):
             name = item.values["id"] or text.clip(item.values["rule"], 40)
             message = f"the line for {name} names no entry or is external, and waits"
@@ -158,7 +158,7 @@ def _check_attributes(workspace: Workspace) -> Iterator[Diagnosis]:
     try:
         lines, wanted = _attributes(workspace)
     except MemloopError:
-        return  # The ledger that cannot be read has its own finding.
+        return  # The ledger that cannot be read has its own diagnosis.
     if lines != wanted:
         message = "must give merge=union to the one-line files, and to no file of multi-line entries"
         yield Diagnosis(f"{FOLDER}/{folder.ATTRIBUTES}", message, FIX)
@@ -173,7 +173,8 @@ def repair(workspace: Workspace) -> list[str]:
             new = text.encode(decoding.decode(old))
             done.append(f"Converted {FOLDER}/{name} to UTF-8.")
         if not name.startswith("details/") and scan.conflicted(source := decoding.decode(new)):
-            new = text.encode("\ufeff" * new.startswith(b"\xef\xbb\xbf") + scan.resolved(source))
+            bom = "\ufeff" if new.startswith(b"\xef\xbb\xbf") else ""
+            new = text.encode(bom + scan.resolved(source))
             done.append(f"Resolved the conflict in {FOLDER}/{name}, keeping both sides.")
         rewrite.replace(workspace, name, old, new)
     lines, wanted = _attributes(workspace)

@@ -1,4 +1,4 @@
-"""An entry: one lesson, as every reader sees it once its lines and journal rows are folded."""
+"""An entry, as every reader sees it once its lines and journal rows are folded."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _OPTIONAL = {"expires", "detail", "scope", "retired", "archived", "muted", "merg
 
 
 class Entry:
-    """One lesson. Not a dataclass, whose import would cost every hook call a third more time."""
+    """An error, learning or wish. Not a dataclass, whose import would cost every hook call a third more time."""
 
     id: str | None = None
     key: str = ""

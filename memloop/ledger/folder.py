@@ -87,6 +87,7 @@ def add_attributes(workspace: Workspace) -> None:
 
 def union_merged(workspace: Workspace) -> list[str]:
     """The files that git may merge by keeping both sides' lines, which would fuse multi-line entries."""
+    # Late, because every hook imports this module.
     from memloop.ledger.syntax import decoding
     from memloop.ledger.syntax.scan import scan
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import statistics
 import subprocess
 import sys
@@ -20,12 +21,17 @@ def line(number: int) -> str:
     return json.dumps(fact | {"valid_from": "2025-01-01"}) + "\n"
 
 
+def cpu_seconds() -> float:
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
+
+
 def report(name: str, work: Callable[[int], object], runs: int) -> None:
     times = []
     for run in range(runs):
-        start = time.perf_counter()
+        start = cpu_seconds()
         work(run)
-        times.append(time.perf_counter() - start)
+        times.append(cpu_seconds() - start)
     print(f"{name:<42}{statistics.median(times) * 1000:>9.1f} ms")
 
 
@@ -41,7 +47,7 @@ def measure(root: Path, size: int) -> None:
     def python(*arguments: str) -> None:
         subprocess.run([sys.executable, *arguments], cwd=root, check=True, stdout=subprocess.DEVNULL)
 
-    print(f"{size:,} facts, {path.stat().st_size / 1e6:.1f} MB; medians")
+    print(f"{size:,} facts, {path.stat().st_size / 1e6:.1f} MB; medians of CPU time")
     report("look-up by subject", get, 20)
     report("look-up by object", lambda run: FactStore(path).get_facts(object=f"part-{run}"), 20)
     report("facts for a prompt", lambda run: mentioned(workspace, f"why is service-{run} so slow?"), 20)

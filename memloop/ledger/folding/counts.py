@@ -5,10 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 
 from memloop.ledger import keys
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from memloop.ledger.syntax.journal import Row
+from memloop.ledger.syntax.journal import Row
 
 OPS = {"count": "seen", "prevented": "prevented"}
 
@@ -18,9 +15,9 @@ class Tally:
 
     live: list[Row]  # the rows that were not voided
     notes: list[Row]  # those that say which number is on the line
-    noted: int
-    unexplained: int
-    own: int
+    noted: int  # the highest of their numbers
+    unexplained: int  # what the line has beyond that, as when somebody typed it
+    own: int  # the total, without entries that were merged into this one
 
     def __init__(self, counter: str, written: set[int], rows: list[Row]) -> None:
         self.rows = [row for row in rows if row["op"] == OPS[counter] or row.get("field") == counter] if rows else []
@@ -38,15 +35,15 @@ class Tally:
         self.unexplained = max(0, max(written, default=0) - self.noted)
         self.own = self.unexplained + _sum(self.live, OPS[counter])
 
-    def explain(self, most: int) -> int:
-        """Put up to `most` of a number that no row notes down to another entry. Returns how much."""
+    def subtract_unexplained(self, most: int) -> int:
+        """Subtract up to `most`, which a merged entry already holds, from the unexplained count. Returns how much."""
         explained = 0 if self.notes else min(most, self.unexplained)
         self.unexplained -= explained
         self.own -= explained
         return explained
 
     def epoch(self) -> str:
-        """Changes whenever the number is lowered, so that a number typed a second time counts again."""
+        """A hash that changes whenever the number is lowered, so that a number typed a second time counts again."""
         lowerings = sorted(row["token"] for row in self.rows if "after" in row)
         return keys.digest(*lowerings, length=6) if lowerings else ""
 

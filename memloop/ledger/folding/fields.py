@@ -4,15 +4,12 @@ from __future__ import annotations
 
 from memloop.ledger import keys
 from memloop.ledger.entry import SEVERITIES, SOURCES, STATUSES
+from memloop.ledger.folding.record import Record
 from memloop.ledger.syntax import journal
+from memloop.ledger.syntax.items import Item
+from memloop.ledger.syntax.journal import Row
 from memloop.ledger.syntax.line import TEXTS
 from memloop.redact import redact
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from memloop.ledger.folding.record import Record
-    from memloop.ledger.syntax.items import Item
-    from memloop.ledger.syntax.journal import Row
 
 ON_LINE = ("id", *TEXTS, "severity", "source", "expires", "detail", "status", "muted", "supersedes")
 ON_QUEUE_LINE = ("decision", "rule", "target")
@@ -38,7 +35,7 @@ def setters(rows: list[Row], name: str) -> list[Row]:
     return [row for row in rows if name in row.get("set", ()) and (not allowed or row["set"][name] in allowed)]
 
 
-def heads(rows: list[Row], name: str) -> list[Row]:
+def latest_setters(rows: list[Row], name: str) -> list[Row]:
     """The rows that set a field and that no other row overrode. More than one: they were concurrent."""
     rows = setters(rows, name)
     overridden = {token for row in rows for token in row.get("after", ())}
@@ -49,17 +46,17 @@ def _pick(record: Record, name: str) -> str:
     if fresh := setters(record.fresh, name):
         return str(fresh[-1]["set"][name])
     written = _written(record, name)
-    latest = [row["set"][name] for row in heads(record.rows, name)]
+    latest = [row["set"][name] for row in latest_setters(record.rows, name)]
     if not latest:
-        return _strongest(name, sorted(written - _original(record, name) or written, reverse=name == "id"))
+        return _winner(name, sorted(written - _original(record, name) or written, reverse=name == "id"))
     if name not in (*ON_LINE, *ON_QUEUE_LINE, "archived"):
-        return _strongest(name, latest)
+        return _winner(name, latest)
     overlaid = record.copies[0].multiline and name not in ON_QUEUE_LINE
     if len(written) == 1 and not overlaid and not (written <= set(latest) and open_dispute(record, name)):
         return written.pop()
-    if name == "rule" and any(row["set"]["decision"] == "promoted" for row in heads(record.rows, "decision")):
-        return _strongest(name, latest)  # It is in the instruction file. A second line is a rival.
-    return _strongest(name, sorted(written - known(record, name)) or latest)
+    if name == "rule" and any(row["set"]["decision"] == "promoted" for row in latest_setters(record.rows, "decision")):
+        return _winner(name, latest)  # It is in the instruction file. A second line is a rival.
+    return _winner(name, sorted(written - _known(record, name)) or latest)
 
 
 def open_dispute(record: Record, name: str) -> str:
@@ -67,14 +64,14 @@ def open_dispute(record: Record, name: str) -> str:
 
     Git doubles no line if one branch ended on the value that it began with.
     """
-    rows = heads(record.rows, name) if name in RANKED else []
+    rows = latest_setters(record.rows, name) if name in RANKED else []
     if len({row["set"][name] for row in rows}) < 2:
         return ""
     dispute = keys.digest(name, *sorted(row["token"] for row in rows))
     return "" if any(row.get("of") == dispute for row in record.rows) else dispute
 
 
-def known(record: Record, name: str) -> set[str]:
+def _known(record: Record, name: str) -> set[str]:
     """The values that a field is known to have had. Any other was typed by hand, and is newer."""
     return _in_rows(record, name) | _original(record, name)
 
@@ -108,7 +105,7 @@ def _original(record: Record, name: str) -> set[str]:
     return {values.get(name, _DEFAULTS[name]) for values in firsts}
 
 
-def beginning(copy: Item) -> dict[str, str]:
+def non_default_fields(copy: Item) -> dict[str, str]:
     """What an entry's first row notes of its line: the fields that do not have their default."""
     return {name: value for name, default in _DEFAULTS.items() if (value := copy.values.get(name, "")) != default}
 
@@ -117,14 +114,14 @@ def typed(record: Record) -> dict[str, str]:
     """The fields that were changed by hand since the journal last heard of them."""
     names = [name for name in _DEFAULTS if _original(record, name) and not record.entry.multiline]
     names += [name for name in ("decision", "target") if record.values.get(name, "") not in ("", "pending")]
-    return {name: value for name in names if (value := record.values.get(name, "")) not in known(record, name)}
+    return {name: value for name in names if (value := record.values.get(name, "")) not in _known(record, name)}
 
 
 def setting(record: Record, op: str, values: dict[str, str]) -> Row:
     """A row that sets fields, and says which values and rows it overrides."""
     was = {name: _last_known(record, name) if op == "typed" else record.values.get(name, "") for name in values}
     was = {name: redact(value) for name, value in was.items() if value}
-    after = sorted({row["token"] for name in values for row in heads(record.rows, name)})
+    after = sorted({row["token"] for name in values for row in latest_setters(record.rows, name)})
     row = journal.new(op, record.key, record.entry.id, {"set": values, "was": was, "after": after})
     if values.keys() & {"decision", "archived"}:
         row["count"] = record.entry.count
@@ -132,10 +129,13 @@ def setting(record: Record, op: str, values: dict[str, str]) -> Row:
 
 
 def _last_known(record: Record, name: str) -> str:
-    return _strongest(name, [row["set"][name] for row in heads(record.rows, name)] or sorted(_original(record, name)))
+    return _winner(
+        name, [row["set"][name] for row in latest_setters(record.rows, name)] or sorted(_original(record, name))
+    )
 
 
-def _strongest(name: str, values: list[str]) -> str:
+def _winner(name: str, values: list[str]) -> str:
+    """The highest of a ranked field's values, or else the last usable one."""
     if name in RANKED and values:
         return max(values, key=RANKED[name].index)
     if name == "id":
@@ -148,8 +148,8 @@ def rivals(record: Record) -> list[list[str]]:
     """Wordings that lost to a concurrent edit or a second queue line, as field and text. An edit ends that."""
     lost = []
     for name in (*TEXTS, "rule"):
-        values = {row["set"][name] for row in heads(record.rows, name)}
+        values = {row["set"][name] for row in latest_setters(record.rows, name)}
         if name == "rule" and len(record.queue_lines) > 1:
-            values |= _written(record, name) - known(record, name)
+            values |= _written(record, name) - _known(record, name)
         lost += [[name, value] for value in sorted(values) if len(values) > 1 and value != record.values[name]]
     return lost

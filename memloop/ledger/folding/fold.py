@@ -1,22 +1,38 @@
-"""Folding: from items to entries, in memory. The result never depends on the order of lines."""
+"""Folding: from items to entries, in memory. The result never depends on the order of lines.
+
+An example. An entry is logged, and then recurs once on one branch and twice on another. Git's union merge
+keeps both versions of its line, and all the journal rows (shortened here):
+
+    [2025-03-01] id:ERR-20250301-001 | npm ci | no lock file | use pnpm | count:2 | ...
+    [2025-03-01] id:ERR-20250301-001 | npm ci | no lock file | use pnpm | count:3 | ...
+    {"op":"seen","token":"a","n":1}    before the branches parted
+    {"op":"seen","token":"b","n":2}    on the first branch
+    {"op":"seen","token":"c","n":2}    on the second
+    {"op":"seen","token":"d","n":3}    on the second
+
+1. `gathering` puts it all in one record, since both lines give the key that the rows name.
+2. `fields` picks a value for each field. Here the two copies agree.
+3. `counts` finds four occurrences, one for each token. The rows note (`n`) both numbers that stand on the
+   lines, so neither was typed by hand, and the count is 4.
+4. `links` would add the counts of entries that were merged into this one.
+5. `queueing` makes the entry pending, if 4 reaches `promote_at`.
+
+No file changes. The next write leaves one line with `count:4`: see `writing/settle.py`.
+"""
 
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterable, Sequence
 
 from memloop.ledger.entry import Entry
 from memloop.ledger.folding import fields, links, queueing
 from memloop.ledger.folding.counts import Tally
-from memloop.ledger.folding.record import Record, gather
-from memloop.ledger.syntax.items import COUNTERS
+from memloop.ledger.folding.gathering import gather
+from memloop.ledger.folding.record import Record
+from memloop.ledger.syntax.items import COUNTERS, Item
+from memloop.ledger.syntax.journal import Row
 from memloop.ledger.syntax.line import TEXTS
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Sequence
-
-    from memloop.ledger.syntax.items import Item
-    from memloop.ledger.syntax.journal import Row
 
 _USUAL_FIELDS = {"date", "id", *TEXTS, "severity", "source"}
 
@@ -33,13 +49,13 @@ def fold(items: Iterable[Item], promote_at: int, fresh: Sequence[Row] = ()) -> l
         _describe(record)
     links.apply(records)
     for record in records:
-        _revive(record)
+        _unarchive_if_recurred(record)
         queueing.derive(record, promote_at)
     return records
 
 
 def _describe(record: Record) -> None:
-    """The entry as it stands by itself."""
+    """Give the record its values, tallies and entry, before any link is followed."""
     values = record.values = fields.resolve(record)
     copies, rows = record.copies, record.rows
     record.tallies = {name: Tally(name, {copy.numbers[name] for copy in copies}, rows) for name in COUNTERS}
@@ -69,10 +85,9 @@ def _describe_further(record: Record, copy: Item) -> None:
         entry.rivals = fields.rivals(record)
 
 
-def _revive(record: Record) -> None:
-    """An archived lesson that has recurred, be it on another branch or by hand, is back."""
+def _unarchive_if_recurred(record: Record) -> None:
     entry = record.entry
     if entry.archived and not entry.retired:
-        counts = [row["count"] for row in fields.heads(record.rows, "archived") if "count" in row]
+        counts = [row["count"] for row in fields.latest_setters(record.rows, "archived") if "count" in row]
         if counts and entry.count > max(counts):
             entry.archived = False

@@ -3,23 +3,18 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterable, Sequence
 
-from memloop.ledger.entry import SEVERITIES
+from memloop.ledger.entry import SEVERITIES, Entry
 from memloop.ledger.folding import fields
+from memloop.ledger.folding.record import Record
 from memloop.ledger.syntax.items import LINKS, split_link
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Sequence
-
-    from memloop.ledger.entry import Entry
-    from memloop.ledger.folding.record import Record
 
 _MAX_WORDINGS = 20
 
 
 def apply(records: list[Record]) -> None:
-    """Mark shared ids, add merged entries to their lesson, and put superseded ones away."""
+    """Mark shared ids, add merged entries to the entry they were merged into, and mark superseded ones."""
     by_name = defaultdict(list)
     for record in records:
         by_name[record.key].append(record)
@@ -37,7 +32,7 @@ def apply(records: list[Record]) -> None:
                 found[0].linked_to = True
     roots = _roots(records, "merged")
     for member in sorted(roots, key=lambda record: record.key):
-        _absorb(roots[member], member)
+        _add_merged(roots[member], member)
     for record in sorted(_roots(records, "supersedes"), key=lambda record: record.key):
         new, old = record.root, record.links["supersedes"].root
         record.entry.supersedes = old.key
@@ -67,14 +62,14 @@ def _roots(records: list[Record], link: str) -> dict[Record, Record]:
     return roots
 
 
-def _absorb(root: Record, member: Record) -> None:
+def _add_merged(root: Record, member: Record) -> None:
     entry, other = root.entry, member.entry
     root.members.append(member)
     member.root, other.merged_into = root, root.key
     if split_link(member.values["merged"])[1] and not fields.setters(member.rows, "merged"):
         # We wrote this link, and so the sum on the other line, but the journal that says so is gone.
         for counter, tally in root.tallies.items():
-            setattr(entry, counter, getattr(entry, counter) - tally.explain(getattr(other, counter)))
+            setattr(entry, counter, getattr(entry, counter) - tally.subtract_unexplained(getattr(other, counter)))
     entry.count += other.count
     entry.prevented += other.prevented
     entry.severity = max(entry.severity, other.severity, key=SEVERITIES.index)

@@ -27,11 +27,11 @@ def propose(entry: Entry) -> str:
     if entry.kind == "error" and not titled:
         command = subject if "`" in subject else f"`{subject}`"
         if action:
-            return f"{_order(action, subject)} ({command} fails: {what})."
+            return f"{_imperative(action, subject)} ({command} fails: {what})."
         return f"Before you run {command}, guard against this failure: {what}."
     topic = "" if titled or re.match(_CATEGORIES, subject) else f"{subject}: "
     if action:
-        return f"{_order(action, subject)} ({topic}{what})." if what else f"{_order(action, subject)}."
+        return f"{_imperative(action, subject)} ({topic}{what})." if what else f"{_imperative(action, subject)}."
     return f"{'Avoid this' if entry.kind == 'error' else 'Remember'}: {topic}{what or subject}."
 
 
@@ -39,7 +39,7 @@ def _sentence(text: str, length: int) -> str:
     return re.sub(r"(?<![ .])[.。]$", "", clip(" ".join(inert(redact(text)).split()), length))
 
 
-def _order(action: str, subject: str) -> str:
+def _imperative(action: str, subject: str) -> str:
     """A fix in the imperative, with its command set off."""
     first, space, rest = action.partition(" ")
     if reported := re.fullmatch(_REPORTED, first):
@@ -55,7 +55,7 @@ def _order(action: str, subject: str) -> str:
 
 
 def _is_command(words: str, subject: str) -> bool:
-    """Tells "pnpm install" from "increase timeout" and "convert them"."""
+    """True for "pnpm install"; false for "increase timeout" and "convert them"."""
     own = {command.program for command in shell.parse(subject)}
     first = shell.parse(words)[:1]
     return any(command.evident or command.program in own for command in first) and not re.search(_PRONOUN, words)

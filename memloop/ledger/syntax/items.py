@@ -9,11 +9,8 @@ from memloop.ledger import folder, keys
 from memloop.ledger.entry import SEVERITIES, SOURCES, STATUSES
 from memloop.ledger.syntax import decoding, journal
 from memloop.ledger.syntax.escaping import unescape
+from memloop.ledger.syntax.journal import Row
 from memloop.ledger.syntax.line import TEXTS, Line, parse, usual
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from memloop.ledger.syntax.journal import Row
 
 COUNTERS = ("count", "prevented")
 LINKS = ("merged", "supersedes")
@@ -48,6 +45,10 @@ class Item:
         parsed = parse(self.raw, queue=self.kind == "queue")
         assert parsed is not None
         return parsed
+
+    def sketch(self) -> str:
+        """The `keys.sketch` of an entry's three texts."""
+        return keys.sketch(" ".join(self.values[name] for name in TEXTS))
 
     def names(self) -> set[str]:
         """The keys and ids that it mentions. Items that share no name never affect each other."""
@@ -146,25 +147,24 @@ def _read_field(item: Item, name: str, value: str) -> None:
         digits = re.match(r"[0-9]{1,12}", value.replace(",", ""))
         if digits:
             item.numbers["count" if name == "requested" else name] = int(digits[0])
-        _report(item, name, value, bool(digits), "a whole number")
+        else:
+            _report(item, name, value, "a whole number")
     elif name in _CHOICES:
         choices, fallback = _CHOICES[name]
-        item.values[name] = value.lower() if value.lower() in choices else fallback
-        _report(
-            item,
-            name,
-            value,
-            value.lower() in choices,
-            f"one of {', '.join(choices)}; it counts as {fallback}",
-        )
+        item.values[name] = value.lower()
+        if value.lower() not in choices:
+            item.values[name] = fallback
+            _report(item, name, value, f"one of {', '.join(choices)}; it counts as {fallback}")
     elif name == "expires":
         date = re.match(r"([0-9]{4})[-/.]([0-9]{1,2})[-/.]([0-9]{1,2})", value)
         item.values[name] = f"{date[1]}-{date[2]:0>2}-{date[3]:0>2}" if date else ""
-        _report(item, name, value, bool(date) or value.lower() in ("", "never"), "a date (YYYY-MM-DD)")
+        if not date and value.lower() not in ("", "never"):
+            _report(item, name, value, "a date (YYYY-MM-DD)")
     elif name == "key":
         item.pinned = keys.is_key(value.lower())
-        item.key = value.lower() * item.pinned
-        _report(item, name, value, item.pinned, "a key that memloop wrote")
+        item.key = value.lower() if item.pinned else ""
+        if not item.pinned:
+            _report(item, name, value, "a key that memloop wrote")
     else:
         item.values[name] = value.lower() if name in ("status", "muted") else unescape(value)
 
@@ -180,6 +180,5 @@ def _read_doubled_field(item: Item, name: str, value: str) -> None:
         item.values["decision"] = "pending"
 
 
-def _report(item: Item, name: str, value: str, sound: bool, expected: str) -> None:
-    if not sound:
-        item.problems.append(f"{'status' if name == 'decision' else name} {value!r} is not {expected}")
+def _report(item: Item, name: str, value: str, expected: str) -> None:
+    item.problems.append(f"{'status' if name == 'decision' else name} {value!r} is not {expected}")

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
         },
         total=False,
     )  # fmt: skip
+else:
+    Row = dict  # Hooks import this module, and have no time for `typing`.
 
 _TYPES = {
     **dict.fromkeys(("op", "key", "token", "id", "at", "by", "field", "epoch", "of", "auto", "sketch"), str),
@@ -56,10 +58,10 @@ def parse(raw: str) -> Row | None:
         return None
     if not isinstance(row, dict) or not keys.is_key(row.get("key")) or not {"op", "token"} <= row.keys():
         return None
-    return row if all(_sound(name, value) for name, value in row.items()) else None  # type: ignore[return-value]
+    return row if all(_well_typed(name, value) for name, value in row.items()) else None  # type: ignore[return-value]
 
 
-def _sound(name: str, value: object) -> bool:
+def _well_typed(name: str, value: object) -> bool:
     if name not in _TYPES:
         return True
     if type(value) is not _TYPES[name]:

@@ -41,7 +41,7 @@ class Line:
         self.unknown: list[str] = []
         self._field_spans: dict[str, tuple[Span, int]] = {}
         self._text_spans: list[Span] = []
-        self._sort(self._cells(head.end()))
+        self._classify(self._cells(head.end()))
 
     def _cells(self, start: int) -> list[Span]:
         cells = []
@@ -55,11 +55,12 @@ class Line:
     def _trimmed(self, start: int, end: int) -> Span:
         cell = self.raw[start:end]
         if not (body := cell.strip()):
-            return (min(start + 1, end),) * 2
+            start = min(start + 1, end)
+            return start, start
         start += cell.index(body[0])
         return start, start + len(body)
 
-    def _sort(self, cells: list[Span]) -> None:
+    def _classify(self, cells: list[Span]) -> None:
         """Tell the cells apart: text, our fields, and fields of other tools."""
         while len(cells) > 3 and cells[-1][0] == cells[-1][1]:  # A pipe that ends the line, as in a table.
             cells.pop()
@@ -78,7 +79,8 @@ class Line:
             elif text_due and not (field and self.fields):
                 self._text_spans.append((start, end))
             elif self.fields or (field and " " not in value):
-                self.unknown += [self.raw[start:end]] * (start < end)
+                if start < end:
+                    self.unknown.append(self.raw[start:end])
             else:
                 self._text_spans.append((start, end))
 
@@ -88,7 +90,7 @@ class Line:
         if self.queue:
             cells = [" | ".join(cells)]
         elif len(cells) != 3:
-            cells = _three(cells, kind)
+            cells = _three_texts(cells, kind)
         return [unescape(legible(cell)) for cell in cells]
 
     def changed(self, kind: str, changes: dict[str, str]) -> str:
@@ -130,20 +132,20 @@ class Line:
         return [first, *(self._removal(*span) for span in spans[1:])]
 
     def _cell_edit(self, span: Span, new: str) -> tuple[int, int, str]:
-        """A separator needs a space on each side, which an empty or tightly typed cell may lack."""
+        """The edit that fills a cell, with the spaces that the separators beside it need."""
         start, end = span
         before = "" if self.raw[start - 1].isspace() else " "
         after = "" if end == len(self.raw) or self.raw[end].isspace() else " "
         return start, end, before + new + after
 
     def _removal(self, start: int, end: int) -> tuple[int, int, str]:
-        """A cell goes with the separator before it."""
+        """The edit that removes a cell and the separator before it."""
         near = max(0, start - 200)
         before = self.raw[near:start].rstrip().removesuffix("→").removesuffix("->").rstrip()
         return near + len(before.removesuffix("|").rstrip()), end, ""
 
 
-def _three(cells: list[str], kind: str) -> list[str]:
+def _three_texts(cells: list[str], kind: str) -> list[str]:
     """Subject, what and action of a hand-written line that has too few or too many pipes."""
     if len(cells) < 3:
         tight = [part.strip() for cell in cells for part in re.split(r"(?<![\\|])\|(?!\|)", cell)]
@@ -194,6 +196,7 @@ def field(name: str, value: str, *, queue: bool = False) -> str:
 
 def write(date: str, entry_id: str, texts: list[str], fields: dict[str, str], *, queue: bool = False) -> str:
     """A new line. Fields without a value are left out."""
-    cells = [f"id:{entry_id}"] * bool(entry_id) + [escape(text) for text in texts]
+    cells = [f"id:{entry_id}"] if entry_id else []
+    cells += [escape(text) for text in texts]
     cells += [field(name, value, queue=queue) for name, value in fields.items() if value]
     return f"[{date}] " + " | ".join(cells)

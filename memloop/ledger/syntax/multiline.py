@@ -9,7 +9,7 @@ from memloop.ledger.entry import Entry
 from memloop.ledger.syntax import decoding, fences, labels
 from memloop.ledger.syntax.outline import is_filler
 
-_FACTS = ("date", "severity", "status", "promoted", "count", "source", "category")
+_METADATA = ("date", "severity", "status", "promoted", "count", "source", "category")
 _TEXTS = ("summary", "error", "fix", "lesson")
 _SEVERITIES = {
     "critical": r"critical|blocker|urgent|p0|严重|紧急|致命|最高|緊急|긴급",
@@ -36,7 +36,7 @@ def parse(raw: str, kind: str) -> tuple[Entry, str]:
     """The entry that `raw` holds, and the text that identifies it: its heading and summary."""
     first, *lines = decoding.legible(raw).split("\n")
     heading = labels.heading(first) or labels.Heading(0, first.strip())
-    passages, facts = _read(lines)
+    passages, metadata = _read(lines)
     error = _take(passages, "error")
     summary = _take(passages, "summary") or ("" if error else _opening(passages))
     action = _take(passages, "fix", "lesson", "resolution", "notes")
@@ -45,11 +45,11 @@ def parse(raw: str, kind: str) -> tuple[Entry, str]:
         context.append(error)
     what = " — ".join(filter(None, (summary, text.clip(error, _LONGEST_ERROR))))
     title = re.sub(r"(?i)^category[:：] *", "", heading.title)
-    subject = title or _first(facts, "category") or text.clip(what, 60) or heading.text
+    subject = title or _first(metadata, "category") or text.clip(what, 60) or heading.text
     entry = Entry(kind, subject, what or title, action)
-    entry.id, entry.date, entry.multiline = heading.id or None, _date(heading, facts), True
-    entry.count, entry.severity = _count(_first(facts, "count")), _severity(_first(facts, "severity"))
-    entry.source, entry.status = _source(facts.get("source", [])), _status(facts)
+    entry.id, entry.date, entry.multiline = heading.id or None, _date(heading, metadata), True
+    entry.count, entry.severity = _count(_first(metadata, "count")), _severity(_first(metadata, "severity"))
+    entry.source, entry.status = _source(metadata.get("source", [])), _status(metadata)
     entry.context = "\n".join(filter(None, context))
     return entry, f"{heading.text}\n{summary or error}"
 
@@ -59,7 +59,7 @@ def _read(lines: list[str]) -> tuple[list[_Passage], dict[str, list[str]]]:
     code = fences.Fences(lines, list(range(len(lines))))
     section = passage = _Passage("", True)
     passages = [section]
-    facts: dict[str, list[str]] = {}
+    metadata: dict[str, list[str]] = {}
     for at, line in enumerate(line.rstrip() for line in lines):
         if at in code.closed or at in code.unclosed:
             if not fences.fence(line) and not line.lstrip().startswith("<!--"):
@@ -69,8 +69,8 @@ def _read(lines: list[str]) -> tuple[list[_Passage], dict[str, list[str]]]:
         if heading := labels.heading(line):
             section = passage = _section(heading)
             passages.append(section)
-        elif role in _FACTS and (marked or section.role not in _TEXTS):
-            facts.setdefault(role, []).append(value.strip("*` "))
+        elif role in _METADATA and (marked or section.role not in _TEXTS):
+            metadata.setdefault(role, []).append(value.strip("*` "))
             passage = section
         elif section.role not in _TEXTS and (role or (marked and line.startswith("**"))):
             passage = _field(role, value, line)
@@ -78,9 +78,9 @@ def _read(lines: list[str]) -> tuple[list[_Passage], dict[str, list[str]]]:
         elif line or passage.lines:
             passage.lines.append("" if is_filler(line) else line)
     for passage in passages:
-        if passage.role in _FACTS:
-            facts.setdefault(passage.role, []).append(str(passage))
-    return passages, facts
+        if passage.role in _METADATA:
+            metadata.setdefault(passage.role, []).append(str(passage))
+    return passages, metadata
 
 
 def _section(heading: labels.Heading) -> _Passage:
@@ -121,12 +121,12 @@ def _opening(passages: list[_Passage]) -> str:
     return ""
 
 
-def _first(facts: dict[str, list[str]], role: str) -> str:
-    return facts.get(role, [""])[0]
+def _first(metadata: dict[str, list[str]], role: str) -> str:
+    return metadata.get(role, [""])[0]
 
 
-def _date(heading: labels.Heading, facts: dict[str, list[str]]) -> str:
-    return next(filter(None, map(labels.date_in, (*facts.get("date", ()), heading.text))), "")
+def _date(heading: labels.Heading, metadata: dict[str, list[str]]) -> str:
+    return next(filter(None, map(labels.date_in, (*metadata.get("date", ()), heading.text))), "")
 
 
 def _count(value: str) -> int:
@@ -147,8 +147,8 @@ def _source(values: list[str]) -> str:
     return "user" if user else "agent"
 
 
-def _status(facts: dict[str, list[str]]) -> str:
-    status = _first(facts, "status")[:80]
-    if re.match(r"(?i)\W*(?:promoted|已提升|已晋升)", status) or re.search(r"\.mdc?\b", _first(facts, "promoted")):
+def _status(metadata: dict[str, list[str]]) -> str:
+    status = _first(metadata, "status")[:80]
+    if re.match(r"(?i)\W*(?:promoted|已提升|已晋升)", status) or re.search(r"\.mdc?\b", _first(metadata, "promoted")):
         return "promoted"
     return "resolved" if re.match(rf"(?i)\W*(?:{_RESOLVED})", status) else ""

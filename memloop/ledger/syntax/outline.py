@@ -14,7 +14,7 @@ _ABOUT_THE_FILE = (
     r"statistics|reference|archived?|log|learnings|errors|wishes|requests)\W*$|\W*how to (?:use|log|add)\b|"
     r".{0,12}(?:模板|格式|说明|目录|索引|统计|定义|日志)\W*$"
 )
-_STORY = {"summary", "error", "fix", "lesson", "resolution", "details", "command"}
+_CONTENT_ROLES = {"summary", "error", "fix", "lesson", "resolution", "details", "command"}
 
 
 def is_filler(line: str) -> bool:
@@ -25,10 +25,10 @@ def is_filler(line: str) -> bool:
 
 
 class Outline:
-    """The headings among `lines`. `rows` numbers the one-line entries, which end whatever is above them."""
+    """The headings among `lines`. `one_liners` numbers the one-line entries, which end whatever is above them."""
 
-    def __init__(self, lines: list[str], prose: list[int], rows: list[int], fences: Fences) -> None:
-        self._lines, self._rows = lines, rows
+    def __init__(self, lines: list[str], prose: list[int], one_liners: list[int], fences: Fences) -> None:
+        self._lines, self._one_liners = lines, one_liners
         self._hidden = fences.closed | fences.unclosed
         self._headings = {
             at: heading
@@ -59,8 +59,8 @@ class Outline:
 
     def _limit(self, at: int) -> int:
         """The first one-line entry below line `at`, or the end."""
-        index = bisect_right(self._rows, at)
-        return self._rows[index] if index < len(self._rows) else len(self._lines)
+        index = bisect_right(self._one_liners, at)
+        return self._one_liners[index] if index < len(self._one_liners) else len(self._lines)
 
     def _end(self, index: int) -> int:
         own = self._headings[self._places[index]]
@@ -94,23 +94,23 @@ class Outline:
         heading = self._headings[at]
         if heading.id and not heading.placeholder:
             return True
-        has_text, roles, above_rows = self._body(index)
+        has_text, roles, above_one_liners = self._body(index)
         if heading.placeholder:
             return "date" in roles
         if heading.date:
-            return bool(roles) or (has_text and (bool(heading.title) or not above_rows))
+            return bool(roles) or (has_text and (bool(heading.title) or not above_one_liners))
         if labels.role(heading.text) or re.match(_ABOUT_THE_FILE, heading.text[:200]):
             return False
         is_title = heading.level == 1 and index == 0
-        story = roles & _STORY
-        if len(story) >= 2 or ("date" in roles and (story or not is_title)):
+        content = roles & _CONTENT_ROLES
+        if len(content) >= 2 or ("date" in roles and (content or not is_title)):
             return True
         # A title over plain prose is an entry only in a file that knows no other form.
-        plain_file = not (self._has_ids or self._rows or self._has_template)
-        return (has_text or bool(story)) and not (is_title or above_rows) and (under_date or plain_file)
+        plain_file = not (self._has_ids or self._one_liners or self._has_template)
+        return (has_text or bool(content)) and not (is_title or above_one_liners) and (under_date or plain_file)
 
     def _body(self, index: int) -> tuple[bool, set[str], bool]:
-        """Of what a heading has under it: whether there is text, which labels, and one-line entries next."""
+        """Whether a heading has text under it, the roles of its labels, and whether one-line entries follow."""
         start = self._places[index]
         limit, level = self._limit(start), self._headings[start].level
         has_text = False

@@ -121,7 +121,10 @@ def _parts(lines: list[str], kind: str) -> list[_Part]:
             continue
         # The closer that we added is not the author's, and must not hide entries that were readable.
         added = marker == _CLOSED_MARKER and own[-1:] == [at - start - 1] and not lines[at - 1].strip("`~->\r")
-        parts.append(_Part(lines[start : at - added], own[: len(own) - added], start, kind))
+        if added:
+            parts.append(_Part(lines[start : at - 1], own[:-1], start, kind))
+        else:
+            parts.append(_Part(lines[start:at], own, start, kind))
         start, own = at + 1, []
     return [*parts, _Part(lines[start:], own, start, kind)]
 
@@ -136,18 +139,18 @@ class _Part:
         self.dated = [at for at in range(len(lines)) if at not in skipped]
         self.spans: list[tuple[int, int]] = []
         if kind != "queue":
-            self.spans = Outline(lines, prose, self._first_rows(skipped), self.fences).entries()
+            self.spans = Outline(lines, prose, self._first_entries(skipped), self.fences).entries()
 
-    def _first_rows(self, skipped: set[int]) -> list[int]:
+    def _first_entries(self, skipped: set[int]) -> list[int]:
         """The first sure entry in each run of dated lines: enough to tell where the text above ends."""
-        rows = []
+        found = []
         for at in (0, *sorted(at + 1 for at in skipped)):
             while at < len(self.lines) and at not in skipped:
-                if _is_row(self.lines[at]):
-                    rows.append(at)
+                if _is_one_line_entry(self.lines[at]):
+                    found.append(at)
                     break
                 at += 1
-        return rows
+        return found
 
     def units(self) -> list[Unit]:
         lines, first = self.lines, self.offset + 1
@@ -155,7 +158,7 @@ class _Part:
         units = [
             (lines[at].removesuffix("\r"), at + first, False)
             for at in self.dated
-            if at not in doubtful or _is_row(lines[at])
+            if at not in doubtful or _is_one_line_entry(lines[at])
         ]
         if self.spans:
             units += [("\n".join(lines[a:b]).removesuffix("\r"), a + first, True) for a, b in self.spans]
@@ -163,7 +166,7 @@ class _Part:
         return units
 
 
-def _is_row(line: str) -> bool:
-    """Tells a one-line entry from a pasted log line, which has a time of day or no pipes."""
+def _is_one_line_entry(line: str) -> bool:
+    """True for a one-line entry; false for a pasted log line, which has a time of day or no pipes."""
     dated = re.match(_DATED, line)
     return dated is not None and line.count("|") >= 2 and (not (dated[1] or "").strip() or "id:" in line[:60])

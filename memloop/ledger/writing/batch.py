@@ -9,13 +9,10 @@ from zlib import crc32
 from memloop import files, text
 from memloop.errors import MemloopError
 from memloop.ledger import folder
-from memloop.ledger.syntax import decoding
+from memloop.ledger.syntax import decoding, scan
+from memloop.ledger.syntax.items import Item
 from memloop.ledger.writing import rewrite
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from memloop.ledger.syntax.items import Item
-    from memloop.workspace import Workspace
+from memloop.workspace import Workspace
 
 
 class Batch:
@@ -70,11 +67,10 @@ class Batch:
         path = self.workspace.path(name)
         if os.path.exists(path) and not os.access(path, os.W_OK):
             raise files.failure("write", path, PermissionError(13, "Permission denied"))
-        if any(raw.lstrip().startswith("#") for raw, _ in self._edited[name].values()):
-            from memloop.ledger.syntax.scan import conflicted
-
-            if conflicted(decoding.decode(files.read(path))):  # One entry's lines may lie on both sides.
-                raise MemloopError(f"{path} has conflict markers; run `memloop doctor --fix` first")
+        # The lines of a multi-line entry may lie on both sides of a conflict.
+        edits_multiline = any(raw.lstrip().startswith("#") for raw, _ in self._edited[name].values())
+        if edits_multiline and scan.conflicted(decoding.decode(files.read(path))):
+            raise MemloopError(f"{path} has conflict markers; run `memloop doctor --fix` first")
         growth = sum(len(text.encode(item.raw)) + 2 for item in self._added[name].values())
         if growth and files.size(path) + growth > files.MAX_FILE:
             raise MemloopError(f"{path} has reached the limit of 50 MB; move its older part to another folder")
@@ -86,9 +82,7 @@ class Batch:
             os.makedirs(os.path.dirname(path), exist_ok=True)
             lines, checksum = folder.template(name).decode().splitlines(), 0
         elif checksum is None and folder.kind_of(name) != "rows" and not any(item.multiline for item in added):
-            from memloop.ledger.syntax.scan import closing
-
-            lines = closing(decoding.decode(files.read(path)))
+            lines = scan.closing(decoding.decode(files.read(path)))
         for item in added:
             lines += ["", *item.raw.replace("\r\n", "\n").split("\n")] if item.multiline else [item.raw]
         data = files.append_lines(path, lines)
@@ -102,5 +96,5 @@ class Batch:
         new = rewrite.edited(old, edits)
         rewrite.replace(self.workspace, name, old, new)
         # Whether a heading with prose is an entry can depend on the lines around it.
-        removes = any(None in fates for fates in edits.values())
+        removes = any(None in replacements for replacements in edits.values())
         return crc32(new) if crc32(old) == checksum and not removes else None

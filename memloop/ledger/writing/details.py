@@ -45,7 +45,8 @@ def document(entry: Entry, texts: list[str]) -> str:
     for heading, value in zip(HEADINGS[entry.kind], texts, strict=True):
         fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", value))])
         shown = re.sub(f"(?![\n\t])[{text.UNSAFE}]", lambda found: f"&#{ord(found[0])};", value)
-        parts += [f"## {heading}\n\n{fence}\n{shown}\n{fence}\n"] * bool(value)
+        if value:
+            parts.append(f"## {heading}\n\n{fence}\n{shown}\n{fence}\n")
     if entry.detail:
         parts.append(f"Earlier detail: {text.inert(entry.detail)}\n")
     return "\n".join(parts)

@@ -14,28 +14,27 @@ from memloop import files, text
 from memloop.errors import MemloopError
 from memloop.ledger import folder
 from memloop.ledger.syntax import decoding
+from memloop.ledger.syntax.scan import scan
 from memloop.workspace import Workspace
 
 _KEEP_SECONDS = 10
 _PREFIX = "old~"
 
-# For each text, what becomes of its first, second... occurrence. None removes one.
+# For each text, what replaces the first, second... line that has it. None removes one.
 Edits = dict[str, list[str | None]]
 
 
 def edited(data: bytes, edits: Edits) -> bytes:
     """`data` with whole lines, or runs of lines, replaced. Every other byte stays."""
-    edits = {raw: list(fates) for raw, fates in edits.items()}
-    if blocks := [raw for raw, fates in edits.items() if raw.lstrip().startswith("#") for _ in fates]:
-        data = _cut_blocks(data, blocks)
+    edits = {raw: list(replacements) for raw, replacements in edits.items()}
+    if blocks := [raw for raw, replacements in edits.items() if raw.lstrip().startswith("#") for _ in replacements]:
+        data = _without_multiline(data, blocks)
     runs = decoding.runs(data) if b"\0" in data else [(data, "utf-8")]
     return b"".join(_edit_run(run, codec, edits) for run, codec in runs)
 
 
-def _cut_blocks(data: bytes, blocks: list[str]) -> bytes:
-    """Remove multi-line entries, each with the blank lines and the rule that follow it."""
-    from memloop.ledger.syntax.scan import scan
-
+def _without_multiline(data: bytes, blocks: list[str]) -> bytes:
+    """`data` without these multi-line entries, each with the blank lines and the rule that follow it."""
     source, due = decoding.decode(data), Counter(blocks)
     lines: list[str | None] = [*source.split("\n")]
     for raw, number, _ in scan(source, ""):
@@ -45,7 +44,7 @@ def _cut_blocks(data: bytes, blocks: list[str]) -> bytes:
             while end < len(lines) - 1 and (lines[end] or "").strip() in ("", "---"):
                 end += 1
             lines[number - 1 : end] = [None] * (end - number + 1)
-    bom = "\ufeff" * data.startswith(b"\xef\xbb\xbf")
+    bom = "\ufeff" if data.startswith(b"\xef\xbb\xbf") else ""
     return text.encode(bom + "\n".join(line for line in lines if line is not None))
 
 
@@ -54,7 +53,7 @@ def _edit_run(run: bytes, codec: str, edits: Edits) -> bytes:
     if codec != "utf-8" and len(run) % 2:
         return run
     source = run.decode(codec, errors)
-    bom = "\ufeff" * source.startswith("\ufeff")
+    bom = "\ufeff" if source.startswith("\ufeff") else ""
     lines = source[len(bom) :].split("\n")
     kept = []
     for old in lines:
@@ -93,31 +92,32 @@ def carry_over(workspace: Workspace, *, forget: bool = False) -> None:
         link = os.path.join(local, link_name)
         try:
             _, made, offset, *parts = link_name.split("~")
-            link = _drain(workspace, workspace.local(link_name), int(offset), "/".join(parts))
+            link = _append_late_lines(workspace, workspace.local(link_name), int(offset), "/".join(parts))
             if forget or not 0 <= time.time() - float(made) < _KEEP_SECONDS:
                 files.remove(link)
-        except (ValueError, _Stray):
+        except (ValueError, _UnusedLink):
             files.remove(link)
 
 
-class _Stray(MemloopError):
+class _UnusedLink(MemloopError):
     """A link that stands for no replaced ledger."""
 
 
-def _drain(workspace: Workspace, link: str, offset: int, name: str) -> str:
+def _append_late_lines(workspace: Workspace, link: str, offset: int, name: str) -> str:
     if not folder.kind_of(name) or not os.path.exists(path := workspace.path(name)) or os.path.samefile(link, path):
-        raise _Stray  # The same file: its writer was killed before the rename.
+        raise _UnusedLink  # The same file: its writer was killed before the rename.
     if os.path.getsize(link) <= offset:
         return link
     late = files.read(link)[offset:]
-    late = late[: late.rfind(b"\n") + 1 + late.endswith(b"\n\0")]
+    if not late.endswith(b"\n\0"):  # which ends a line in UTF-16
+        late = late[: late.rfind(b"\n") + 1]
     if late:
         files.append_lines(path, decoding.decode(late).replace("\r\n", "\n").split("\n")[:-1])
     return _advance(link, len(late))
 
 
 def _advance(link: str, carried: int) -> str:
-    """Note in the link's name how much of it the ledger now holds."""
+    """Rename the link to say how much of it the ledger now holds. Returns its new path."""
     local, name = os.path.split(link)
     prefix, made, offset, rest = name.split("~", 3)
     renamed = os.path.join(local, f"{prefix}~{made}~{int(offset) + carried}~{rest}")

@@ -2,23 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from memloop import clock
 from memloop.ledger import folder, keys
-from memloop.ledger.entry import DECIDED
+from memloop.ledger.entry import DECIDED, Entry
 from memloop.ledger.folding import fields
 from memloop.ledger.folding.counts import OPS
+from memloop.ledger.folding.record import Record
 from memloop.ledger.syntax import journal, line
-from memloop.ledger.syntax.items import COUNTERS, LINKS, split_link
+from memloop.ledger.syntax.items import COUNTERS, LINKS, Item, split_link
+from memloop.ledger.syntax.journal import Row
 from memloop.redact import redact
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from memloop.ledger.entry import Entry
-    from memloop.ledger.folding.record import Record
-    from memloop.ledger.syntax.items import Item
-    from memloop.ledger.syntax.journal import Row
 
 
 class Settlement:
@@ -29,7 +24,7 @@ class Settlement:
         self.rows: list[Row] = [row.copy() for row in record.fresh]
         self.edits: list[tuple[Item, str | None]] = []  # an item and its new text; None removes it
         self.additions: list[tuple[str, str, bool]] = []  # kind of ledger, text, whether it is multi-line
-        if _pristine(record):
+        if _is_lone_line(record):
             return
         if record.purged:
             rows = [item for item in record.row_items if item.row["op"] != "purge"]
@@ -43,7 +38,7 @@ class Settlement:
                 self._add_row("fold", {"of": dispute})
         self._converting = any(row["op"] == "convert" for row in record.fresh)
         for counter in COUNTERS:
-            self._explain(counter)
+            self._note_number(counter)
         if self.entry.multiline:
             self._settle_multiline()
         else:
@@ -52,7 +47,7 @@ class Settlement:
         if self.rows and not any("sketch" in row for row in record.rows):
             first = self.rows[0]
             first["sketch"] = record.sketch()
-            if began := first.get("began", {}) | fields.beginning(record.copies[0]):
+            if began := first.get("began", {}) | fields.non_default_fields(record.copies[0]):
                 first["began"] = began
 
     def __bool__(self) -> bool:
@@ -69,29 +64,29 @@ class Settlement:
             self.rows += [item.row.copy() for item in pending if item.row["token"] not in moved]
             self.edits += [(item, None) for item in pending]
 
-    def _explain(self, counter: str) -> None:
+    def _note_number(self, counter: str) -> None:
         """Cover a number that was typed by hand, and note the number that we are about to write."""
         tally, total = self.record.tallies[counter], getattr(self.entry, counter)
         on_line = self._converting or not self.entry.multiline
         stale = on_line and any(copy.numbers[counter] != total for copy in self.record.copies)
         notes = {row["token"]: row["n"] for row in tally.notes}
-        if tally.unexplained and (stale or not self._untouched(counter)):
+        if tally.unexplained and (stale or not self._needs_no_row(counter)):
             self.rows.append(row := cover(self.record, counter))
             notes[row["token"]] = row["n"]
         if not on_line or not (stale or notes) or total == max(notes.values(), default=0):
             return
         higher = sorted(token for token, number in notes.items() if number > total)
-        carriers = [row for row in self.rows if row["op"] == OPS[counter] and "n" not in row]
-        if carriers and not higher:
-            carriers[-1]["n"] = total
+        occurrences = [row for row in self.rows if row["op"] == OPS[counter] and "n" not in row]
+        if occurrences and not higher:
+            occurrences[-1]["n"] = total
         else:
             self._add_row("wrote", {"field": counter, "n": total, "after": higher})
 
-    def _untouched(self, counter: str) -> bool:
+    def _needs_no_row(self, counter: str) -> bool:
         """Whether the journal can do without this number: nothing refers to the entry, and nobody raised it."""
         if self.record.rows or self.record.linked_to or self.entry.status:
             return False
-        return self.entry.multiline or getattr(self.entry, counter) == (counter == "count")
+        return self.entry.multiline or getattr(self.entry, counter) == (1 if counter == "count" else 0)
 
     def _settle_multiline(self) -> None:
         """A multi-line entry keeps its bytes, unless this very command converts or moves it."""
@@ -101,7 +96,8 @@ class Settlement:
             self.edits += [(copy, None) for copy in copies]
         elif fields.setters(self.record.fresh, "archived"):
             misplaced = [copy for copy in copies if not self._in_place(copy)]
-            self.additions += [(self.entry.kind, copies[0].raw, True)] * (len(misplaced) == len(copies))
+            if len(misplaced) == len(copies):
+                self.additions.append((self.entry.kind, copies[0].raw, True))
             self.edits += [(copy, None) for copy in misplaced]
 
     def _in_place(self, copy: Item) -> bool:
@@ -122,7 +118,7 @@ class Settlement:
         changes = {name: value for name, value in self._wanted().items() if value != kept.values.get(name, "")}
         for counter in COUNTERS:
             if kept.numbers[counter] != getattr(entry, counter):
-                changes[_spelling(counter, kept)] = str(getattr(entry, counter))
+                changes[_counter_field(counter, kept)] = str(getattr(entry, counter))
         if self._needs_pin(kept, changes):
             changes["key"] = entry.key
         raw = kept.line.changed(entry.kind, changes) if changes else kept.raw
@@ -167,14 +163,15 @@ class Settlement:
             began = {} if entry.target else {"target": wanted["target"]}
             self._add_row("queued", {"auto": entry.rule if automatic else "", "began": began})
         if not lines:
-            cells = {"status" if name == "decision" else name: wanted[name] for name in list(wanted)[2:]}
+            cells = {name: wanted[name] for name in ("target", "source", "evidence")} | {"status": entry.status}
             raw = line.write(clock.today(), wanted["id"], [entry.rule], cells | {"key": entry.key}, queue=True)
             self.additions.append(("queue", raw, False))
             return
         kept, *others = lines
         changes = {name: value for name, value in wanted.items() if value and value != kept.values.get(name)}
         changes = {"status" if name == "decision" else name: value for name, value in changes.items()}
-        changes |= {} if kept.pinned else {"key": entry.key}
+        if not kept.pinned:
+            changes["key"] = entry.key
         self.edits += [(item, None) for item in others]
         if changes or others:
             self.edits.append((kept, kept.line.changed("queue", changes) + _unknown_fields(kept, others)))
@@ -184,13 +181,15 @@ class Settlement:
     def _keep_rules(self) -> None:
         """Rules of rival lines become concurrent rows, so that review still shows them all."""
         rivals = [rule for name, rule in self.entry.rivals if name == "rule"]
-        for rule in [*rivals, self.entry.rule] if rivals else ():
+        if not rivals:
+            return
+        for rule in [*rivals, self.entry.rule]:
             if not fields.journaled(self.record, "rule", rule):
                 self._add_row("typed", {"set": {"rule": redact(rule)}})
 
 
-def _spelling(counter: str, copy: Item) -> str:
-    """A wish is `requested` where other entries have a `count`."""
+def _counter_field(counter: str, copy: Item) -> str:
+    """The name of a counter on this line: a wish has `requested` where other entries have `count`."""
     wish = "requested" in copy.line.fields or (copy.kind == "wish" and "count" not in copy.line.fields)
     return "requested" if wish and counter == "count" else counter
 
@@ -201,19 +200,17 @@ def _unknown_fields(kept: Item, others: list[Item]) -> str:
     return "".join(f" | {cell}" for cell in cells if cell not in kept.line.unknown)
 
 
-def _pristine(record: Record) -> bool:
-    """Whether an entry is one line that nothing else has a word on. Most are, so this is worth asking."""
+def _is_lone_line(record: Record) -> bool:
+    """True for a single line with no later rows, links or queue line. Most entries are, and need no settling."""
     copy, entry = record.copies[0], record.entry
     if len(record.copies) > 1 or record.queue_lines or record.linked_to or record.links or entry.status:
         return False
-    if (
-        record.fresh
-        or copy.key != entry.key
-        or not (entry.count, entry.prevented) == (*copy.numbers.values(),) == (1, 0)
-    ):
+    if record.fresh or copy.key != entry.key:
+        return False
+    if (entry.count, entry.prevented) != (1, 0) or copy.numbers != {"count": 1, "prevented": 0}:
         return False
     firsts = [(row.get("n"), row.get("began", {})) for row in record.rows]
-    return not firsts or firsts == [(1, fields.beginning(copy))]
+    return not firsts or firsts == [(1, fields.non_default_fields(copy))]
 
 
 def cover(record: Record, counter: str) -> Row:
@@ -238,20 +235,19 @@ def new_line(entry: Entry, further: dict[str, str], *, pin: bool) -> str:
         defaults = ("0", "medium", "agent")
         cells = {"requested": cells.pop("count")} | {name: v for name, v in cells.items() if v not in defaults}
     cells |= {name: further.get(name, "") for name in ("expires", "status", "muted", *LINKS)}
-    cells |= {"key": entry.key * pin, "detail": further.get("detail", "")}
-    texts = list(entry.texts)
-    return line.write(entry.date or clock.today(), entry.id or "", texts, cells)
+    cells |= {"key": entry.key if pin else "", "detail": further.get("detail", "")}
+    return line.write(entry.date or clock.today(), entry.id or "", list(entry.texts), cells)
 
 
 def colliding(records: list[Record]) -> list[Record]:
     """The one-line entries that must give up a shared id. The first to be logged keeps it."""
 
-    def seniority(record: Record) -> tuple[bool, str, str]:
+    def logging_order(record: Record) -> tuple[bool, str, str]:
         logged = record.rows[0].get("at", "") if record.rows else "~"
         return not record.entry.multiline, record.entry.date + logged, record.key
 
     holders: dict[str, Record] = {}
-    sharing = sorted((record for record in records if record.entry.shares_id), key=seniority)
+    sharing = sorted((record for record in records if record.entry.shares_id), key=logging_order)
     return [
         record
         for record in sharing
