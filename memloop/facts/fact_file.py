@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 import unicodedata
+from functools import cached_property
 
 from memloop.facts.format import Assertion, parse
 from memloop.ledger.syntax import decoding
@@ -26,8 +27,15 @@ class FactFile:
         source = decoding.read(path)
         if "\r" in source:
             source = source.replace("\r\n", "\n").replace("\r", "\n")
-        self._lines = source.split("\n")
-        self._searchable = _searchable(source)
+        self._source = source
+
+    @cached_property
+    def _lines(self) -> list[str]:
+        return self._source.split("\n")
+
+    @cached_property
+    def _searchable(self) -> str:
+        return _searchable(self._source)
 
     def records(self, names: dict[str, set[str]]) -> list[Assertion]:
         """All records of each subject and relation that has a line with these names, and perhaps others.
@@ -72,9 +80,11 @@ class FactFile:
 
     def _find_role(self, role: str, names: set[str]) -> set[int]:
         wanted = set(_searchable("\n".join(map(_without_delimiters, names))).split("\n"))
+        # In a large file, a pattern that spells out a few names repays the time that it takes to compile.
+        name = "|".join(wanted) if len(wanted) <= 100 and len(self._source) > 200_000 else '[^"\n]*'
         indexes = set()
         index = counted = 0
-        for value in re.finditer(f'"{role}"(?="?([^"\n]*))', self._searchable):
+        for value in re.finditer(f'{role}"(?="?({name})(?![^"\n]))', self._searchable):
             if value[1] in wanted:
                 index += self._searchable.count("\n", counted, value.start())
                 counted = value.start()

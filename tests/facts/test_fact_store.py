@@ -245,6 +245,12 @@ def test_a_name_is_found_however_json_spells_it(path, escaped):
             assert fact in store.get_facts(**{role: fact[role]})
 
 
+def test_names_that_begin_alike_are_all_found_in_a_large_file(repo, path):
+    path.write_text(PADDING * 8 + line("host", "is", "any") + "\n" + line("++", "is", 7))
+    assert objects(fact_store.mentioned(Workspace(repo), "reboot host-7")) == ["any", "rack-7"]
+    assert objects(FactStore(path).get_facts("++") + FactStore(path).get_facts(object="7")) == ["7", "7"]
+
+
 @pytest.mark.parametrize("encoding", ["gbk", "utf-16-le"])
 def test_a_line_that_a_windows_shell_appended_is_found(store, path, encoding):
     add_text(path, '{"subject": "备份", "relation": "in", "object": "北京"}\r\n', encoding)
