@@ -12,11 +12,14 @@ from memloop.cli.common import folder_options, id_argument, json_option, open_le
 from memloop.ledger.entry import KINDS, SEVERITIES, SOURCES, Entry
 from memloop.ledger.writing import details
 from memloop.redact import redact
-from memloop.write import answers
+from memloop.write import answers, edits, purge
 
 
 def _answer(entry: Entry, message: str, as_json: bool) -> None:
-    print_json(entry.as_json()) if as_json else say(message)
+    if as_json:
+        print_json(entry.as_json())
+    else:
+        say(message)
 
 
 @click.command()
@@ -102,8 +105,6 @@ def edit_command(ref: str, as_json: bool, **fields: Any) -> None:
     Example:
       memloop edit ERR-20260301-001 --action "run pnpm install" --severity high
     """
-    from memloop.write import edits
-
     fields = {name: value for name, value in fields.items() if value is not None}
     by_person = common.person_present()
     entry = open_learnings().write(lambda change: edits.edit(change, change.find(ref), fields, by_person=by_person))
@@ -113,19 +114,19 @@ def edit_command(ref: str, as_json: bool, **fields: Any) -> None:
 @click.command()
 @id_argument()
 @click.option("--undo", is_flag=True, help="Bring it back.")
-@click.option("--purge", is_flag=True, help="Wipe its text from every file. Only a person can.")
+@click.option("--purge", "wipe", is_flag=True, help="Wipe its text from every file. Only a person can.")
 @json_option
 @folder_options
-def retire_command(ref: str, undo: bool, purge: bool, as_json: bool) -> None:
+def retire_command(ref: str, undo: bool, wipe: bool, as_json: bool) -> None:
     """Stop recalling and queueing a lesson that no longer holds.
 
     \b
     Example:
       memloop retire ERR-20260301-001
     """
-    if undo and purge:
+    if undo and wipe:
         raise click.UsageError("--undo and --purge contradict each other; give one of them")
-    if purge:
+    if wipe:
         _purge(ref)
         return
     entry = open_learnings().retire(ref, undo)
@@ -136,14 +137,12 @@ def retire_command(ref: str, undo: bool, purge: bool, as_json: bool) -> None:
 
 
 def _purge(ref: str) -> None:
-    from memloop.write import edits
-
     common.require_person("purge an entry")
     learnings = open_learnings()
     say(wording.lesson(learnings.get(ref)))
     if not common.confirm("Wipe this text from every file, for good?"):
         raise click.Abort
-    learnings.write(lambda change: edits.purge(change, change.find(ref)))
+    learnings.write(lambda change: purge.purge(change, change.find(ref)))
     say(f"Purged {ref}. Commits that hold it still do; if it was a secret, replace the secret.")
 
 
@@ -187,7 +186,7 @@ def show_command(ref: str, as_json: bool) -> None:
         ("Context", entry.context),
         ("Expires", entry.expires),
         ("Supersedes", entry.supersedes),
-        ("Hooks", "muted" * entry.muted),
+        ("Hooks", "muted" if entry.muted else ""),
         *(("Also logged as", " | ".join(filter(None, other))) for other in entry.wordings),
         *((f"Concurrent {name}", value) for name, value in entry.rivals),
         (f"Rule ({entry.status})", entry.rule),

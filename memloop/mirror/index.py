@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from memloop.match.scoring import Document
     from memloop.mirror.mirror import Mirror
 
-VERSION = 7  # raise it with any change to what is indexed of an entry
+VERSION = 8  # raise it with any change to what is indexed of an entry
 EVERY = "*"
 VECTORS = "entries"  # the name under which `store.embeddings` keeps the entries' vectors
 

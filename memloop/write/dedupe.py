@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
+from memloop.ledger.entry import Entry
 from memloop.match import scoring
 from memloop.match.incidents import sameness
 from memloop.mirror import index, indexing
+from memloop.mirror.mirror import Mirror
 from memloop.recall import candidates
 from memloop.store import embeddings
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from memloop.ledger.entry import Entry
-    from memloop.mirror.mirror import Mirror
 
 # The likeness from which the agent is asked, by keywords alone and with vectors: see scripts/bench/fit_weights.py.
 SIMILAR = {"keywords": 0.272, "semantic": 0.322}
@@ -22,16 +21,18 @@ _MOST_NAMED = 3
 _MOST_TERMS = 300
 
 
-class Verdict:
+class Verdict(NamedTuple):
     """The entry that this one repeats, if any, and those to ask about, with the keys of any that disagree."""
 
-    def __init__(self, repeat: Entry | None, similar: list[Entry], opposite: set[str]) -> None:
-        self.repeat, self.similar, self.opposite = repeat, similar, opposite
+    repeat: Entry | None
+    similar: list[Entry]
+    opposite: set[str]
 
 
 def judge(mirror: Mirror, entry: Entry, *, new: bool = False) -> Verdict:
-    """What the log already holds of `entry`. With `new`, even a certain repeat is only named as similar."""
-    if not new and (repeat := _repeated(entry, _same_incident(mirror, entry))):
+    """What the ledgers already hold of `entry`. With `new`, even a certain repeat is only named as similar."""
+    alike = same_incident(mirror, entry)
+    if not new and (repeat := _repeated(entry, alike)):
         return Verdict(repeat, [], set())
     near = nearest(mirror, entry)
     others = mirror.load(near)
@@ -42,7 +43,10 @@ def judge(mirror: Mirror, entry: Entry, *, new: bool = False) -> Verdict:
     # The model is loaded only if it could lift an entry over the threshold.
     if embeddings.enabled() and any(_blend(likeness, 0.8) >= SIMILAR["semantic"] for likeness in near.values()):
         near, least = fused(mirror, entry, near), SIMILAR["semantic"]
-    similar = [others[number] for number, likeness in near.items() if likeness >= least][:_MOST_NAMED]
+    similar = [others[number] for number, likeness in near.items() if likeness >= least]
+    if entry.kind != "error":  # It may correct one that differs only in a path or a number, whatever their likeness.
+        similar += [other for other in reversed(alike) if other.active and other not in similar]
+    similar = similar[:_MOST_NAMED]
     return Verdict(None, similar, {other.key for other in similar if _disagree(entry, other)})
 
 
@@ -58,7 +62,8 @@ def neighbours(mirror: Mirror, entry: Entry) -> list[tuple[Entry, float, bool]]:
     ]
 
 
-def _same_incident(mirror: Mirror, entry: Entry) -> list[Entry]:
+def same_incident(mirror: Mirror, entry: Entry) -> list[Entry]:
+    """The entries that equal `entry` but for their fix, paths, numbers and times, oldest first."""
     mark = indexing.incident_mark(entry.subject, entry.what)
     numbers = list(index.postings(mirror.db, [mark]).get(mark, ()))
     entries = mirror.load(numbers[:100] + numbers[100:][-100:])
@@ -70,13 +75,13 @@ def _repeated(entry: Entry, others: list[Entry]) -> Entry | None:
     # An external text may not count toward a trusted entry, nor hide a trusted one inside an external entry.
     peers = [other for other in others if (other.kind, other.external) == (entry.kind, entry.external)]
     peers.sort(key=lambda other: (not other.active, other.action != entry.action))
-    return next((other for other in peers if _tells(other, entry.texts)), None)
+    return next((other for other in peers if _has_wording(other, entry.texts)), None)
 
 
-def _tells(entry: Entry, lesson: sameness.Texts) -> bool:
+def _has_wording(entry: Entry, texts: sameness.Texts) -> bool:
     # A repeat that gave no fix stands for the entry's own, or it would let any other fix in.
     wordings = [(subject, what, action or entry.action) for subject, what, action in entry.wordings[-30:]]
-    return any(sameness.same(lesson, text) for text in (entry.texts, *wordings))
+    return any(sameness.same(texts, known, error=entry.kind == "error") for known in (entry.texts, *wordings))
 
 
 def nearest(mirror: Mirror, entry: Entry) -> dict[int, float]:
@@ -106,4 +111,4 @@ def _best(likeness: dict[int, float]) -> dict[int, float]:
 
 
 def _disagree(entry: Entry, other: Entry) -> bool:
-    return sameness.opposite(entry.texts, other.texts)
+    return sameness.opposite(entry.texts, other.texts, error="error" in (entry.kind, other.kind))

@@ -1,18 +1,16 @@
-"""Changing entries that exist: edit, merge, retire and purge."""
+"""Changing entries that exist: edit, merge and retire."""
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Mapping
 
-from memloop import clock, files, instructions, text
+from memloop import clock
 from memloop.errors import InvalidInput, MemloopError
-from memloop.ledger import folder
 from memloop.ledger.entry import Entry
 from memloop.ledger.syntax import line
 from memloop.ledger.syntax.items import COUNTERS
-from memloop.ledger.writing import details, rewrite, settle
+from memloop.ledger.writing import details, settle
 from memloop.recall import history
 from memloop.workspace import FOLDER
 from memloop.write import log
@@ -47,7 +45,7 @@ def _value(change: Change, entry: Entry, name: str, value: object) -> str:
     if name in ("severity", "source"):
         return log.checked_choice(name, value)
     if name in COUNTERS:
-        least = int(name == "count")
+        least = 1 if name == "count" else 0
         if type(value) is not int or not least <= value < 10**12:
             raise InvalidInput(f"{name} must be a whole number from {least}, not {value!r}")
         return str(value)
@@ -86,9 +84,8 @@ def merge(change: Change, entry: Entry, into: Entry) -> Entry:
 def unmerge(change: Change, entry: Entry) -> Entry:
     if not entry.merged_into:
         members = ", ".join(member.entry.ref for member in change.record(entry).members)
-        raise MemloopError(
-            f"{entry.ref} is not merged into another entry" + f"; unmerge one of {members}" * bool(members)
-        )
+        remedy = f"; unmerge one of {members}" if members else ""
+        raise MemloopError(f"{entry.ref} is not merged into another entry{remedy}")
     return change.assign(entry, "unmerge", merged="")
 
 
@@ -98,41 +95,3 @@ def retire(change: Change, entry: Entry, undo: bool) -> Entry:
     if undo:
         return change.assign(entry, "restore", status="", archived="") if entry.retired or entry.archived else entry
     return entry if entry.retired else change.assign(entry, "retire", status="retired")
-
-
-def purge(change: Change, entry: Entry) -> None:
-    """Wipe an entry's text from every file. A row stays, which keeps its id taken."""
-    record, workspace = change.record(entry), change.workspace
-    if entry.status == "promoted":
-        instructions.without_rule(workspace, entry.target, entry.key).write()
-    states = [record.values]
-    for row in record.rows:
-        states += [row.get("was", {}), row.get("set", {}), row.get("began", {}), {"detail": row.get("detail", "")}]
-    named = [state["detail"] for state in states if state.get("detail")]
-    kept = [details.path_of(workspace, str(name)) for name in named]
-    texts = [state.get(name, "") for state in states for name in line.TEXTS]
-    texts += [value for wording in entry.wordings for value in wording]
-    texts = [value.strip()[:60] for value in texts if len(value.strip()) > 8]
-    change.forget(entry)
-
-    def wipe() -> None:
-        for path in kept:
-            if os.path.dirname(path) == workspace.path("details"):
-                files.remove(path)
-        rewrite.carry_over(workspace, forget=True)
-        change.mirror.delete()
-        _wipe_local(os.path.dirname(workspace.local("lock")), texts)
-
-    change.then.append(wipe)
-
-
-def _wipe_local(local: str, texts: list[str]) -> None:
-    """Drop the lines of history, drafts and hook state that quote the entry."""
-    quoted = {text.encode(json.dumps(value, ensure_ascii=plain)[1:-1]) for value in texts for plain in (True, False)}
-    for parent, _, names in os.walk(local):
-        for path in (os.path.join(parent, name) for name in names if ".json" in name):
-            if not os.path.islink(path) and not path.endswith(os.path.basename(folder.PENDING)):
-                lines = files.read(path).splitlines(keepends=True)
-                clean = [row for row in lines if not any(value in row for value in quoted)]
-                if clean != lines:
-                    files.write(path, b"".join(clean), private=True)

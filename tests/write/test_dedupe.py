@@ -89,6 +89,22 @@ def test_a_contrary_lesson_is_a_second_entry_with_a_warning(learnings, first, se
     assert (result.repeated, result.similar, result.opposite) == (False, [old], {old.key})
 
 
+@pytest.mark.parametrize("kind", ["learning", "wish"])
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("Tokens expire after 15 minutes", "Tokens expire after 60 minutes"),
+        ("Migrations go in db/migrations/", "Migrations go in src/schema/"),
+        ("See docs/billing/refund_policy.md", "See handbook/payments/chargebacks/overview.rst"),
+    ],
+)
+def test_another_number_or_path_is_a_second_entry_that_names_the_first(learnings, kind, first, second):
+    old = learnings.log(kind, "correction", first).entry
+    result = learnings.log(kind, "correction", second)
+    assert (result.repeated, result.similar) == (False, [old])
+    assert learnings.log(kind, "correction", second).entry.key == result.entry.key
+
+
 def test_a_repeat_in_other_words_is_named_and_counted_once_merged(learnings):
     other_words = ("error", "npm i", "tried npm i and got a dependency tree conflict", "this repo uses pnpm")
     learnings.log("error", "make docs", "sphinx is missing", "install the docs group")

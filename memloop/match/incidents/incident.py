@@ -18,9 +18,6 @@ _SOURCE_FILES = names(
 )
 _HOSTS = names("com org net io dev local internal invalid test cn")
 _FOLDERS = names("src lib app apps test tests docs build dist packages scripts tmp")
-# A text that starts with the first or holds the second tells what to do, or how things are.
-_ADVISING = names("always never don't dont do avoid use prefer edit put keep set only")
-_STATING = names("live lives belong belongs located stored kept lasts")
 _BEFORE_FACT = names("version is are be to every needs requires above below least most retry")
 _HTTP_VERBS = names("get post put patch delete")
 _NUMBERED_FILES = names("makefile dockerfile containerfile jenkinsfile gemfile rakefile <stdin> <string>")
@@ -43,14 +40,12 @@ _PIECE = r"^-\d+$|\d+(?:\.\d+)+|c\+\+|[cf]#|[^\s!-/:-@\[-`{-~]+|[<>=!]==?|[<>](?
 def stable_words(text: str, *, advice: bool = False) -> list[str]:
     """The words of `text` in lower case and in order, with `PATH` for each path and nothing for the rest.
 
-    In advice, such as a fix, a path or a duration is what is being said, so it stays.
+    This is how an error's output is read. With `advice`, as for a fix, paths and durations stay.
     """
     text = fold(text).casefold()
     chunks = text.split()
     if not _MONTH_NAMES.isdisjoint(chunks):
         chunks = re.sub(_WRITTEN_DATE, " ", text).split()
-    advice = advice or not _ADVISING.isdisjoint(chunks[:1]) or not _STATING.isdisjoint(chunks)
-    advice = advice or " is in " in text or (chunks[:1] == ["run"] and is_path("".join(chunks[1:2])))
     found: list[str] = []
     for at, chunk in enumerate(chunks):
         if chunk.isalpha() and len(chunk) < 30 and chunk not in _UNITS:
@@ -66,6 +61,12 @@ def stable_words(text: str, *, advice: bool = False) -> list[str]:
     return found
 
 
+def literal_words(text: str) -> list[str]:
+    """The words of `text` in lower case and in order, with every path, number, time and hash kept."""
+    chunks = fold(text).casefold().replace("'", "").split()
+    return [piece for chunk in chunks for piece in re.findall(_PIECE, chunk)]
+
+
 def _chunk_words(chunk: str, before: str, after: str, advice: bool) -> list[str]:
     core = chunk.strip(_WRAPPING)
     if core.isalpha() and len(core) < 30:
@@ -75,7 +76,7 @@ def _chunk_words(chunk: str, before: str, after: str, advice: bool) -> list[str]
     name, equals, value = core.partition("=")
     if equals and name.strip("-").replace("_", "").isalpha() and value[:1].strip("=<>"):
         return [*_pieces(name), *_chunk_words(value.replace("=", " "), name.strip("-"), after, advice)]
-    if _is_passing(core, before, after, advice or before in _BEFORE_FACT):
+    if _is_incidental(core, before, after, advice or before in _BEFORE_FACT):
         return []
     if "://" in core:
         port = re.search(r"://[^/]*:(\d{1,5})(?:/|$)", core[:300])
@@ -105,7 +106,7 @@ def _path_words(path: str, before: str, after: str) -> list[str]:
     return _pieces(name) if missing else [PATH]
 
 
-def _is_passing(core: str, before: str, after: str, fact: bool) -> bool:
+def _is_incidental(core: str, before: str, after: str, fact: bool) -> bool:
     """Whether this is a time, a count, a position or an id that the next occurrence would not share."""
     if not core[:1].isdigit() and core[:1] != "#":
         return is_hash(core.removeprefix("sha256:")) or (core[:1] == "l" and core[1:].isdigit())

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
-from memloop.match.incidents.incident import NAMING, PATH, is_path, is_source, stable_words
+from memloop.match.incidents.incident import NAMING, PATH, is_path, is_source, literal_words, stable_words
 from memloop.match.words import tokens, vocabulary
 
 Texts = tuple[str, str, str]  # subject, what, action
@@ -26,17 +26,20 @@ _LONGEST = 20_000  # characters compared word by word; longer texts must be equa
 
 def fingerprint(subject: str, what: str, action: str = "") -> str:
     """A text that is equal for two wordings of one incident with one fix."""
-    return "|".join(map(_joined, _fields((subject, what, action))))
+    fields = _words(_command(_topic(subject))), _words(what), _words(action, advice=True)
+    return "|".join(map(_joined, fields))
 
 
-def _fields(lesson: Texts) -> list[list[str]]:
-    subject, what, action = lesson
-    subject = "" if subject.strip().lower() in _CATEGORIES else subject
+def _topic(subject: str) -> str:
+    return "" if subject.strip().lower() in _CATEGORIES else subject
+
+
+def _command(subject: str) -> str:
+    """`subject` with the path of its program cut to the name, which must not be set aside as a path."""
     program, _, arguments = subject.strip().lower().partition(" ")
     if is_path(program) and not is_source(program):
-        # The path of what is run says which program it is.
-        subject = program.replace("\\", "/").rpartition("/")[2] + " " + arguments
-    return [_words(subject), _words(what), _words(action, advice=True) if action else []]
+        return program.replace("\\", "/").rpartition("/")[2] + " " + arguments
+    return subject
 
 
 @lru_cache(maxsize=4096)
@@ -49,21 +52,45 @@ def _joined(field: list[str]) -> str:
     return "".join([f"{word}," if word[-1].isdigit() else word for word in field if word != PATH])
 
 
-def same(first: Texts, second: Texts) -> bool:
-    """Whether they differ only in paths, positions, times, hashes, case, punctuation or a typo.
+def same(first: Texts, second: Texts, *, error: bool) -> bool:
+    """Whether they differ only in case, punctuation or a typo. One without a fix is the same as one that has it.
 
-    A lesson without a fix is the same as one that has it.
+    The command and output of an `error` may also differ in paths, positions, times and hashes.
     """
     if _only_flag_case_differs(" ".join(first), " ".join(second)):
         return False
-    ours, theirs = _fields(first), _fields(second)
-    if not _joined(ours[1]):
-        return first[1].strip() == second[1].strip() and ours == theirs
-    compared = 3 if first[2].strip() and second[2].strip() else 2
-    return all(
-        _same_field(ours[at], theirs[at], first[at], second[at]) or (at == 2 and _fix_follows_path(first, second))
-        for at in range(compared)
-    )
+    if not (_same_failure(first, second) if error else _same_lesson(first, second)):
+        return False
+    if not first[2].strip() or not second[2].strip() or _same_statement(first[2], second[2]):
+        return True
+    return error and _same_statement(_general_fix(first), _general_fix(second))
+
+
+def _same_failure(first: Texts, second: Texts) -> bool:
+    commands = [_words(_command(_topic(subject))) for subject in (first[0], second[0])]
+    outputs = _words(first[1]), _words(second[1])
+    if not _joined(outputs[0]):
+        return first[1].strip() == second[1].strip() and commands[0] == commands[1]
+    return _same_field(commands[0], commands[1], first[0], second[0]) and _same_field(*outputs, first[1], second[1])
+
+
+def _same_lesson(first: Texts, second: Texts) -> bool:
+    if not _letters(first[1]) and first[1].strip() != second[1].strip():
+        return False
+    return _same_statement(_topic(first[0]), _topic(second[0])) and _same_statement(first[1], second[1])
+
+
+def _same_statement(ours: str, theirs: str) -> bool:
+    """Whether two texts have the same words, paths and numbers."""
+    if max(len(ours), len(theirs)) > _LONGEST:
+        return ours == theirs
+    return _paths(ours) == _paths(theirs) and _same_field(literal_words(ours), literal_words(theirs), ours, theirs)
+
+
+def _paths(text: str) -> list[str]:
+    """The words with a slash in them, whole: `../lib` is not `./lib`."""
+    chunks = text.casefold().replace("\\", "/").split()
+    return [chunk.lstrip("\"'`([").rstrip("\"'`)],;:.!?/").removeprefix("./") for chunk in chunks if "/" in chunk]
 
 
 def _same_field(ours: list[str], theirs: list[str], our_text: str, their_text: str) -> bool:
@@ -100,15 +127,13 @@ def _only_flag_case_differs(ours: str, theirs: str) -> bool:
     )
 
 
-def _fix_follows_path(first: Texts, second: Texts) -> bool:
-    """Whether the fixes are one, once each is rid of the files that its own incident names."""
-    fixes = []
-    for subject, what, action in (first, second):
-        incident = f"{subject} {what}"[:_LONGEST]
-        chunks = action[:_LONGEST].split()[:200]
-        own = [chunk for chunk in chunks if stable_words(chunk) == [PATH] and chunk.strip("`'\",.;") in incident]
-        fixes.append(_joined(_words(" ".join(chunk for chunk in action.split() if chunk not in own), advice=True)))
-    return fixes[0] == fixes[1]
+def _general_fix(error: Texts) -> str:
+    """An error's fix without the paths, hashes and times that it repeats from the command or the output."""
+    subject, what, action = error
+    incident = f"{subject} {what}"[:_LONGEST]
+    chunks = action[:_LONGEST].split()[:200]
+    own = [chunk for chunk in chunks if stable_words(chunk) in ([PATH], []) and chunk.strip("`'\",.;") in incident]
+    return " ".join(chunk for chunk in action.split() if chunk not in own)
 
 
 def _is_name(field: list[str], at: int, text: str) -> bool:
@@ -159,10 +184,12 @@ def _slip(shorter: str, longer: str) -> str:
     return "swap" if swapped else ""
 
 
-def opposite(first: Texts, second: Texts) -> bool:
-    """Whether two lessons are worded alike but for a negation, an order, a version or a contrary word."""
-    ours, theirs = (_fields(("", what[:_LONGEST], action[:_LONGEST])) for _, what, action in (first, second))
-    return any(_contradict(ours[at], theirs[at]) for at in (1, 2))
+def opposite(first: Texts, second: Texts, *, error: bool) -> bool:
+    """Whether two lessons are worded alike but for a negation, an order, a number or a contrary word."""
+    words = _words if error else literal_words
+    if _contradict(words(first[1][:_LONGEST]), words(second[1][:_LONGEST])):
+        return True
+    return _contradict(_words(first[2][:_LONGEST], advice=True), _words(second[2][:_LONGEST], advice=True))
 
 
 def _contradict(ours: list[str], theirs: list[str]) -> bool:

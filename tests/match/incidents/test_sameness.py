@@ -1,8 +1,14 @@
+from functools import partial
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memloop.match.incidents.sameness import fingerprint, opposite, same
+from memloop.match.incidents import sameness
+from memloop.match.incidents.sameness import fingerprint
+
+same = partial(sameness.same, error=True)
+opposite = partial(sameness.opposite, error=True)
 
 
 def lesson(what, subject="deploy", action="ask the owner"):
@@ -63,22 +69,17 @@ def test_wordings_of_one_incident_are_the_same(first, second):
         ("exit code 1", "exit code -1"),
         ("listens on port 3000", "listens on port 8080"),
         ("the limit is 1000000", "the limit is 5000000"),
-        ("the token lasts 5 minutes", "the token lasts 60 minutes"),
         ("Always run migrations first", "Never run migrations first"),
         ("the cache is valid", "the cache is invalid"),
         ("the cache is now shared", "the cache is not shared"),
         ("Use pnpm, not npm", "Use npm, not pnpm"),
         ("build before you test", "test before you build"),
-        ("Never edit src/generated/api.ts", "Never edit src/vendor/lib.ts"),
-        ("Secrets live in config/prod.env", "Secrets live in deploy/vault.env"),
         ("git branch -d fails", "git branch -D fails"),
         ("package.json is missing", "tsconfig.json is missing"),
         ("returns 401 error", "returns 500 error"),
         ("Retry 3 times", "Retry 5 times"),
         ("the worker needs 512 MB", "the worker needs 1024 MB"),
         ("coverage stays above 80%", "coverage stays above 90%"),
-        ("Run scripts/a.sh before scripts/b.sh", "Run scripts/b.sh before scripts/a.sh"),
-        ("Config is in config/dev.yaml", "Config is in config/prod.yaml"),
         ("fatal error: zlib.h: No such file", "fatal error: png.h: No such file"),
         ("/usr/bin/ruby: not found", "/usr/bin/node: not found"),
         ("GET /api/users returns 404", "GET /api/orders returns 404"),
@@ -89,8 +90,39 @@ def test_wordings_of_one_incident_are_the_same(first, second):
     ],
 )
 def test_another_name_version_negation_or_order_is_never_the_same(first, second):
-    assert not same(lesson(first), lesson(second))
-    assert not same(lesson(second), lesson(first))
+    for error in (True, False):
+        assert not same(lesson(first), lesson(second), error=error)
+        assert not same(lesson(second), lesson(first), error=error)
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("the token lasts 5 minutes", "the token lasts 60 minutes"),
+        ("Never edit src/generated/api.ts", "Never edit src/vendor/lib.ts"),
+        ("Secrets live in config/prod.env", "Secrets live in deploy/vault.env"),
+        ("Run scripts/a.sh before scripts/b.sh", "Run scripts/b.sh before scripts/a.sh"),
+        ("Config is in config/dev.yaml", "Config is in config/prod.yaml"),
+        ("Run 4 at once", "Run 8 at once"),
+        ("The freeze starts Jan 5", "The freeze starts Feb 17"),
+        ("Backups start at 02:00", "Backups start at 04:00"),
+        ("Pin the action at 3f2a9c1", "Pin the action at 9b7e2d4"),
+        ("Shared code: ../lib/a.py", "Shared code: ./lib/a.py"),
+        ("Call https://example.com/api/1", "Call https://example.com/api/2"),
+    ],
+)
+def test_paths_numbers_and_times_are_set_aside_only_in_an_errors_output(first, second):
+    assert same(lesson(first), lesson(second), error=True)
+    assert not same(lesson(first), lesson(second), error=False)
+    assert not same(lesson("it broke", action=first), lesson("it broke", action=second), error=True)
+
+
+def test_a_learning_may_differ_in_case_punctuation_and_a_typo():
+    first, second = (
+        "Migrations go in db/migrations/ within 15 minutes",
+        "migartions go in `db/migrations`, within 15 minutes.",
+    )
+    assert same(lesson(first, "gotcha"), lesson(second, "correction"), error=False)
 
 
 @pytest.mark.parametrize(
@@ -125,11 +157,11 @@ def test_a_category_does_not_tell_lessons_apart_but_a_command_does():
 TEXT = st.text() | st.text("ab1.:/\\-=(' `_错", max_size=30)
 
 
-@given(st.tuples(TEXT, TEXT, TEXT), st.tuples(TEXT, TEXT, TEXT))
-def test_any_lesson_is_the_same_as_itself_and_order_does_not_matter(first, second):
-    assert same(first, first)
-    assert not opposite(first, first)
-    assert same(first, second) == same(second, first)
+@given(st.tuples(TEXT, TEXT, TEXT), st.tuples(TEXT, TEXT, TEXT), st.booleans())
+def test_any_lesson_is_the_same_as_itself_and_order_does_not_matter(first, second, error):
+    assert same(first, first, error=error)
+    assert not opposite(first, first, error=error)
+    assert same(first, second, error=error) == same(second, first, error=error)
 
 
 def test_a_fingerprint_covers_the_fix():

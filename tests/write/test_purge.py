@@ -1,0 +1,34 @@
+from memloop import local
+from memloop.capture import drafts
+from memloop.recall import history
+from memloop.write.purge import purge
+
+
+def log_and_purge(learnings):
+    entry = learnings.log("error", "deploy zanzibar", 'the "zanzibär" host is down', "wait").entry
+    learnings.write(lambda change: purge(change, entry))
+
+
+def test_the_other_drafts_stay(learnings):
+    commands = ("make docs", "deploy zanzibar", "cargo test")
+    drafts.record(learnings.workspace, [drafts.Draft.of(name, "error: no", f"{name} -v", "one") for name in commands])
+    log_and_purge(learnings)
+    assert [draft.command for draft in drafts.load(learnings.workspace)] == ["make docs", "cargo test"]
+
+
+def test_an_object_keeps_its_sections_and_loses_whole_records(learnings):
+    other = {"command": "make docs", "output": ["no theme"]}
+    failures = {"a": {"command": "ping", "output": ['so the "zanzibär" host is down']}, "b": other}
+    state = {"marks": {"shown 1": 1}, "stops": {"deploy zanzibar": []}, "failures": failures, "did": "deploy zanzibar"}
+    local.write(learnings.workspace, "conversations/one.json", state)
+    log_and_purge(learnings)
+    kept = local.read(learnings.workspace, "conversations/one.json")
+    assert kept == {"marks": {"shown 1": 1}, "stops": {}, "failures": {"b": other}}
+
+
+def test_history_keeps_its_other_rows_and_a_damaged_file_is_wiped_too(learnings, repo):
+    learnings.recall("deploy zanzibar"), learnings.recall("make docs")
+    (repo / ".learnings/.local/drafts.json").write_text('[{"command": "deploy zanzibar')
+    log_and_purge(learnings)
+    assert [recall.query for recall in history.read(learnings.workspace)] == ["make docs"]
+    assert "zanzibar" not in (repo / ".learnings/.local/drafts.json").read_text()
