@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import os
-import sqlite3
 
 from memloop import clock, config, files, text
 from memloop.errors import InvalidInput
 from memloop.ledger import folder
 from memloop.ledger.entry import SEVERITIES, Entry
 from memloop.mirror import scopes
-from memloop.mirror.mirror import Mirror
+from memloop.mirror.mirror import Mirror, recovering
 from memloop.workspace import Workspace, find, repository_root, require
 
 TYPE_CHECKING = False
@@ -61,7 +60,7 @@ class Learnings:
 
     def entries(self, all: bool = False) -> list[Entry]:
         """The entries; with `all`, also those that are retired, archived, merged or superseded."""
-        return self.read(lambda mirror: mirror.where("1" if all else "active"))
+        return self.read(Mirror.all if all else Mirror.active)
 
     def get(self, ref: str) -> Entry:
         """One entry. A key also finds one that recall brought from a worktree or the user's own folder."""
@@ -70,7 +69,7 @@ class Learnings:
     def queue(self) -> list[Entry]:
         """The entries whose rules wait for a person, most important first."""
         self._mirror.needs_counts = True
-        entries = self.read(lambda mirror: mirror.where("status != ''"))
+        entries = self.read(lambda mirror: mirror.with_status("pending", "approved"))
         waiting = [entry for entry in entries if entry.waiting(clock.today())]
         return sorted(waiting, key=_importance, reverse=True)
 
@@ -169,17 +168,12 @@ class Learnings:
 
     def read(self, work: Callable[[Mirror], T]) -> T:
         """Read from the mirror, which is caught up first and replaced if it proves damaged."""
-        return self._mirror.fresh(lambda: work(self._mirror))
+        return recovering([self.mirror], lambda: work(self._mirror))
 
     def search(self, work: Callable[[list[Mirror]], T]) -> T:
         """Like `read`, with the mirrors of every scope."""
         mirrors = self.mirrors()
-        try:
-            return work(mirrors)
-        except sqlite3.DatabaseError as error:
-            for mirror in mirrors:
-                mirror.recover(error)
-            return work(self.mirrors())
+        return recovering(mirrors, lambda: work(mirrors))
 
     def change(self) -> Change:
         """A batch of writes under the lock."""
@@ -189,13 +183,12 @@ class Learnings:
 
     def write(self, work: Callable[[Change], T]) -> T:
         """Make one change. A database that fails it has written no file, so it is safe to start again."""
-        try:
+
+        def attempt() -> T:
             with self.change() as change:
                 return work(change)
-        except sqlite3.DatabaseError as error:
-            self._mirror.recover(error)
-        with self.change() as change:
-            return work(change)
+
+        return recovering([self._mirror], attempt)
 
     def observe(self, entry: Entry, op: str, by: str = "hook") -> None:
         """Note "seen", "prevented" or "overruled" without a lock, and without touching a tracked file."""

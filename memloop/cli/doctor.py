@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import shutil
-import sqlite3
 import sys
 from collections.abc import Iterator
 
@@ -20,6 +19,7 @@ from memloop.install import installer
 from memloop.learnings import Learnings
 from memloop.ledger import checks, folder
 from memloop.ledger.checks import Diagnosis
+from memloop.mirror.mirror import SQLITE_VERSION, MirrorError
 from memloop.store import embeddings
 from memloop.text import plural
 from memloop.workspace import FOLDER, Workspace
@@ -90,6 +90,7 @@ def _settings(workspace: Workspace) -> Iterator[Diagnosis]:
 
 
 def _store(workspace: Workspace) -> Iterator[Diagnosis]:
+    damaged = Diagnosis("store", "is damaged", checks.FIX, damage=True)
     try:
         with Learnings(workspace) as learnings:
             entries, mirror = learnings.entries(), learnings.mirror
@@ -99,12 +100,12 @@ def _store(workspace: Workspace) -> Iterator[Diagnosis]:
             if mirror.trouble:
                 remedy = f"until that ends, each command reads every file; {FOLDER}/.local/ is safe to delete"
                 yield Diagnosis("store", f"is kept in memory: {mirror.trouble}", remedy)
-            elif mirror.db.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
-                raise sqlite3.DatabaseError
+            elif mirror.is_sound():
+                yield Diagnosis("store", f"sound and up to date (SQLite {SQLITE_VERSION})")
             else:
-                yield Diagnosis("store", f"sound and up to date (SQLite {sqlite3.sqlite_version})")
-    except sqlite3.DatabaseError:
-        yield Diagnosis("store", "is damaged", checks.FIX, damage=True)
+                yield damaged
+    except MirrorError:
+        yield damaged
     except MemloopError:
         yield Diagnosis("store", "was not checked", "mend what is reported above")
     if embeddings.enabled():

@@ -15,10 +15,7 @@ from memloop.write.log import LogResult
 
 _OPTIONS = ("id", "new", "severity", "source", "expires", "supersedes")
 # JSON Lines may name the texts as the JSON output does, or as the usage lines do.
-_ALIASES = dict.fromkeys(("command", "category", "capability"), "subject") | {
-    "fix": "action",
-    "workaround": "action",
-}
+_ALIASES = dict.fromkeys(("command", "category", "capability"), "subject") | {"fix": "action", "workaround": "action"}
 _OUTPUT_ONLY = ("key", "date", "count", "prevented")
 
 
@@ -31,7 +28,7 @@ class _TextFirst(click.Command):
 
         ctx.ignore_unknown_options = True
         # An argument cannot hold NUL, so one in front is a mark that `log_command` can take off again.
-        return super().parse_args(ctx, ["\0" * is_text(word) + word for word in args])
+        return super().parse_args(ctx, ["\0" + word if is_text(word) else word for word in args])
 
 
 @click.command(cls=_TextFirst, options_metavar="", context_settings={"help_option_names": ["--help"]})
@@ -80,7 +77,10 @@ def log_command(kind: str, texts: tuple[str, ...], as_json: bool, **options: Any
 
 
 def _answer(result: LogResult, as_json: bool) -> None:
-    print_json(result.as_json()) if as_json else say(answers.logged(result))
+    if as_json:
+        print_json(result.as_json())
+    else:
+        say(answers.logged(result))
 
 
 def _refuse_option(word: str) -> None:

@@ -5,11 +5,11 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
 import click
 
 from memloop import text
+from memloop.capture import transcripts
 from memloop.cli.common import (
     confirm,
     folder_options,
@@ -21,11 +21,12 @@ from memloop.cli.common import (
     warn,
 )
 from memloop.errors import MemloopError
+from memloop.learnings import Learnings
 from memloop.mirror.experiences import AGENT
-
-if TYPE_CHECKING:
-    from memloop.learnings import Learnings
-    from memloop.transfer.portable import Bundle
+from memloop.store.experience_store import ExperienceStore
+from memloop.transfer import importing
+from memloop.transfer.exporting import experiences_of, write
+from memloop.transfer.portable import Bundle, from_folder
 
 _MOST_WARNINGS = 10
 
@@ -57,17 +58,14 @@ def export_command(to: str | None, agent: str | None, form: str, as_json: bool) 
         raise click.UsageError("--format json prints the experiences, so it takes no --to or --agent")
     learnings = open_learnings()
     if form == "json":
-        from memloop.transfer.exporting import experiences_of
-
-        print_json([experience.to_dict() for experience in experiences_of(_own_lessons(learnings))])
+        print_json([experience.to_dict() for experience in experiences_of(_own_entries(learnings))])
     elif elsewhere:
-        _export_to(_own_lessons(learnings), to, AGENT if agent is None else agent, as_json)
+        _export_to(_own_entries(learnings), to, AGENT if agent is None else agent, as_json)
     else:
         _show_mirror(learnings, as_json)
 
 
-def _own_lessons(learnings: Learnings) -> Bundle:
-    from memloop.transfer.portable import from_folder
+def _own_entries(learnings: Learnings) -> Bundle:
 
     source = from_folder(learnings.workspace)
     _pass_on(source.warnings)
@@ -85,18 +83,14 @@ def _show_mirror(learnings: Learnings, as_json: bool) -> None:
     mirror = learnings.mirror
     if not mirror.path:
         raise MemloopError(f"the mirror cannot be written ({mirror.trouble}); use --to DIR or --format json")
-    # So that a copy of that one file is whole.
-    mirror.db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+    mirror.checkpoint()
     if as_json:
-        (total,) = mirror.db.execute("SELECT count(*) FROM experiences").fetchone()
-        print_json({"path": mirror.path, "agent": AGENT, "experiences": total})
+        print_json({"path": mirror.path, "agent": AGENT, "experiences": mirror.count_experiences()})
     else:
         say(mirror.path)
 
 
 def _export_to(source: Bundle, folder: str | None, agent: str, as_json: bool) -> None:
-    from memloop.store.experience_store import ExperienceStore
-    from memloop.transfer.exporting import write
 
     with ExperienceStore(agent, folder) as store:
         added, removed = write(source, store)
@@ -136,13 +130,12 @@ def import_command(path: str | None, own: bool, transcripts: bool, as_json: bool
 
 
 def _import(path: str, own: bool, as_json: bool) -> None:
-    from memloop.transfer import importing
 
     if own:
         require_person("say that an import is their own")
     learnings, source = open_learnings(), importing.read(path)
     _pass_on(source.warnings)
-    lessons = text.plural(len(source.lessons), "lesson")
+    lessons = text.plural(len(source.entries), "lesson")
     if own and not confirm(f"Trust the {lessons} in {path} as your own? Agents will be shown them unasked."):
         raise MemloopError("nothing was imported; without --own they come in as source:external")
     with _progress("Importing") as progress:
@@ -159,7 +152,6 @@ def _import(path: str, own: bool, as_json: bool) -> None:
 
 
 def _mine(host: str | None, as_json: bool) -> None:
-    from memloop.capture import transcripts
 
     if host is not None and host not in transcripts.HOSTS:
         raise click.UsageError(f"there is no reader for {host!r}; use {' or '.join(transcripts.HOSTS)}")

@@ -127,7 +127,8 @@ class Judge:
             return 0.0
         rate = self.shown_rate if case.succeeded else self.hidden_rate
         right = 0.0 if case.applied.isdisjoint(keys) else 1 / rate
-        return right * RIGHT + (1 - right) * WRONG * case.recall.strict + (len(keys) - 1) * FURTHER_LINE
+        wrong = WRONG if case.recall.strict else 0.0
+        return right * RIGHT + (1 - right) * wrong + (len(keys) - 1) * FURTHER_LINE
 
     def points(self, evidence: Sequence[Case], setting: Setting) -> float:
         """What a hundred recalls would have earned."""

@@ -6,24 +6,21 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date, timedelta
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from memloop import clock
 from memloop.evaluate import replay
+from memloop.learnings import Learnings
 from memloop.ledger.entry import KINDS, SOURCES, Entry
 from memloop.ledger.folding.fold import fold
-from memloop.mirror import catalog
+from memloop.ledger.folding.record import Record
+from memloop.ledger.syntax import journal
 from memloop.recall import history
 from memloop.review import twins
 
-if TYPE_CHECKING:
-    from memloop.learnings import Learnings
-    from memloop.ledger.folding.record import Record
-    from memloop.ledger.syntax.journal import Row
-
 WEEKS = 12
 SERIES = ("entries", "repeats", "observed", "reported")
-_MOST_LESSONS = 3
+_MOST_RANKED = 3
 
 
 @dataclass
@@ -49,7 +46,7 @@ class Stats:
         return self.duplicates / self.active if self.active else 0.0
 
     def as_json(self) -> dict[str, Any]:
-        lessons = {"helped": self.helped, "recurring": self.recurring}
+        rankings = {"helped": self.helped, "recurring": self.recurring}
         return {
             "totals": self.totals,
             "weeks": [{"week": monday, **counts} for monday, counts in self.weeks.items()],
@@ -62,21 +59,21 @@ class Stats:
             "drift": self.drift and vars(self.drift),
         } | {
             name: [{"entry": entry.as_json(), "times": times} for entry, times in pairs]
-            for name, pairs in lessons.items()
+            for name, pairs in rankings.items()
         }
 
 
 def gather(learnings: Learnings) -> Stats:
     """The figures of this folder, from its ledgers, its journal and this machine's history."""
-    records = learnings.read(lambda mirror: fold(catalog.load(mirror.db, "1"), mirror.promote_at))
-    lessons = [record for record in records if not (record.entry.merged_into or record.purged)]
+    records = learnings.read(lambda mirror: fold(mirror.catalog.all(), mirror.promote_at))
+    roots = [record for record in records if not (record.entry.merged_into or record.purged)]
     # The mirror's entries are redacted, which a record's are not.
     entries = learnings.entries(all=True)
     active = [entry for entry in entries if entry.active]
     queue, recalls = learnings.queue(), history.read(learnings.workspace)
     return Stats(
-        totals=_totals(lessons),
-        weeks=_by_week(event for lesson in lessons for event in _events(lesson)),
+        totals=_totals(roots),
+        weeks=_by_week(event for root in roots for event in _events(root)),
         active=len(active),
         kinds={kind: sum(entry.kind == kind for entry in active) for kind in KINDS},
         sources={source: sum(entry.source == source for entry in active) for source in SOURCES},
@@ -91,13 +88,13 @@ def gather(learnings: Learnings) -> Stats:
     )
 
 
-def _rows(record: Record, counter: str, op: str) -> list[Row]:
+def _rows(record: Record, counter: str, op: str) -> list[journal.Row]:
     return [row for row in record.tallies[counter].live if row["op"] == op]
 
 
-def _events(lesson: Record) -> Iterator[tuple[str, str]]:
-    """The series and moment of all that is dated in a lesson's life. What was merged into it is a repeat."""
-    parts = sorted([lesson, *lesson.members], key=lambda part: part.entry.date or "~")
+def _events(root: Record) -> Iterator[tuple[str, str]]:
+    """The series and moment of all that is dated in an entry's life. What was merged into it is a repeat."""
+    parts = sorted([root, *root.members], key=lambda part: part.entry.date or "~")
     for part in parts:
         yield "entries" if part is parts[0] else "repeats", part.entry.date
         seen = _rows(part, "count", "seen")
@@ -108,13 +105,13 @@ def _events(lesson: Record) -> Iterator[tuple[str, str]]:
             yield "observed" if row.get("by") == "hook" else "reported", row.get("at", "")
 
 
-def _totals(lessons: list[Record]) -> dict[str, int]:
-    observed = sum(series == "observed" for lesson in lessons for series, _ in _events(lesson))
+def _totals(roots: list[Record]) -> dict[str, int]:
+    observed = sum(series == "observed" for root in roots for series, _ in _events(root))
     return {
-        "entries": len(lessons),
-        "repeats": sum(max(0, lesson.entry.count - 1) for lesson in lessons),
+        "entries": len(roots),
+        "repeats": sum(max(0, root.entry.count - 1) for root in roots),
         "observed": observed,
-        "reported": sum(lesson.entry.prevented for lesson in lessons) - observed,
+        "reported": sum(root.entry.prevented for root in roots) - observed,
     }
 
 
@@ -165,4 +162,4 @@ def _recurring(entries: list[Entry], recalls: list[history.Recall]) -> Iterator[
 
 
 def _most(counted: Iterable[tuple[Entry, int]]) -> list[tuple[Entry, int]]:
-    return sorted((pair for pair in counted if pair[1] > 0), key=lambda pair: -pair[1])[:_MOST_LESSONS]
+    return sorted((pair for pair in counted if pair[1] > 0), key=lambda pair: -pair[1])[:_MOST_RANKED]

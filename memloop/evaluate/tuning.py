@@ -4,21 +4,16 @@ from __future__ import annotations
 
 from memloop import clock, config, files, local
 from memloop.errors import MemloopError
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from memloop.evaluate.tuning_search import Tuning
-    from memloop.learnings import Learnings
+from memloop.evaluate import replay, tuning_search
+from memloop.evaluate.tuning_search import Tuning
+from memloop.learnings import Learnings
+from memloop.recall import history
 
 _LAST_RUN = "tune.date"
 
 
 def advise(learnings: Learnings) -> Tuning:
     """What the history says of the settings in force. Nothing is changed."""
-    # Late, since every `log` imports this module for `auto`.
-    from memloop.evaluate import replay, tuning_search
-    from memloop.recall import history
-
     evidence = replay.cases(history.read(learnings.workspace))
     return tuning_search.advise(evidence, replay.Setting.of(learnings.config))
 

@@ -6,7 +6,6 @@ from functools import lru_cache
 
 from memloop import clock
 from memloop.learnings import Learnings
-from memloop.mirror import index
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -47,15 +46,15 @@ class Lessons:
 
     def naming(self, command: Command) -> list[Entry]:
         """The entries that name a command like this one. Of many, those that are most like it."""
-        found = self._ask(lambda mirror: index.by_command(mirror, command.program, command.subcommand))
+        found = self._ask(lambda mirror: mirror.by_command(command.program, command.subcommand))
         found = [entry for entry in found if is_fit(entry) and entry.kind != "wish"]
-        return sorted(found, key=lambda entry: _promise(entry, command), reverse=True)[:_MOST_READ]
+        return sorted(found, key=lambda entry: _relevance(entry, command), reverse=True)[:_MOST_READ]
 
     def get(self, keys: Collection[str]) -> list[Entry]:
         return list(filter(is_fit, self._ask(lambda mirror: map(mirror.get, keys)))) if keys else []
 
     def _ask(self, question: Callable[[Mirror], Iterable[Entry | None]]) -> list[Entry]:
-        """What the mirrors answer. Of an entry that is in several, the nearest one's word counts."""
+        """The entries that `question` finds in any mirror. One that is in several is taken from the nearest."""
 
         def gather(mirrors: list[Mirror]) -> list[Entry]:
             found = []
@@ -69,7 +68,7 @@ class Lessons:
         return self.learnings.search(gather)
 
 
-def _promise(entry: Entry, command: Command) -> int:
+def _relevance(entry: Entry, command: Command) -> int:
     """A cheap guess at whether an entry is a trap for `command`: the words they share, and signs of a fix."""
     told = f"{entry.subject} {entry.what[:500]} {entry.context[:500]}"
     shared = sum(word in told for word in command.words[1:12])

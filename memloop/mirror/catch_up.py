@@ -12,9 +12,10 @@ from zlib import crc32
 from memloop import files, text
 from memloop.ledger import folder
 from memloop.ledger.syntax import decoding, items
-from memloop.mirror import catalog
-from memloop.mirror.mirror import Mirror, stamp
+from memloop.mirror import tables
+from memloop.mirror.catalog import Catalog
 from memloop.store import database
+from memloop.workspace import Workspace
 
 # What a hook may take on while the agent waits.
 _QUICK_BYTES = 8_000_000
@@ -26,46 +27,48 @@ class _TooLarge(Exception):
     pass
 
 
-def run(mirror: Mirror, most: float = float("inf")) -> None:
+def run(db: sqlite3.Connection, workspace: Workspace, promote_at: int, most: float = float("inf")) -> None:
     """Bring the mirror up to date, in one transaction."""
     # All that a rebuild makes lives to its end, so the collector would walk it again and again for nothing.
     collecting = gc.isenabled()
     gc.disable()
     try:
-        _run(mirror, most)
+        _run(db, workspace, promote_at, most)
     finally:
         if collecting:
             gc.enable()
 
 
-def _run(mirror: Mirror, most: float) -> None:
-    db = mirror.db
+def _run(db: sqlite3.Connection, workspace: Workspace, promote_at: int, most: float) -> None:
+    catalog = Catalog(db, promote_at)
     with database.transaction(db):
         first = not db.execute("SELECT 1 FROM items").fetchone()
         pieces: list[tuple[str, str, bool]] = []
         gone: list[int] = []
-        for name in mirror.stale():
-            _compare(mirror, name, pieces, gone)
+        for name in tables.stale(db, workspace, promote_at):
+            _compare(db, workspace, name, pieces, gone)
         if len(pieces) + len(gone) > most:
             raise _TooLarge
-        names = catalog.remove(db, [item for number in gone for item in catalog.load(db, "number = ?", number)])
+        names = catalog.remove([item for number in gone for item in catalog.numbered(number)])
         added = [item for piece in pieces if (item := items.read(*piece))]
-        names |= catalog.add(db, added)
-        if db.execute("UPDATE mirror SET promote_at = ?1 WHERE promote_at != ?1", (mirror.promote_at,)).rowcount:
+        names |= catalog.add(added)
+        if db.execute("UPDATE mirror SET promote_at = ?1 WHERE promote_at != ?1", (promote_at,)).rowcount:
             if most < db.execute("SELECT count(*) FROM items").fetchone()[0]:
                 raise _TooLarge
-            catalog.refold(db, names, mirror.promote_at, catalog.load(db, "1"))
+            catalog.refold(names, catalog.all())
         else:
-            catalog.refold(db, names, mirror.promote_at, added if first else None)
+            catalog.refold(names, added if first else None)
 
 
-def _compare(mirror: Mirror, name: str, pieces: list[tuple[str, str, bool]], gone: list[int]) -> None:
+def _compare(
+    db: sqlite3.Connection, workspace: Workspace, name: str, pieces: list[tuple[str, str, bool]], gone: list[int]
+) -> None:
     """Add to `pieces` what is new in a file, and to `gone` the numbers of the items that it lost."""
-    db, present = mirror.db, name in folder.sources(mirror.workspace)
-    current = stamp(mirror.workspace, name)
-    data = files.read(mirror.workspace.path(name)) if present else b""
+    present = name in folder.sources(workspace)
+    current = tables.stamp(workspace, name)
+    data = files.read(workspace.path(name)) if present else b""
     stored = defaultdict(list)
-    if (source := _appended(mirror, name, data)) is None:
+    if (source := _appended(db, name, data)) is None:
         source = decoding.decode(data)
         for number, raw in db.execute("SELECT number, raw FROM items WHERE file = ?", (name,)):
             stored[raw].append(number)
@@ -81,9 +84,9 @@ def _compare(mirror: Mirror, name: str, pieces: list[tuple[str, str, bool]], gon
         db.execute("INSERT INTO files VALUES (?, ?, ?, ?, ?)", facts)
 
 
-def _appended(mirror: Mirror, name: str, data: bytes) -> str | None:
+def _appended(db: sqlite3.Connection, name: str, data: bytes) -> str | None:
     """The end of a file, if all that happened to it is that somebody appended one-line items."""
-    known = mirror.db.execute("SELECT size, crc FROM files WHERE name = ? AND plain", (name,)).fetchone()
+    known = db.execute("SELECT size, crc FROM files WHERE name = ? AND plain", (name,)).fetchone()
     if not known or data[known[0] - 1 : known[0]] != b"\n" or crc32(data[: known[0]]) != known[1]:
         return None
     added = data[known[0] :].decode("utf-8", "surrogateescape")
@@ -99,26 +102,27 @@ def _plain(name: str, source: str) -> bool:
     return not scan.conflicted(source) and not scan.closing(source)
 
 
-def run_if_quick(mirror: Mirror) -> None:
-    """Catch up now if little has changed, else in a process of its own; not at all if another is at it."""
-    paths = [os.path.join(mirror.workspace.folder, name) for name in mirror.stale()]
+def try_quickly(db: sqlite3.Connection, workspace: Workspace, promote_at: int) -> bool:
+    """Catch up, unless another process is at it. False, with nothing done, if too much has changed."""
+    paths = [os.path.join(workspace.folder, name) for name in tables.stale(db, workspace, promote_at)]
+    if sum(map(os.path.getsize, filter(os.path.isfile, paths))) > _QUICK_BYTES:
+        return False
     try:
-        if sum(map(os.path.getsize, filter(os.path.isfile, paths))) > _QUICK_BYTES:
-            raise _TooLarge
-        run(mirror, _QUICK_ITEMS)
+        run(db, workspace, promote_at, _QUICK_ITEMS)
     except _TooLarge:
-        if mirror.path:
-            _start_in_background(mirror)
+        return False
     except sqlite3.OperationalError as error:
         if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY:
             raise
+    return True
 
 
-def _start_in_background(mirror: Mirror) -> None:
+def start_in_background(workspace: Workspace) -> None:
+    """Catch up in a process of its own, unless one was started a moment ago."""
     from memloop import background
 
-    marker = mirror.workspace.local("catching-up")
+    marker = workspace.local("catching-up")
     if os.path.exists(marker) and abs(time.time() - os.path.getmtime(marker)) < _RESTART_SECONDS:
         return
     files.write(marker, b"", private=True)
-    background.start("memloop", "--dir", mirror.workspace.root, "export")
+    background.start("memloop", "--dir", workspace.root, "export")

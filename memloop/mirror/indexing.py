@@ -10,7 +10,7 @@ from memloop.match import scoring
 from memloop.match.commands import programs, shell
 from memloop.match.incidents import sameness
 from memloop.match.words import tokens
-from memloop.mirror import index
+from memloop.mirror import index, tables
 from memloop.store import embeddings
 from memloop.text import both_ends
 
@@ -26,8 +26,8 @@ _MOST_WORDINGS = 30
 _COMMAND_WORDS = programs.KNOWN | {name.split()[0] for name in programs.LAUNCHERS} | {"run", "python3", "pip3"}
 
 
-def apply(db: Connection, changes: Iterable[tuple[int, Entry | None, Entry | None]]) -> None:
-    """Bring the index in line with entries that were added, changed or removed."""
+def update(db: Connection, changes: Iterable[tuple[int, Entry | None, Entry | None]]) -> None:
+    """Index the entries that changed, each given as its number, its old state and its new one."""
     added: dict[str, list[int]] = defaultdict(list)
     removed: dict[str, set[int]] = defaultdict(set)
     rows, gone = [], []
@@ -52,14 +52,7 @@ def apply(db: Connection, changes: Iterable[tuple[int, Entry | None, Entry | Non
 
 
 def _indexed(entry: Entry) -> tuple[object, ...]:
-    texts = (
-        entry.kind,
-        entry.subject,
-        entry.what,
-        entry.action,
-        entry.context,
-        list(map(tuple, entry.wordings)),
-    )
+    texts = (entry.kind, entry.subject, entry.what, entry.action, entry.context, list(map(tuple, entry.wordings)))
     return *texts, entry.active, entry.external, entry.muted, entry.expires, _important(entry)
 
 
@@ -91,7 +84,7 @@ def _describe(entry: Entry) -> tuple[list[str], list[str], list[str], list[str]]
         extra = [term for term in dict.fromkeys(tokens.search_terms(both_ends(more, _LONGEST))) if term not in known]
     commands = _commands(entry)
     for program, subcommand, _ in (line.lstrip("!").split("\t") for line in commands):
-        marks.append(index.command_mark(program, subcommand, _important(entry)))
+        marks.append(tables.command_mark(program, subcommand, _important(entry)))
     return terms, extra, commands, [index.EVERY, *marks]
 
 
@@ -112,12 +105,13 @@ def _commands(entry: Entry) -> list[str]:
             for command in shell.commands_in(text):
                 fields = (command.program, command.subcommand, " ".join(scoring.flag_names(command)))
                 if "".join(fields).isprintable():
-                    lines["!" * (at == 0) + "\t".join(fields)] = None
+                    prefix = "!" if at == 0 else ""
+                    lines[prefix + "\t".join(fields)] = None
     return list(lines)
 
 
 def _may_name_command(text: str) -> bool:
-    """A quick look that spares most prose the parser, which is a third of the time of a rebuild."""
+    """False for plain prose, so that the shell parser, a third of a rebuild's time, can be skipped."""
     if "`" in text or " -" in text or "=" in text or "./" in text:
         return True
     return not _COMMAND_WORDS.isdisjoint(text.lower().replace(",", " ").replace(";", " ").split())
@@ -132,7 +126,7 @@ def _post(db: Connection, added: dict[str, list[int]], removed: dict[str, set[in
     lists = {term: array("I", numbers) for term, numbers in added.items() if numbers}
     if db.execute("SELECT 1 FROM postings LIMIT 1").fetchone():
         changed = lists.keys() | {term for term, numbers in removed.items() if numbers}
-        for term, stored in index.postings(db, changed).items():
+        for term, stored in index.Index(db).postings(changed).items():
             leaving = removed.get(term)
             kept = array("I", [number for number in stored if number not in leaving] if leaving else bytes(stored))
             lists[term] = kept + lists.get(term, array("I"))

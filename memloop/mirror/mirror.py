@@ -1,6 +1,7 @@
 """The mirror: the folded entries in SQLite, so that no command has to read a whole ledger.
 
 It is a cache. A damaged one is deleted, and one that cannot be written is stood in for by one in memory.
+A hook opens it before every command, so what writes or searches it is imported late.
 """
 
 from __future__ import annotations
@@ -8,41 +9,29 @@ from __future__ import annotations
 import json
 import os
 import sqlite3
-import time
-from zlib import crc32
 
-from memloop import files
+from memloop import clock, files
 from memloop.errors import MemloopError
 from memloop.ledger import folder
 from memloop.ledger.entry import KINDS, Entry
-from memloop.mirror import index
+from memloop.mirror import tables
 from memloop.store import database
 from memloop.version import __version__
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable
+    from collections.abc import Callable, Iterable, Mapping, Sequence
     from typing import TypeVar
 
+    from memloop.mirror.catalog import Catalog
+    from memloop.mirror.index import Index
     from memloop.workspace import Workspace
 
     T = TypeVar("T")
 
-VERSION = 4  # raise it with any change to these tables or to what folding makes of a file
-_SCHEMA = (
-    "CREATE TABLE mirror(identity TEXT, promote_at INTEGER)",
-    "CREATE TABLE files(name TEXT PRIMARY KEY, stamp TEXT, size INTEGER, crc INTEGER, plain INTEGER)",
-    "CREATE TABLE items(number INTEGER PRIMARY KEY AUTOINCREMENT, file TEXT, raw BLOB, multiline INTEGER)",
-    "CREATE INDEX items_by_file ON items(file)",
-    "CREATE TABLE names(name TEXT, item INTEGER, PRIMARY KEY(name, item)) WITHOUT ROWID",
-    "CREATE TABLE entries(number INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT UNIQUE, id TEXT COLLATE NOCASE,"
-    " kind TEXT, active INTEGER, external INTEGER, muted INTEGER, expires TEXT, status TEXT,"
-    " unsettled INTEGER, data TEXT)",
-    "CREATE INDEX entries_by_id ON entries(id)",
-    "CREATE INDEX entries_queued ON entries(status) WHERE status != ''",
-    "CREATE INDEX entries_unsettled ON entries(unsettled) WHERE unsettled",
-)
-_encode = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False).encode
+SQLITE_VERSION = sqlite3.sqlite_version
+_ATTEMPTS = 4
+_MOST_BY_COMMAND = 25
 _WAIT_SECONDS = 1.0
 _UNAVAILABLE = (
     sqlite3.SQLITE_BUSY,
@@ -56,6 +45,10 @@ _UNAVAILABLE = (
 )
 
 
+class MirrorError(MemloopError):
+    """The database fails even after it was replaced."""
+
+
 class Mirror:
     """The entries of one workspace. An impatient mirror, a hook's, would rather be behind than wait."""
 
@@ -63,12 +56,13 @@ class Mirror:
         self.workspace, self.promote_at, self.scope, self.patient = workspace, promote_at, scope, patient
         self.needs_counts = patient  # whether to catch up for what hooks have counted, too
         self.path = ""  # empty while the database is in memory
-        self.trouble = ""  # why it is
+        self.trouble = ""  # why it is in memory
         self._db: sqlite3.Connection | None = None
         self._inode = 0
 
     @property
     def db(self) -> sqlite3.Connection:
+        """The connection, for this package alone."""
         if self._db is None:
             self._open()
         assert self._db is not None
@@ -79,45 +73,125 @@ class Mirror:
             self._db.close()
         self._db = None
 
+    @property
+    def index(self) -> Index:
+        """The search index, on the present connection."""
+        from memloop.mirror.index import Index
+
+        return Index(self.db)
+
+    @property
+    def catalog(self) -> Catalog:
+        """The files' items, on the present connection."""
+        from memloop.mirror.catalog import Catalog
+
+        return Catalog(self.db, self.promote_at)
+
+    def load(self, numbers: Iterable[int]) -> dict[int, Entry]:
+        """The entries with these numbers."""
+        return tables.load(self.db, numbers)
+
+    def get(self, key: str) -> Entry | None:
+        return next(iter(self._where("key = ?", key)), None)
+
+    def with_id(self, id: str) -> list[Entry]:
+        return self._where("id = ?", id)
+
+    def all(self) -> list[Entry]:
+        return self._where("1")
+
+    def active(self) -> list[Entry]:
+        return self._where("active")
+
+    def with_status(self, *statuses: str) -> list[Entry]:
+        """The entries whose promotion has one of these statuses."""
+        return self._where(f"status != '' AND status IN ({','.join('?' for _ in statuses)})", *statuses)
+
+    def _where(self, condition: str, *values: object) -> list[Entry]:
+        """The entries that meet an SQL condition: errors, then learnings, then wishes, each as they came."""
+        rows = self.db.execute(f"SELECT number, data FROM entries WHERE {condition}", values)
+        return sorted((tables.from_json(data) for _, data in sorted(rows)), key=lambda entry: KINDS.index(entry.kind))
+
+    def marked(self, mark: str) -> Sequence[int]:
+        """The numbers of the entries that are indexed under `mark`, oldest first."""
+        row = self.db.execute("SELECT numbers FROM postings WHERE term = ?", (mark,)).fetchone()
+        return memoryview(row[0]).cast("I") if row else ()
+
+    def hidden(self, *, external: bool = False, muted: bool = False) -> set[int]:
+        """The numbers of the entries that have expired, and on request of the external and the muted ones."""
+        rows = self.db.execute(
+            "SELECT number FROM documents WHERE (external OR muted OR expires > '')"
+            " AND (external AND ? OR muted AND ? OR expires > '' AND expires < ?)",
+            (external, muted, clock.today()),
+        )
+        return {number for (number,) in rows}
+
+    def by_command(self, program: str, subcommand: str = "") -> list[Entry]:
+        """The entries that hooks may show and that name this command, then those that name its program alone.
+
+        Within each, the important ones come first, and then the newest.
+        """
+        marks = [tables.command_mark(program, name, first) for name in (subcommand, "") for first in (True, False)]
+        lists = [self.marked(mark) for mark in marks if mark.isprintable()]
+        without = self.hidden(external=True, muted=True) if any(lists) else set()
+        newest = [number for numbers in lists for number in numbers[::-1][: _MOST_BY_COMMAND + len(without)]]
+        shown = [number for number in dict.fromkeys(newest) if number not in without]
+        return list(self.load(shown[:_MOST_BY_COMMAND]).values())
+
+    def count_experiences(self) -> int:
+        return int(self.db.execute("SELECT count(*) FROM experiences").fetchone()[0])
+
+    def checkpoint(self) -> None:
+        """Move everything into the database's main file, so that a copy of that one file is whole."""
+        self.db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+
+    def is_sound(self) -> bool:
+        """Whether SQLite finds no damage in the database."""
+        try:
+            return bool(self.db.execute("PRAGMA quick_check(1)").fetchone() == ("ok",))
+        except sqlite3.DatabaseError:
+            return False
+
+    def refresh(self) -> Mirror:
+        """Catch up with the files, if any has changed. Returns this mirror."""
+        if self._db is not None and not self._db.in_transaction and self._detached():
+            self.close()
+        recovering([self], self._catch_up)
+        return self
+
+    def begin(self) -> None:
+        """Catch up, and keep other processes from doing so until `commit` or `rollback`."""
+        recovering([self.refresh()], self._begin)
+
+    def _begin(self) -> None:
+        from memloop.mirror import catch_up
+
+        self.db.execute("BEGIN IMMEDIATE")
+        try:
+            catch_up.run(self.db, self.workspace, self.promote_at)
+        except BaseException:
+            self.rollback()
+            raise
+
+    def checksums(self) -> dict[str, int]:
+        """By name, the checksums of the files in which one line can change without affecting another."""
+        return dict(self.db.execute("SELECT name, crc FROM files WHERE plain AND crc IS NOT NULL"))
+
+    def commit(self, written: Mapping[str, int | None]) -> None:
+        """Keep what was done since `begin`. `written` has the new checksum of each file that was written."""
+        try:
+            for name, checksum in written.items():
+                size = os.path.getsize(self.workspace.path(name))
+                self.db.execute("INSERT OR REPLACE INTO files VALUES (?, '', ?, ?, 1)", (name, size, checksum))
+            self.db.commit()
+        except sqlite3.DatabaseError:
+            pass  # The files have it all, and the mirror will catch up.
+
     def rollback(self) -> None:
         if self._db is not None:
             self._db.rollback()
 
-    def load(self, numbers: Iterable[int]) -> dict[int, Entry]:
-        """The entries with these numbers."""
-        query = "SELECT data FROM entries WHERE number = ?"
-        rows = {number: self.db.execute(query, (number,)).fetchone() for number in numbers}
-        return {number: thaw(row[0]) for number, row in rows.items() if row}
-
-    def where(self, condition: str, *values: object) -> list[Entry]:
-        """The entries that meet an SQL condition: errors, then learnings, then wishes, each as they came."""
-        rows = self.db.execute(f"SELECT number, data FROM entries WHERE {condition}", values)
-        return sorted((thaw(data) for _, data in sorted(rows)), key=lambda entry: KINDS.index(entry.kind))
-
-    def get(self, key: str) -> Entry | None:
-        return next(iter(self.where("key = ?", key)), None)
-
-    def all(self) -> list[Entry]:
-        return self.where("1")
-
-    def refresh(self) -> Mirror:
-        """Catch up with the files, if any has changed."""
-        return self.fresh(lambda: self)
-
-    def fresh(self, work: Callable[[], T]) -> T:
-        """Catch up and do `work`. If the database fails either, do both again on a new one."""
-        if self._db is not None and not self._db.in_transaction and self._detached():
-            self.close()
-        for _ in range(3):
-            try:
-                self._refresh()
-                return work()
-            except (sqlite3.DatabaseError, json.JSONDecodeError) as error:
-                self.recover(error)
-        self._refresh()
-        return work()
-
-    def recover(self, error: Exception) -> None:
+    def _replace(self, error: Exception) -> None:
         """Delete a damaged database, or go on in memory beside one that is locked, full or read-only."""
         if getattr(error, "sqlite_errorcode", 0) & 0xFF in _UNAVAILABLE:
             self._move_to_memory(str(error))
@@ -149,14 +223,13 @@ class Mirror:
 
     def _claim(self, db: sqlite3.Connection) -> None:
         """Make our tables, or check that they are ours: a cloned repo may have brought a forged database."""
-        identity = f"{__version__} {VERSION} {index.VERSION} {self._inode if self.path else 0}"
+        identity = f"{__version__} {tables.VERSION} {self._inode if self.path else 0}"
         made = "SELECT 1 FROM sqlite_master WHERE name = 'mirror'"
         if not db.execute(made).fetchone():
             with database.transaction(db):
                 if not db.execute(made).fetchone():
-                    for statement in _SCHEMA:
+                    for statement in tables.SCHEMA:
                         db.execute(statement)
-                    index.create(db)
                     db.execute("INSERT INTO mirror VALUES (?, ?)", (identity, self.promote_at))
         if db.execute("SELECT identity FROM mirror").fetchall() != [(identity,)]:
             raise sqlite3.DatabaseError("this mirror was made elsewhere or by another version")
@@ -176,70 +249,32 @@ class Mirror:
         if memory is None:
             self._claim(self._db)
 
-    def _refresh(self) -> None:
-        stale = self.stale()
+    def _catch_up(self) -> None:
+        stale = tables.stale(self.db, self.workspace, self.promote_at)
         if not stale or (stale == [folder.PENDING] and not self.needs_counts and not self._overruled()):
             return
         from memloop.mirror import catch_up
 
         if self.patient:
-            catch_up.run(self)
-        else:
-            catch_up.run_if_quick(self)
+            catch_up.run(self.db, self.workspace, self.promote_at)
+        elif not catch_up.try_quickly(self.db, self.workspace, self.promote_at) and self.path:
+            catch_up.start_in_background(self.workspace)
 
     def _overruled(self) -> bool:
         """Whether hooks noted the one thing that changes what the next hook does."""
         return b'"overruled"' in files.read(self.workspace.path(folder.PENDING))
 
-    def stale(self) -> list[str]:
-        """The files whose content is not what was mirrored."""
-        known = {name: rest for name, *rest in self.db.execute("SELECT name, stamp, crc FROM files")}
-        names = folder.sources(self.workspace)
-        if self.db.execute("SELECT promote_at FROM mirror").fetchone() != (self.promote_at,):
-            return names
-        changed = [name for name in names if not self._unchanged(name, *known.get(name, (None, 0)))]
-        return changed + sorted(known.keys() - set(names))
 
-    def _unchanged(self, name: str, known_stamp: str | None, known_crc: int | None) -> bool:
-        current = stamp(self.workspace, name)
-        if current and current == known_stamp:
-            return True
-        if known_crc is None or crc32(files.read(self.workspace.path(name))) != known_crc:
-            return False
-        if current and known_stamp is not None:
-            self._restamp(name, current, known_crc)
-        return True
-
-    def _restamp(self, name: str, current: str, crc: int) -> None:
-        """Spare the next reader the checksum, unless that means waiting."""
-        (wait,) = self.db.execute("PRAGMA busy_timeout").fetchone()
-        self.db.execute("PRAGMA busy_timeout = 0")
+def recovering(mirrors: Sequence[Mirror], work: Callable[[], T]) -> T:
+    """What `work` returns. If a database fails it, the mirrors are replaced and caught up, and it starts again."""
+    for attempt in range(_ATTEMPTS):
         try:
-            self.db.execute("UPDATE files SET stamp = ? WHERE name = ? AND crc = ?", (current, name, crc))
-        except sqlite3.OperationalError:
-            pass
-        finally:
-            self.db.execute(f"PRAGMA busy_timeout = {wait}")
-
-
-def stamp(workspace: Workspace, name: str) -> str:
-    """What changes when a file does. Empty while the file is so new that it could change unnoticed."""
-    try:
-        status = os.stat(os.path.join(workspace.folder, name))
-    except (FileNotFoundError, NotADirectoryError):
-        return "absent"
-    tick = 0.05 if status.st_mtime_ns % 10_000_000 else 2.0
-    if abs(time.time() - status.st_mtime) < tick:
-        return ""
-    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
-
-
-def freeze(entry: Entry) -> str:
-    """An entry as JSON, without the fields that have their default."""
-    return _encode({name: value for name, value in vars(entry).items() if value or getattr(Entry, name, True)})
-
-
-def thaw(data: str) -> Entry:
-    entry = Entry.__new__(Entry)
-    vars(entry).update(json.loads(data))
-    return entry
+            if attempt:
+                for mirror in mirrors:
+                    mirror._catch_up()
+            return work()
+        except (sqlite3.DatabaseError, json.JSONDecodeError) as error:
+            reason = str(error)
+            for mirror in mirrors:
+                mirror._replace(error)
+    raise MirrorError(f"the mirror keeps failing ({reason}); delete .learnings/.local/{database.FILE} and try again")

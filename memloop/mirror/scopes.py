@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def others(workspace: Workspace, opened: dict[str, Mirror], patient: bool) -> list[Mirror]:
-    """The caught-up mirrors of the other scopes, kept in `opened`. Trouble in one is not this repo's."""
+    """The caught-up mirrors of the other scopes, kept in `opened`. One that cannot be opened is left out."""
     found = []
     roots = dict.fromkeys(git.other_worktrees(workspace.root), "worktree") | {user_folder(): "global"}
     for root, scope in roots.items():
@@ -33,7 +33,9 @@ def others(workspace: Workspace, opened: dict[str, Mirror], patient: bool) -> li
 def find(mirror: Mirror, ref: str, everywhere: Callable[[], list[Mirror]] = list) -> Entry:
     """The entry with this id or key. Ids repeat between folders, so only a key reaches the others."""
     name = text.legible(ref).strip().removeprefix("id:").removeprefix("key:").strip("[]")
-    found = mirror.where("key = ?", name.lower()) or mirror.where("id = ?", name)
+    if entry := mirror.get(name.lower()):
+        return entry
+    found = mirror.with_id(name)
     if len(found) == 1:
         return found[0]
     if found:

@@ -11,8 +11,6 @@ from memloop.mirror import index
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable
-
     from memloop.mirror.mirror import Mirror
 
 _BY_KEYWORDS = 20
@@ -34,56 +32,37 @@ class Candidate:
 
 def find(mirror: Mirror, query: Query, wanted: int, without: set[int], *, semantic: bool) -> list[Candidate]:
     """The best entries for `query` and some more, best first."""
-    rarity = index.rarities(mirror.db, query.terms())
+    rarity = mirror.index.rarities(query.terms())
     weights = {
         other: query.weights[term] * scoring.worth(term, other, rarity)
         for term, others in query.synonyms.items()
         for other in others
     }
     weights |= {term: weight * rarity[term] for term, weight in query.weights.items()}
-    numbers = index.nearest(mirror.db, weights, _BY_KEYWORDS + wanted, without)
-    cosines = cosines_with(mirror, query.text) if semantic else {}
+    numbers = mirror.index.nearest(weights, _BY_KEYWORDS + wanted, without)
+    cosines = mirror.index.cosines(query.text) if semantic else {}
     closest = sorted(cosines.keys() - without, key=cosines.__getitem__, reverse=True)[: _BY_VECTOR + wanted]
     # One character of a longer Chinese query is no more a shared word than one letter is.
     telling = {term for term in query.weights if len(term) > 1} or set(query.weights)
     found = []
-    for number, document in index.documents(mirror.db, {*numbers, *closest}).items():
+    for number, document in mirror.index.documents({*numbers, *closest}).items():
         evidence, cosine = scoring.evidence(query, document, rarity), cosines.get(number)
         if evidence >= _LEAST_EVIDENCE or (cosine or 0) >= _LEAST_COSINE or telling & document.counts.keys():
             found.append(Candidate(number, document, query, evidence, cosine))
     return sorted(found, key=lambda candidate: (-candidate.match, -candidate.number))
 
 
-def cosines_with(
-    mirror: Mirror,
-    text: str,
-    numbers: Iterable[int] | None = None,
-    progress: Callable[[int, int], None] | None = None,
-) -> dict[int, float]:
-    """How close these entries, or all, are to `text` in meaning. Computes the vectors that are missing."""
-    from memloop.store import embeddings
-
-    digests = index.digests(mirror.db, numbers)
-
-    def texts(missing: set[str]) -> dict[str, str]:
-        entries = mirror.load([number for number, digest in digests.items() if digest in missing])
-        return {digests[number]: index.gist(entry) for number, entry in entries.items()}
-
-    found = embeddings.cosines(mirror.db, index.VECTORS, set(digests.values()), texts, text, progress)
-    return {number: found[digest] for number, digest in digests.items() if digest in found}
-
-
 def second_try(mirror: Mirror, query: Query, wanted: int, without: set[int]) -> list[Candidate]:
-    """For someone who asked in a few words and got nothing: the words completed, corrected or as typed."""
+    """The candidates for a short query that found nothing, with its words completed, corrected or as typed."""
     if not query.weights:
         return _literally(mirror, query, without)
     if len(query.weights) > _SHORT_QUERY:
         return []
     odd = [term for term in query.weights if len(term) > 4 and term.isalpha() and not vocabulary.is_common(term)]
-    spellings = [_spelling(term, index.terms_from(mirror.db, term[:2])) for term in odd]
-    mended = Query("", query.kind)
-    mended.weights = dict.fromkeys(filter(None, spellings), scoring.SYNONYM)
-    return find(mirror, mended, wanted, without, semantic=False)
+    spellings = [_spelling(term, mirror.index.terms_from(term[:2])) for term in odd]
+    corrected = Query("", query.kind)
+    corrected.weights = dict.fromkeys(filter(None, spellings), scoring.SYNONYM)
+    return find(mirror, corrected, wanted, without, semantic=False)
 
 
 def _spelling(term: str, known: list[str]) -> str | None:
@@ -106,12 +85,8 @@ def _literally(mirror: Mirror, query: Query, without: set[int]) -> list[Candidat
     if not any(map(str.isalnum, phrase)) or not phrase.isprintable():
         return []
     first_word = re.findall(r"[^\W_]+", phrase)[0]
-    rows = mirror.db.execute(
-        "SELECT number FROM entries WHERE active AND data LIKE ? ORDER BY number DESC LIMIT 500",
-        (f"%{first_word}%",),
-    )
     whole = re.compile(rf"(?<![a-z0-9]){re.escape(phrase)}(?![a-z0-9])")
-    entries = mirror.load([number for (number,) in rows if number not in without])
+    entries = mirror.load([number for number in mirror.index.containing(first_word) if number not in without])
     numbers = [number for number, entry in entries.items() if whole.search(index.gist(entry).lower())]
-    documents = index.documents(mirror.db, numbers[:_BY_KEYWORDS])
+    documents = mirror.index.documents(numbers[:_BY_KEYWORDS])
     return [Candidate(number, document, query, 0.0, None) for number, document in documents.items()]

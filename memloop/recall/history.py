@@ -54,7 +54,7 @@ class Recall:
 
 
 def _within(number: float, limit: float = 2**35) -> float:
-    """A number that replaying can do arithmetic on: a cloned repo may bring a history of its own."""
+    """`number`, or ValueError if it is out of range: a cloned repo may bring a history of its own."""
     if not 0 <= number <= limit:
         raise ValueError(f"{number} is out of range")
     return number
@@ -93,12 +93,7 @@ def warned(workspace: Workspace, keys: list[str], *, conversation: str = "") -> 
 
 def _candidate(hit: Hit) -> dict[str, Any]:
     entry = hit.entry
-    facts = (
-        min(entry.count, 2**35),
-        min(entry.prevented, 2**35),
-        entry.severity,
-        entry.last_seen or entry.date,
-    )
+    facts = (min(entry.count, 2**35), min(entry.prevented, 2**35), entry.severity, entry.last_seen or entry.date)
     return vars(Weighed(entry.key, round(hit.match, 3), round(hit.score, 3), *facts))
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 from memloop import clock
 from memloop.match import scoring
 from memloop.match.query import KINDS, Query
-from memloop.mirror import index
 from memloop.recall import candidates
 
 TYPE_CHECKING = False
@@ -71,7 +70,7 @@ def recall(
     semantic = semantic and bool(asked.weights) and _semantic()
     ranked: list[_Found] = []
     for mirror in mirrors:
-        without = index.hidden(mirror.db, external=strict, muted=hooks)
+        without = mirror.hidden(external=strict, muted=hooks)
         best = candidates.find(mirror, asked, top_k, without, semantic=semantic)
         if not best and not strict:
             best = candidates.second_try(mirror, asked, top_k, without)
@@ -125,7 +124,7 @@ def _varied(ranked: list[_Found], top_k: int, *, twins: bool) -> list[Hit]:
 
 def embed(mirror: Mirror, progress: Callable[[int, int], None] | None = None) -> None:
     """Compute the vectors that are missing now, which the first semantic recall would otherwise wait for."""
-    candidates.cosines_with(mirror, "any text", progress=progress)
+    mirror.index.cosines("any text", progress=progress)
 
 
 def certain(mirror: Mirror, command: str, output: str) -> Entry | None:
@@ -133,7 +132,7 @@ def certain(mirror: Mirror, command: str, output: str) -> Entry | None:
     from memloop.match.incidents.occurrence import Failure
 
     failure = Failure(command, output)
-    without = index.hidden(mirror.db, external=True)
+    without = mirror.hidden(external=True)
     best = candidates.find(mirror, Query(output, "error"), 0, without, semantic=False)[:8]
     entries = mirror.load([candidate.number for candidate in best])
     for entry in (entries[candidate.number] for candidate in best if candidate.number in entries):

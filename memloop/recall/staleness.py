@@ -1,4 +1,4 @@
-"""Lessons whose ground may be gone: git shows that a cited file was deleted, or a retry overruled them."""
+"""Entries that may no longer hold: git shows that a cited file was deleted, or a retry overruled them."""
 
 from __future__ import annotations
 
@@ -55,20 +55,10 @@ def _absent(workspace: Workspace, path: str) -> bool:
 def _deletions(workspace: Workspace, paths: set[str], since: str) -> dict[str, str]:
     """The day on which each file was last deleted or renamed away."""
     # --no-show-signature: a repository's settings could otherwise have git start another program.
-    command = [
-        "--literal-pathspecs",
-        "log",
-        "--no-show-signature",
-        "--no-renames",
-        "--diff-filter=D",
-        "--relative",
-    ]
-    command += [
-        "--name-only",
-        "--format=%x00%cd",
-        "--date=short-local",
-        *([f"--since={since} 00:00"] if since else []),
-    ]
+    command = ["--literal-pathspecs", "log", "--no-show-signature", "--no-renames", "--diff-filter=D", "--relative"]
+    command += ["--name-only", "--format=%x00%cd", "--date=short-local"]
+    if since:
+        command.append(f"--since={since} 00:00")
     log = git.run(workspace.root, *command, "--", *(sorted(paths) if len(paths) <= _MOST_PATHSPECS else ["."]))
     deleted: dict[str, str] = {}
     for commit in reversed((log or "").split("\0")[1:]):

@@ -32,7 +32,7 @@ def survey(mirror: Mirror) -> tuple[list[Group], list[tuple[Entry, Entry]]]:
     """Groups of probable repeats, the most valuable first; and contradicting pairs, the older entry first."""
     links: Links = defaultdict(dict)
     contradictions = {}
-    entries = sorted(mirror.where("active"), key=lambda entry: entry.date)[-_NEWEST:]
+    entries = sorted(mirror.active(), key=lambda entry: entry.date)[-_NEWEST:]
     for entry in entries:
         for other, likeness, opposite in dedupe.neighbours(mirror, entry):
             if not _comparable(entry, other):

@@ -41,7 +41,7 @@ def keep(change: Change, entry: Entry) -> None:
 
 
 def _promoted(learnings: Learnings) -> list[Entry]:
-    return learnings.read(lambda mirror: mirror.where("status != '' AND status = 'promoted'"))
+    return learnings.read(lambda mirror: mirror.with_status("promoted"))
 
 
 def _root(learnings: Learnings, entry: Entry) -> Entry:
@@ -77,11 +77,14 @@ def groundless(learnings: Learnings) -> list[Concern]:
 
 def persistent(learnings: Learnings) -> list[Concern]:
     """Rejected rules whose mistake has since been made as often again."""
-    rejected = learnings.read(lambda mirror: mirror.where("status != '' AND status = 'rejected' AND active"))
+    rejected = learnings.read(lambda mirror: mirror.with_status("rejected"))
     return [
         Concern(entry, f"it was rejected at {entry.decided_count}× and has now been seen {entry.count}×")
         for entry in rejected
-        if entry.count >= 2 * entry.decided_count > 0 and not entry.external and not entry.expired(clock.today())
+        if entry.active
+        and entry.count >= 2 * entry.decided_count > 0
+        and not entry.external
+        and not entry.expired(clock.today())
     ]
 
 

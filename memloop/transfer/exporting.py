@@ -10,14 +10,14 @@ from memloop.transfer.portable import Bundle, to_experiences
 
 
 def experiences_of(source: Bundle) -> list[Experience]:
-    """The experiences of a source's lessons, with no secret that a hand may have written into the files."""
-    return [cleaning.clean(experience) for lesson in source.lessons for experience in to_experiences(lesson)]
+    """The experiences of a source's entries, with no secret that a hand may have written into the files."""
+    return [cleaning.clean(experience) for portable in source.entries for experience in to_experiences(portable)]
 
 
 def write(source: Bundle, store: ExperienceStore) -> tuple[int, int]:
     """Make a store's rows for these entries current, and no others. Returns how many came and went."""
-    table, wanted = store.table, [one for lesson in source.lessons for one in to_experiences(lesson)]
-    entries = [*(lesson.entry for lesson in source.lessons), *source.put_away, *source.merged]
+    table, wanted = store.table, [one for portable in source.entries for one in to_experiences(portable)]
+    entries = [*(portable.entry for portable in source.entries), *source.put_away, *source.merged]
     outdated = {one for entry in entries for one in experiences.ids(entry)}
     outdated -= {experience.experience_id for experience in wanted}
     with table.writing():

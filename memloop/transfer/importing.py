@@ -1,4 +1,4 @@
-"""Import: taking in the lessons of another folder, a database or an exported file."""
+"""Import: taking in the entries of another folder, a database or an exported file."""
 
 from __future__ import annotations
 
@@ -9,7 +9,6 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
 
 from memloop import clock, files, text
 from memloop.errors import InvalidInput, MemloopError
@@ -20,7 +19,7 @@ from memloop.ledger.folding.record import Record
 from memloop.ledger.syntax import journal
 from memloop.ledger.syntax.items import COUNTERS
 from memloop.ledger.writing import details, settle
-from memloop.mirror import catalog, index, indexing
+from memloop.mirror import indexing
 from memloop.mirror.mirror import Mirror
 from memloop.redact import redact
 from memloop.store import database, exchange
@@ -31,16 +30,13 @@ from memloop.workspace import FOLDER, Workspace
 from memloop.write import dedupe
 from memloop.write.change import Change
 
-if TYPE_CHECKING:
-    from memloop.ledger.syntax.journal import Row
-
 _BATCH = 250
 _TURN_SECONDS = 0.01  # A few of the pauses between two tries for the lock.
 
 
 @dataclass
 class ImportReport:
-    """How many lessons were new, added to an entry that was there, and were known already."""
+    """How many entries were new, added to an entry that was there, and were known already."""
 
     added: int = 0
     updated: int = 0
@@ -55,7 +51,7 @@ class _BareFolder(Workspace):
 
 
 def read(path: str) -> Bundle:
-    """The lessons at `path`. Nothing is written there."""
+    """The entries at `path`. Nothing is written there."""
     if not os.path.exists(path):
         raise MemloopError(f"{path} does not exist; name a {FOLDER} folder, an {database.FILE} or a JSON export")
     if os.path.isdir(path):
@@ -65,10 +61,10 @@ def read(path: str) -> Bundle:
     if (local, os.path.basename(path)) == (".local", database.FILE) and _has_ledgers(_BareFolder(ledgers)):
         return _read_folder(ledgers)
     if os.path.isfile(path) and exchange.is_database(path):
-        return _source(exchange.read_database(path))
+        return _bundle(exchange.read_database(path))
     if path.lower().endswith(".md"):
         raise MemloopError(f"{path} is one ledger, whose counts may be in others; name the folder that holds it")
-    return _source(exchange.parse(files.read_text(path, exchange.MAX_JSON), path))
+    return _bundle(exchange.parse(files.read_text(path, exchange.MAX_JSON), path))
 
 
 def _read_folder(path: str) -> Bundle:
@@ -79,7 +75,7 @@ def _read_folder(path: str) -> Bundle:
             source.warnings.append(f"{triples} was left out: facts are not imported")
         return source
     if os.path.isfile(store := os.path.join(path, database.FILE)):
-        return _source(exchange.read_database(store))
+        return _bundle(exchange.read_database(store))
     raise MemloopError(f"{path} holds no {FOLDER}/, no ledger and no {database.FILE}; name a folder that does")
 
 
@@ -87,67 +83,67 @@ def _has_ledgers(workspace: Workspace) -> bool:
     return any(folder.kind_of(name) != "rows" for name in folder.sources(workspace))
 
 
-def _source(experiences: list[Experience]) -> Bundle:
-    lessons = [lesson for one in experiences if (lesson := portable.from_experience(one))]
+def _bundle(experiences: list[Experience]) -> Bundle:
+    entries = [incoming for one in experiences if (incoming := portable.from_experience(one))]
     warnings = [
-        f"{name} {text.clip(value, 40)!r} of {lesson.entry.key} is not YYYY-MM-DD, and was left out"
-        for lesson in lessons
+        f"{name} {text.clip(value, 40)!r} of {incoming.entry.key} is not YYYY-MM-DD, and was left out"
+        for incoming in entries
         for name in ("date", "expires")
-        if (value := getattr(lesson.entry, name)) and not _date(value)
+        if (value := getattr(incoming.entry, name)) and not _date(value)
     ]
-    return Bundle(lessons, warnings=warnings)
+    return Bundle(entries, warnings=warnings)
 
 
 def take(
     learnings: Learnings, source: Bundle, *, own: bool, progress: Callable[[int, int], None] | None = None
 ) -> ImportReport:
-    """Add a source's lessons. They are external unless a person said that they are their `own`.
+    """Add a source's entries. They are external unless a person said that they are their `own`.
 
     They go in batches, so that an agent that logs meanwhile gets its turn. Importing again resumes.
     """
-    homes, outcomes = learnings.read(_homes), Counter[str]()
-    for start in range(0, len(source.lessons), _BATCH):
+    holders, outcomes = learnings.read(_holders), Counter[str]()
+    for start in range(0, len(source.entries), _BATCH):
         if progress:
-            progress(start, len(source.lessons))
-        outcomes += learnings.write(partial(_take_batch, source.lessons[start : start + _BATCH], homes, own))
+            progress(start, len(source.entries))
+        outcomes += learnings.write(partial(_take_batch, source.entries[start : start + _BATCH], holders, own))
         time.sleep(_TURN_SECONDS)
     return ImportReport(**outcomes)
 
 
-def _homes(mirror: Mirror) -> defaultdict[str, set[str]]:
+def _holders(mirror: Mirror) -> defaultdict[str, set[str]]:
     """The keys of the entries that have counted each origin. Texts may since have changed on either side."""
-    homes = defaultdict(set)
-    for item in catalog.load(mirror.db, "file IN (?, ?)", folder.JOURNAL, folder.PENDING):
+    holders = defaultdict(set)
+    for item in mirror.catalog.journal_rows():
         for origin in portable.by_origin([item.row], "count"):
-            homes[origin].add(item.key)
-    return homes
+            holders[origin].add(item.key)
+    return holders
 
 
 def _take_batch(
-    lessons: list[PortableEntry], homes: defaultdict[str, set[str]], own: bool, change: Change
+    entries: list[PortableEntry], holders: defaultdict[str, set[str]], own: bool, change: Change
 ) -> Counter[str]:
-    return Counter(map(_Import(change, homes, own).take, lessons))
+    return Counter(map(_Import(change, holders, own).take, entries))
 
 
 @dataclass
 class _Import:
     change: Change
-    homes: defaultdict[str, set[str]]
+    holders: defaultdict[str, set[str]]
     own: bool
 
-    def take(self, lesson: PortableEntry) -> str:
-        """Bring in one lesson. Returns the figure of the report that it counts toward."""
-        entry = self._as_ours(lesson.entry)
-        related = self._same_origin(lesson, entry)
+    def take(self, incoming: PortableEntry) -> str:
+        """Bring in one entry. Returns the figure of the report that it counts toward."""
+        entry = self._as_ours(incoming.entry)
+        related = self._same_origin(incoming, entry)
         target = related[0] if related else self._repeat(entry)
         if target is None:
-            target, outcome = self._add(lesson, entry), "added"
-        elif (target.external or not entry.external) and self._update(target, lesson, entry, related[1:]):
+            target, outcome = self._add(incoming, entry), "added"
+        elif (target.external or not entry.external) and self._update(target, incoming, entry, related[1:]):
             outcome = "updated"
         else:
             return "known"
-        for origin in lesson.origins["count"]:
-            self.homes[origin].add(target.key)
+        for origin in incoming.origins["count"]:
+            self.holders[origin].add(target.key)
         return outcome
 
     def _as_ours(self, theirs: Entry) -> Entry:
@@ -159,21 +155,20 @@ class _Import:
         entry.source = theirs.source if self.own else "external"
         return entry
 
-    def _same_origin(self, lesson: PortableEntry, entry: Entry) -> list[Entry]:
-        """The entries here that the lesson, or a part of it, came from or went into. Trusted ones win."""
-        origins = [lesson.entry.key, *lesson.origins["count"]]
-        homes = dict.fromkeys(key for origin in origins for key in (origin, *sorted(self.homes[origin])))
-        found = dict.fromkeys(self.change.root(home) for key in homes if (home := self.change.mirror.get(key)))
+    def _same_origin(self, incoming: PortableEntry, entry: Entry) -> list[Entry]:
+        """The entries here that `incoming`, or a part of it, came from or went into. Trusted ones win."""
+        origins = [incoming.entry.key, *incoming.origins["count"]]
+        holders = dict.fromkeys(key for origin in origins for key in (origin, *sorted(self.holders[origin])))
+        found = dict.fromkeys(self.change.root(held) for key in holders if (held := self.change.mirror.get(key)))
         if trusted := [other for other in found if not other.external]:
             return trusted
         # Anyone can claim an origin, so a person's word covers only the text that they are importing.
         return [other for other in found if entry.external or list(other.texts) == details.fit(list(entry.texts))]
 
     def _repeat(self, entry: Entry) -> Entry | None:
-        """The entry that says the same. An external lesson that we know first-hand is not wanted twice."""
+        """The entry that says the same. An external entry that we know first-hand is not wanted twice."""
         # A full judgement also ranks similar entries, which would be most of an import's time.
-        mark = indexing.incident_mark(entry.subject, entry.what)
-        if not index.postings(self.change.mirror.db, [mark]).get(mark):
+        if not self.change.mirror.marked(indexing.incident_mark(entry.subject, entry.what)):
             return None
         for source in ("agent", "external") if entry.external else ("agent",):
             probe = entry.copy()
@@ -182,32 +177,32 @@ class _Import:
                 return self.change.root(repeat)
         return None
 
-    def _add(self, lesson: PortableEntry, entry: Entry) -> Entry:
-        if lesson.detail:
-            entry.detail = self.change.attach(entry, _inert(lesson.detail))
+    def _add(self, incoming: PortableEntry, entry: Entry) -> Entry:
+        if incoming.detail:
+            entry.detail = self.change.attach(entry, _inert(incoming.detail))
         record = self.change.record(self.change.add(entry, seen=False))
-        return self.change.apply(record.entry, _counts(lesson, record) + _wordings(record, lesson.entry.wordings))
+        return self.change.apply(record.entry, _counts(incoming, record) + _wordings(record, incoming.entry.wordings))
 
-    def _update(self, target: Entry, lesson: PortableEntry, entry: Entry, others: list[Entry]) -> bool:
-        """Give an entry what it and `others` lack of the lesson. Returns whether there was anything."""
+    def _update(self, target: Entry, incoming: PortableEntry, entry: Entry, others: list[Entry]) -> bool:
+        """Give an entry what it and `others` lack of `incoming`. Returns whether there was anything."""
         record, values = self.change.record(target), {}
-        if counts := _counts(lesson, record, *map(self.change.record, others)):
+        if counts := _counts(incoming, record, *map(self.change.record, others)):
             # A number that no row explains would be taken for the imported one.
             typed = [settle.cover(record, name) for name in COUNTERS if record.tallies[name].unexplained]
-            self.change.apply(target, typed + counts + _wordings(record, [entry.texts, *lesson.entry.wordings]))
-            values = self._gains(target, lesson, entry)
+            self.change.apply(target, typed + counts + _wordings(record, [entry.texts, *incoming.entry.wordings]))
+            values = self._richer_fields(target, incoming, entry)
         if target.external and not entry.external:
             values["source"] = entry.source
         if values:
             self.change.assign(target, "import", **values)
         return bool(counts or values)
 
-    def _gains(self, target: Entry, lesson: PortableEntry, entry: Entry) -> dict[str, str]:
-        """The fields in which the lesson has more than the entry."""
+    def _richer_fields(self, target: Entry, incoming: PortableEntry, entry: Entry) -> dict[str, str]:
+        """The fields in which `incoming` has more than `target`."""
         values = {}
         if SEVERITIES.index(entry.severity) > SEVERITIES.index(target.severity):
             values["severity"] = entry.severity
-        theirs = redact(_inert(lesson.detail))
+        theirs = redact(_inert(incoming.detail))
         if theirs and theirs not in (ours := details.read(self.change.workspace, target)):
             values["detail"] = self.change.attach(target, theirs if ours in theirs else f"{ours}\n{theirs}")
         return values
@@ -221,18 +216,18 @@ def _date(value: str) -> str:
         return ""
 
 
-def _counts(lesson: PortableEntry, record: Record, *others: Record) -> list[Row]:
+def _counts(incoming: PortableEntry, record: Record, *others: Record) -> list[journal.Row]:
     """Rows that give `record` what none of the records has counted."""
-    rows: list[Row] = []
+    rows: list[journal.Row] = []
     for counter in COUNTERS:
-        missing = lesson.origins[counter]
+        missing = incoming.origins[counter]
         for holder in (record, *others):
             missing = missing - portable.origins(holder, counter)
         rows += portable.count_rows(record, counter, missing)
     return rows
 
 
-def _wordings(record: Record, wordings: Iterable[Sequence[str]]) -> list[Row]:
+def _wordings(record: Record, wordings: Iterable[Sequence[str]]) -> list[journal.Row]:
     entry = record.entry
     known = set(map(tuple, [entry.texts, *entry.wordings]))
     fitted = dict.fromkeys(tuple(details.fit([redact(text.legible(part)) for part in one])) for one in wordings)

@@ -1,6 +1,6 @@
-"""Lessons: entries on their way from one place to another, with all that belongs to them.
+"""Portable entries: entries on their way from one place to another, with all that belongs to them.
 
-A lesson's counts go by origin: the token of the row that first counted an occurrence or, for a number that
+An entry's counts go by origin: the token of the row that first counted an occurrence or, for a number that
 was typed, the key of its entry. An import adds only what it lacks of each origin. So it can be repeated, and
 two repos can import each other, without inflating a count.
 """
@@ -12,7 +12,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from memloop import files, text
 from memloop.errors import MemloopError
@@ -29,9 +29,6 @@ from memloop.store import patterns
 from memloop.store.experience import Experience
 from memloop.store.table import from_row
 from memloop.workspace import Workspace
-
-if TYPE_CHECKING:
-    from memloop.ledger.syntax.journal import Row
 
 _EPOCH = "import:"  # Then the origin, in the `cover` row that carries its count.
 _MAX_DETAIL = 4 * text.MAX_TEXT
@@ -50,14 +47,14 @@ class PortableEntry:
 class Bundle:
     """What was read somewhere."""
 
-    lessons: list[PortableEntry] = field(default_factory=list)
+    entries: list[PortableEntry] = field(default_factory=list)
     put_away: list[Entry] = field(default_factory=list)  # Retired, archived or superseded.
-    merged: list[Entry] = field(default_factory=list)  # Each is part of a lesson.
+    merged: list[Entry] = field(default_factory=list)  # Each is part of an entry.
     warnings: list[str] = field(default_factory=list)
 
 
 def from_folder(workspace: Workspace) -> Bundle:
-    """The lessons of a folder, read without a mirror so that nothing is written there."""
+    """The entries of a folder, read without a mirror so that nothing is written there."""
     source, found = Bundle(), []
     for name in folder.sources(workspace):
         for raw, number, multiline in items.units(name, decoding.decode(files.read(workspace.path(name)))):
@@ -69,7 +66,7 @@ def from_folder(workspace: Workspace) -> Bundle:
     for record in fold(found, promote_at=_MAX_COUNT):
         if record.entry.active:
             counts = {counter: origins(record, counter) for counter in COUNTERS}
-            source.lessons.append(_lesson(record.entry, counts, _detail(workspace, record, source.warnings)))
+            source.entries.append(_portable(record.entry, counts, _detail(workspace, record, source.warnings)))
         else:
             (source.merged if record.entry.merged_into else source.put_away).append(record.entry)
     return source
@@ -79,7 +76,8 @@ def _detail(workspace: Workspace, record: Record, warnings: list[str]) -> str:
     """The long versions of an entry and of those merged into it. A multi-line entry is its own."""
     parts = []
     for part in (record, *record.members):
-        parts += [part.copies[0].raw + "\n"] if part.entry.multiline else []
+        if part.entry.multiline:
+            parts.append(part.copies[0].raw + "\n")
         try:
             if part.entry.detail:
                 parts.append(files.read_text(details.path_of(workspace, part.entry.detail), _MAX_DETAIL))
@@ -88,7 +86,7 @@ def _detail(workspace: Workspace, record: Record, warnings: list[str]) -> str:
     return "\n".join(filter(None, parts))
 
 
-def by_origin(rows: Iterable[Row], counter: str) -> Counter[str]:
+def by_origin(rows: Iterable[journal.Row], counter: str) -> Counter[str]:
     """What these rows counted, one by one or by import."""
     found: Counter[str] = Counter()
     for row in rows:
@@ -111,36 +109,36 @@ def origins(record: Record, counter: str) -> Counter[str]:
     return found
 
 
-def count_rows(record: Record, counter: str, missing: Counter[str]) -> Iterator[Row]:
+def count_rows(record: Record, counter: str, missing: Counter[str]) -> Iterator[journal.Row]:
     """Rows that add `missing`. Two branches that make the same import write the same tokens."""
     earlier = by_origin(record.rows, counter)
     for origin, more in missing.items():
         epoch, number = _EPOCH + origin, earlier[origin] + more
         token = keys.digest(record.key, counter, epoch, 0, number)
-        span: Row = {"token": token, "field": counter, "epoch": epoch, "from": 0, "n": number}
+        span: journal.Row = {"token": token, "field": counter, "epoch": epoch, "from": 0, "n": number}
         yield journal.new("cover", record.key, record.entry.id, span)
 
 
-def to_experiences(lesson: PortableEntry) -> list[Experience]:
-    """The mirror's rows for a lesson, with what an import needs besides."""
-    main, *success = (from_row(*row) for row in experiences.rows_of(lesson.entry))
-    further = {"origins": lesson.origins, "wordings": lesson.entry.wordings, "detail": lesson.detail}
+def to_experiences(portable: PortableEntry) -> list[Experience]:
+    """The mirror's rows for an entry, with what an import needs besides."""
+    main, *success = (from_row(*row) for row in experiences.rows_of(portable.entry))
+    further = {"origins": portable.origins, "wordings": portable.entry.wordings, "detail": portable.detail}
     main.metadata |= {name: value for name, value in further.items() if value}
     return [main, *success]
 
 
 def from_experience(experience: Experience) -> PortableEntry | None:
-    """The lesson in an experience. Feedback is none, and a mirrored success is part of another."""
+    """The entry in an experience. Feedback is none, and a mirrored success is part of another."""
     metadata = experience.metadata
     if "prevention_of" in metadata or patterns.is_feedback(experience):
         return None
     shape = metadata.get("entry")
     if not isinstance(shape, dict) or shape.get("kind") not in KINDS:
-        return _lesson(_entry_of_an_agent(experience), {}, "")
+        return _portable(_entry_of_an_agent(experience), {}, "")
     entry = _exported_entry(shape, experience)
     wordings = metadata.get("wordings")
     entry.wordings = list(filter(_is_wording, wordings))[-20:] if isinstance(wordings, list) else []
-    return _lesson(entry, metadata.get("origins"), _text(metadata.get("detail")))
+    return _portable(entry, metadata.get("origins"), _text(metadata.get("detail")))
 
 
 def _entry_of_an_agent(experience: Experience) -> Entry:
@@ -168,17 +166,17 @@ def _exported_entry(shape: dict[str, Any], experience: Experience) -> Entry:
     return entry
 
 
-def _lesson(entry: Entry, counts: Any, detail: str) -> PortableEntry:
+def _portable(entry: Entry, counts: Any, detail: str) -> PortableEntry:
     """The entry's counters decide: origins beyond them are cut, and what origins lack counts as typed."""
-    lesson = PortableEntry(entry, {counter: Counter() for counter in COUNTERS}, detail)
-    for counter, found in lesson.origins.items():
+    portable = PortableEntry(entry, {counter: Counter() for counter in COUNTERS}, detail)
+    for counter, found in portable.origins.items():
         given = counts.get(counter) if isinstance(counts, dict) else None
         left = min(getattr(entry, counter), _MAX_COUNT)
         for origin, number in [*(given.items() if isinstance(given, dict) else ()), (entry.key, left)]:
             if re.fullmatch(r"[\w.:-]{1,64}", origin) and (share := min(_number(number, 0), left)):
                 found[origin] += share
                 left -= share
-    return lesson
+    return portable
 
 
 def _text(value: object) -> str:

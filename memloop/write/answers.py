@@ -18,7 +18,7 @@ def counted(entry: Entry) -> str:
 
 
 def _queued(entry: Entry) -> str:
-    return " Queued for a person to review." * entry.waiting(clock.today())
+    return " Queued for a person to review." if entry.waiting(clock.today()) else ""
 
 
 def prevented(entry: Entry) -> str:
@@ -35,19 +35,22 @@ def logged(result: LogResult) -> str:
     entry = result.entry
     name = inert(entry.ref) if entry.id else f"{entry.kind} {entry.ref}"
     said = counted(entry) if result.repeated else f"Logged {name}.{_queued(entry)}"
-    said += " A secret was redacted." * result.redacted
-    said += f" The whole text is in {result.detail}" if result.detail else ""
+    if result.redacted:
+        said += " A secret was redacted."
+    if result.detail:
+        said += f" The whole text is in {result.detail}"
     return f"{said}\n{_question(result)}" if result.similar else said
 
 
 def _question(result: LogResult) -> str:
     def named(entry: Entry) -> str:
-        contrary = " (seems to say the opposite)" * (entry.key in result.opposite)
+        contrary = " (seems to say the opposite)" if entry.key in result.opposite else ""
         return f'{inert(entry.ref)} "{within(entry.what, 16)}"{contrary}'
 
     ref, only = result.entry.ref, inert(result.similar[0].ref) if len(result.similar) == 1 else "ID"
-    merge = f"If it is the same lesson: memloop merge {ref} {only}"
-    replace = f"If it no longer holds: memloop edit {ref} --supersedes {only}"
-    contrary = [entry.key in result.opposite for entry in result.similar]
-    advice = [merge] * (not all(contrary)) + [replace] * any(contrary)
+    advice = []
+    if any(entry.key not in result.opposite for entry in result.similar):
+        advice.append(f"If it is the same lesson: memloop merge {ref} {only}")
+    if any(entry.key in result.opposite for entry in result.similar):
+        advice.append(f"If it no longer holds: memloop edit {ref} --supersedes {only}")
     return f"Similar: {', '.join(map(named, result.similar))}. {' | '.join(advice)}"

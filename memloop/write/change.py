@@ -6,31 +6,24 @@ files are written when the change ends, so a step that is refused leaves no trac
 
 from __future__ import annotations
 
-import os
-import sqlite3
+from collections.abc import Callable, Iterable
 
-from memloop import clock, files, text
+from memloop import clock, files, instructions, text
+from memloop.config import Config
 from memloop.errors import MemloopError
 from memloop.ledger import folder, keys
 from memloop.ledger.entry import Entry
 from memloop.ledger.folding import fields
 from memloop.ledger.folding.fold import fold
+from memloop.ledger.folding.record import Record
 from memloop.ledger.syntax import items, journal, line
+from memloop.ledger.syntax.items import Item
 from memloop.ledger.writing import details, rewrite, settle
 from memloop.ledger.writing.batch import Batch
-from memloop.mirror import catalog, catch_up, scopes
+from memloop.mirror import scopes
+from memloop.mirror.mirror import Mirror
 from memloop.redact import redact
 from memloop.workspace import FOLDER
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable
-
-    from memloop.config import Config
-    from memloop.ledger.folding.record import Record
-    from memloop.ledger.syntax.items import Item
-    from memloop.ledger.syntax.journal import Row
-    from memloop.mirror.mirror import Mirror
 
 ABSORB_SECONDS = 30 * 60
 _PREFIXES = {"error": "ERR", "learning": "LRN", "wish": "WISH"}
@@ -50,20 +43,13 @@ class Change:
         self._lock.__enter__()
         try:
             rewrite.carry_over(self.workspace)
-            self.mirror.fresh(self._begin)
+            # Held while the files are written, or a reader would mirror them a second time.
+            self.mirror.begin()
+            self._catalog = self.mirror.catalog
         except BaseException:
             self._lock.__exit__()
             raise
         return self
-
-    def _begin(self) -> None:
-        # Held while the files are written, or a reader would mirror them a second time.
-        self.mirror.db.execute("BEGIN IMMEDIATE")
-        try:
-            catch_up.run(self.mirror)
-        except BaseException:
-            self.mirror.rollback()
-            raise
 
     def __exit__(self, failure: object, *details: object) -> None:
         try:
@@ -78,20 +64,20 @@ class Change:
 
     def add(self, entry: Entry, *, seen: bool = True) -> Entry:
         """Add an entry under a new id. Without `seen`, its numbers are as if typed, and no occurrence."""
-        db, date = self.mirror.db, entry.date or clock.today()
+        date = entry.date or clock.today()
         entry = entry.copy()
         entry.date = date
         fitted = self._fitted(entry, list(entry.texts))
         entry.subject, entry.what, entry.action = (fitted[name] for name in line.TEXTS)
         entry.detail = fitted.get("detail", entry.detail)
-        entry.id = None if entry.kind == "wish" else catalog.take_id(db, _PREFIXES[entry.kind], date)
+        entry.id = None if entry.kind == "wish" else self._catalog.take_id(_PREFIXES[entry.kind], date)
         entry.key = keys.derive(entry.kind, date, list(entry.texts), entry.external)
-        if pin := catalog.mentioned(db, entry.key):
+        if pin := self._catalog.mentioned(entry.key):
             entry.key = keys.random()
         further = {"expires": entry.expires, "detail": entry.detail, "supersedes": entry.supersedes}
-        further |= {"status": "retired" * entry.retired, "muted": "yes" * entry.muted}
+        further |= {"status": "retired" if entry.retired else "", "muted": "yes" if entry.muted else ""}
         item = self._read(folder.ledger_for(self.workspace, entry.kind), settle.new_line(entry, further, pin=pin))
-        catalog.add(db, [item])
+        self._catalog.add([item])
         self._batch.add(item)
         rows = [journal.new("seen", entry.key, entry.id, {"n": 1})] if seen else []
         return self.apply(entry, rows, item.names())
@@ -174,7 +160,7 @@ class Change:
 
     def record(self, entry: Entry) -> Record:
         """All that the files say about an entry."""
-        members = catalog.family(self.mirror.db, [keys.stem(entry.key)])
+        members = self._catalog.family([keys.stem(entry.key)])
         for record in fold(members, self.mirror.promote_at):
             if record.key == entry.key:
                 return record
@@ -189,58 +175,53 @@ class Change:
         entry = self.current(entry)
         return (self.mirror.get(entry.merged_into) or entry) if entry.merged_into else entry
 
-    def apply(self, entry: Entry, rows: list[Row], names: Iterable[str] = ()) -> Entry:
+    def apply(self, entry: Entry, rows: list[journal.Row], names: Iterable[str] = ()) -> Entry:
         """Add journal rows about an entry. `names` are of other entries that they bear on."""
         self._settle({keys.stem(entry.key), *names}, rows)
         return self.current(entry)
 
-    def _settle(self, names: set[str], rows: list[Row]) -> None:
+    def _settle(self, names: set[str], rows: list[journal.Row]) -> None:
         """Add rows, and make the lines of everything that they touch say what the fold says."""
-        db, promote_at = self.mirror.db, self.mirror.promote_at
         for row in rows:
             names |= self._read(folder.JOURNAL, journal.write(row)).names()
-        members = catalog.family(db, names)
-        records = fold(members, promote_at, rows)
+        members = self._catalog.family(names)
+        records = fold(members, self.mirror.promote_at, rows)
         names |= {name for item in members for name in item.names()}
         for record in records:
             names |= self._carry_out(settle.Settlement(record, self._default_target), record.entry)
-        catalog.refold(db, names, promote_at)
+        self._catalog.refold(names)
 
     def _settle_the_rest(self) -> None:
         """Persist what hooks, hand edits and git left for the next write."""
-        db = self.mirror.db
-        lapsed = "SELECT key FROM entries WHERE status != '' AND status = 'pending' AND expires BETWEEN '0' AND ?"
-        found = db.execute(f"SELECT key FROM entries WHERE unsettled UNION ALL {lapsed}", (clock.today(),))
-        if unsettled := {keys.stem(key) for (key,) in found}:
-            records = fold(catalog.family(db, unsettled), self.mirror.promote_at)
+        if unsettled := set(map(keys.stem, self._catalog.unsettled())):
+            records = fold(self._catalog.family(unsettled), self.mirror.promote_at)
             rows = []
             for record in settle.colliding(records):
-                new_id = catalog.take_id(db, _PREFIXES[record.entry.kind], record.entry.date)
+                new_id = self._catalog.take_id(_PREFIXES[record.entry.kind], record.entry.date)
                 rows.append(fields.setting(record, "renumber", {"id": new_id}) | {"id": new_id})
             self._settle(unsettled, rows)
 
     def _carry_out(self, plan: settle.Settlement, entry: Entry) -> set[str]:
-        db, names = self.mirror.db, set()
+        names = set()
         for old, raw in plan.edits:
             new = None if raw is None else self._read(old.file, raw)
-            names |= catalog.remove(db, [old])
+            names |= self._catalog.remove([old])
             if new:
                 new.number = old.number
-                names |= catalog.add(db, [new])
+                names |= self._catalog.add([new])
             self._batch.edit(old, new)
         added = [self._read(folder.JOURNAL, journal.write(row)) for row in plan.rows]
         for kind, raw, multiline in plan.additions:
             archived = entry.archived and kind != "queue"
             name = folder.ledger_for(self.workspace, kind, archived=archived, multiline=multiline)
             added.append(self._read(name, raw, multiline))
-        names |= catalog.add(db, added) if added else set()
+        if added:
+            names |= self._catalog.add(added)
         for item in added:
             self._batch.add(item)
         return names
 
     def _default_target(self) -> str:
-        from memloop import instructions
-
         return self.config.target or instructions.default_target(self.workspace)
 
     def _read(self, name: str, raw: str, multiline: bool = False) -> Item:
@@ -250,18 +231,10 @@ class Change:
         return item
 
     def _write(self) -> None:
-        db = self.mirror.db
-        checksums = dict(db.execute("SELECT name, crc FROM files WHERE plain AND crc IS NOT NULL"))
-        written = self._batch.write(checksums)
+        written = self._batch.write(self.mirror.checksums())
         if written:
             folder.add_attributes(self.workspace)
-        try:
-            for name, checksum in written.items():
-                size = os.path.getsize(self.workspace.path(name))
-                db.execute("INSERT OR REPLACE INTO files VALUES (?, '', ?, ?, 1)", (name, size, checksum))
-            db.commit()
-        except sqlite3.DatabaseError:
-            pass  # The files have it all, and the mirror will catch up.
+        self.mirror.commit(written)
         rewrite.carry_over(self.workspace)
 
 

@@ -9,7 +9,6 @@ from memloop.match import scoring
 from memloop.match.incidents import sameness
 from memloop.mirror import index, indexing
 from memloop.mirror.mirror import Mirror
-from memloop.recall import candidates
 from memloop.store import embeddings
 
 # The likeness from which the agent is asked, by keywords alone and with vectors: see scripts/bench/fit_weights.py.
@@ -65,7 +64,7 @@ def neighbours(mirror: Mirror, entry: Entry) -> list[tuple[Entry, float, bool]]:
 def same_incident(mirror: Mirror, entry: Entry) -> list[Entry]:
     """The entries that equal `entry` but for their fix, paths, numbers and times, oldest first."""
     mark = indexing.incident_mark(entry.subject, entry.what)
-    numbers = list(index.postings(mirror.db, [mark]).get(mark, ()))
+    numbers = list(mirror.marked(mark))
     entries = mirror.load(numbers[:100] + numbers[100:][-100:])
     return [entries[number] for number in sorted(entries)]
 
@@ -87,17 +86,17 @@ def _has_wording(entry: Entry, texts: sameness.Texts) -> bool:
 def nearest(mirror: Mirror, entry: Entry) -> dict[int, float]:
     """The numbers of the few active entries that are most like `entry`, best first, with their likeness."""
     ours = scoring.Document(" ".join(indexing.terms_of(entry)))
-    rarity = index.rarities(mirror.db, ours.counts)
+    rarity = mirror.index.rarities(ours.counts)
     rarest = sorted(rarity, key=rarity.__getitem__, reverse=True)[:_MOST_TERMS]
-    numbers = index.nearest(mirror.db, {term: rarity[term] for term in rarest}, _CANDIDATES)
-    documents = index.documents(mirror.db, numbers)
-    rarity |= index.rarities(mirror.db, {term for other in documents.values() for term in other.counts} - rarity.keys())
+    numbers = mirror.index.nearest({term: rarity[term] for term in rarest}, _CANDIDATES)
+    documents = mirror.index.documents(numbers)
+    rarity |= mirror.index.rarities({term for other in documents.values() for term in other.counts} - rarity.keys())
     return _best({number: scoring.likeness(ours, other, rarity) for number, other in documents.items()})
 
 
 def fused(mirror: Mirror, entry: Entry, near: dict[int, float]) -> dict[int, float]:
     """`near` scored and ordered again, with closeness in meaning."""
-    cosines = candidates.cosines_with(mirror, index.gist(entry), near)
+    cosines = mirror.index.cosines(index.gist(entry), near)
     # Text that the model cannot read is taken to be as close in meaning as such a likeness usually is.
     return _best({number: _blend(near[number], cosines.get(number, near[number] + 0.25)) for number in near})
 

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import Any
+
 from memloop import clock, text
 from memloop.errors import InvalidInput, MemloopError
 from memloop.ledger.entry import KINDS, SEVERITIES, SOURCES, Entry
@@ -9,13 +12,7 @@ from memloop.ledger.writing import details, settle
 from memloop.recall import history
 from memloop.redact import redact
 from memloop.write import dedupe
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-    from typing import Any
-
-    from memloop.write.change import Change
+from memloop.write.change import Change
 
 _CHOICES = {"kind": KINDS, "severity": SEVERITIES, "source": SOURCES}
 
@@ -32,12 +29,7 @@ class LogResult:
 
     def as_json(self) -> dict[str, Any]:
         similar = [entry.as_json() for entry in self.similar]
-        return {
-            "entry": self.entry.as_json(),
-            "repeated": self.repeated,
-            "queued": self.queued,
-            "similar": similar,
-        }
+        return {"entry": self.entry.as_json(), "repeated": self.repeated, "queued": self.queued, "similar": similar}
 
 
 def checked_choice(name: str, value: object) -> str:
@@ -73,8 +65,10 @@ def log(change: Change, incident: Entry, *, supersedes: str | None, repeat_of: s
     typed = incident.texts
     texts = [redact(value) for value in typed]
     old = superseded(change, incident, supersedes) if supersedes else None
-    verdict = dedupe.Verdict(change.find(repeat_of), [], set()) if repeat_of else None
-    verdict = verdict or dedupe.judge(change.mirror, _probe(incident, texts), new=new)
+    if repeat_of:
+        verdict = dedupe.Verdict(change.find(repeat_of), [], set())
+    else:
+        verdict = dedupe.judge(change.mirror, _probe(incident, texts), new=new)
     if verdict.repeat and not (old and old.key == change.root(verdict.repeat).key):
         result = _repeat(change, verdict.repeat, incident, texts, old)
     else:

@@ -31,18 +31,17 @@ def propose(change: Change, entry: Entry, rule: str | None, target: str | None) 
 
 def check(entry: Entry) -> None:
     """Refuse an entry that may not become a rule."""
-    reasons = {
-        "is external, and what is external never becomes a rule": entry.external,
-        "is a wish; log a learning with what to do instead": entry.kind == "wish",
-        f"is retired or archived; `memloop retire {entry.ref} --undo` brings it back": entry.retired or entry.archived,
-        f"is superseded; use {entry.superseded_by}": bool(entry.superseded_by),
-        f"expired on {entry.expires}; `memloop edit {entry.ref} --expires DATE` extends it": entry.expired(
-            clock.today()
-        ),
-    }
-    for reason, holds in reasons.items():
-        if holds:
-            raise MemloopError(f"{entry.ref} {reason}")
+    ref = entry.ref
+    if entry.external:
+        raise MemloopError(f"{ref} is external, and what is external never becomes a rule")
+    if entry.kind == "wish":
+        raise MemloopError(f"{ref} is a wish; log a learning with what to do instead")
+    if entry.retired or entry.archived:
+        raise MemloopError(f"{ref} is retired or archived; `memloop retire {ref} --undo` brings it back")
+    if entry.superseded_by:
+        raise MemloopError(f"{ref} is superseded; use {entry.superseded_by}")
+    if entry.expired(clock.today()):
+        raise MemloopError(f"{ref} expired on {entry.expires}; `memloop edit {ref} --expires DATE` extends it")
 
 
 def checked_rule(rule: str) -> str:

@@ -45,6 +45,21 @@ def test_a_corrupt_database_heals_itself(folder, cli, damage):
     assert cli.json("log", *NPM)["entry"]["count"] == 2
 
 
+@pytest.mark.parametrize("damage", ["DROP TABLE entries", "UPDATE entries SET data = '{'"])
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda learnings: learnings.entries()[0],
+        lambda learnings: learnings.recall("npm install")[0].entry,
+        lambda learnings: learnings.log(*NPM).entry,
+    ],
+)
+def test_reading_searching_and_writing_recover_from_damage_met_on_the_way(folder, learnings, damage, use):
+    learnings.mirror.db.execute(damage)
+    entry = use(learnings)
+    assert entry.subject == "npm install" and learnings.entries() == [entry]
+
+
 def test_a_newer_database_is_left_alone(folder, cli):
     with sqlite3.connect(folder / ".local/experiences.db") as db:
         db.execute("PRAGMA user_version = 999")

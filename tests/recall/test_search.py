@@ -3,7 +3,6 @@ import time
 import pytest
 
 from memloop import Learnings
-from memloop.mirror import index
 from memloop.recall import search
 from scripts.bench import synthetic
 
@@ -190,7 +189,7 @@ def test_an_index_that_was_kept_up_equals_one_that_was_rebuilt(learnings, ask):
     def contents():
         db = learnings.mirror.db
         keys = dict(db.execute("SELECT number, key FROM entries"))
-        lists = index.postings(db, index.terms_from(db, ""))
+        lists = learnings.mirror.index.postings(learnings.mirror.index.terms_from(""))
         return {term: sorted(keys[number] for number in numbers) for term, numbers in lists.items()}
 
     first, second, third, *_ = learnings.entries()
@@ -206,10 +205,10 @@ def test_an_index_that_was_kept_up_equals_one_that_was_rebuilt(learnings, ask):
 def test_by_command_gives_the_subcommand_first_and_then_the_bare_program(learnings, ask):
     bare = learnings.log("learning", "correction", "Use `pnpm`, not `npm`").entry
     learnings.log("learning", "gotcha", "`npm install` runs scripts", source="external")
-    found = index.by_command(learnings.mirror, "npm", "install")
+    found = learnings.mirror.by_command("npm", "install")
     assert [entry.subject for entry in found] == ["npm install", "correction"]
-    assert index.by_command(learnings.mirror, "npm", "test") == [bare]
-    assert index.by_command(learnings.mirror, "cargo", "test") == []
+    assert learnings.mirror.by_command("npm", "test") == [bare]
+    assert learnings.mirror.by_command("cargo", "test") == []
 
 
 @pytest.mark.parametrize(

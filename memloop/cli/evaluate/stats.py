@@ -82,7 +82,7 @@ def _sparkline(counts: list[int]) -> str:
 
 
 def _facts(figures: Stats) -> Iterator[tuple[str, str]]:
-    kinds = [plural(count, kind, "wishes" * (kind == "wish")) for kind, count in figures.kinds.items() if count]
+    kinds = [plural(count, kind, "wishes" if kind == "wish" else "") for kind, count in figures.kinds.items() if count]
     yield "Active", ", ".join(kinds) or "none"
     sources = [f"{count:,} {source}" for source, count in figures.sources.items() if count]
     yield "Sources", ", ".join(sources) or "none"

@@ -86,7 +86,7 @@ def _table(advice: Tuning, tuned: list[str]) -> Iterator[str]:
 
     yield row("", "current", other)
     for name, current, best in zip(advice.current._fields, advice.current, advice.best, strict=True):
-        yield row(name + " (tuned)" * (name in tuned), current, best if best != current else "")
+        yield row(f"{name} (tuned)" if name in tuned else name, current, best if best != current else "")
     if trial := advice.trial:
         yield row(f"points on the last {trial.recalls} recalls", trial.current, trial.best)
 

@@ -1,0 +1,106 @@
+"""The mirror's tables, and the form in which they hold entries, commands and the state of the files."""
+
+from __future__ import annotations
+
+import json
+import os
+import sqlite3
+import time
+from zlib import crc32
+
+from memloop import files
+from memloop.ledger import folder
+from memloop.ledger.entry import Entry
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from memloop.workspace import Workspace
+
+VERSION = 5  # raise it with any change to these tables, to what folding makes of a file or to what is indexed
+SCHEMA = (
+    "CREATE TABLE mirror(identity TEXT, promote_at INTEGER)",
+    "CREATE TABLE files(name TEXT PRIMARY KEY, stamp TEXT, size INTEGER, crc INTEGER, plain INTEGER)",
+    "CREATE TABLE items(number INTEGER PRIMARY KEY AUTOINCREMENT, file TEXT, raw BLOB, multiline INTEGER)",
+    "CREATE INDEX items_by_file ON items(file)",
+    "CREATE TABLE names(name TEXT, item INTEGER, PRIMARY KEY(name, item)) WITHOUT ROWID",
+    "CREATE TABLE entries(number INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT UNIQUE, id TEXT COLLATE NOCASE,"
+    " kind TEXT, active INTEGER, external INTEGER, muted INTEGER, expires TEXT, status TEXT,"
+    " unsettled INTEGER, data TEXT)",
+    "CREATE INDEX entries_by_id ON entries(id)",
+    "CREATE INDEX entries_queued ON entries(status) WHERE status != ''",
+    "CREATE INDEX entries_unsettled ON entries(unsettled) WHERE unsettled",
+    "CREATE TABLE postings(term TEXT PRIMARY KEY, numbers BLOB NOT NULL)",
+    "CREATE TABLE documents(number INTEGER PRIMARY KEY, terms TEXT, extra TEXT, commands TEXT, marks TEXT,"
+    " digest TEXT, external INT, muted INT, expires TEXT)",
+    "CREATE INDEX documents_limited ON documents(external, muted, expires) WHERE external OR muted OR expires > ''",
+)
+_encode = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False).encode
+
+
+def to_json(entry: Entry) -> str:
+    """An entry as JSON, without the fields that have their default."""
+    return _encode({name: value for name, value in vars(entry).items() if value or getattr(Entry, name, True)})
+
+
+def from_json(data: str) -> Entry:
+    entry = Entry.__new__(Entry)
+    vars(entry).update(json.loads(data))
+    return entry
+
+
+def load(db: sqlite3.Connection, numbers: Iterable[int]) -> dict[int, Entry]:
+    """The entries with these numbers, in their order."""
+    rows = {number: db.execute("SELECT data FROM entries WHERE number = ?", (number,)).fetchone() for number in numbers}
+    return {number: from_json(row[0]) for number, row in rows.items() if row}
+
+
+def command_mark(program: str, subcommand: str, important: bool) -> str:
+    """The index term of the entries that name this command."""
+    return f"${program} {subcommand}{'!' if important else ''}"
+
+
+def stale(db: sqlite3.Connection, workspace: Workspace, promote_at: int) -> list[str]:
+    """The files whose content is not what was mirrored; all of them if `promote_at` has changed."""
+    known = {name: rest for name, *rest in db.execute("SELECT name, stamp, crc FROM files")}
+    names = folder.sources(workspace)
+    if db.execute("SELECT promote_at FROM mirror").fetchone() != (promote_at,):
+        return names
+    changed = [name for name in names if not _unchanged(db, workspace, name, *known.get(name, (None, 0)))]
+    return changed + sorted(known.keys() - set(names))
+
+
+def _unchanged(db: sqlite3.Connection, workspace: Workspace, name: str, old_stamp: str | None, crc: int | None) -> bool:
+    current = stamp(workspace, name)
+    if current and current == old_stamp:
+        return True
+    if crc is None or crc32(files.read(workspace.path(name))) != crc:
+        return False
+    if current and old_stamp is not None:
+        _restamp(db, name, current, crc)
+    return True
+
+
+def _restamp(db: sqlite3.Connection, name: str, current: str, crc: int) -> None:
+    """Spare the next reader the checksum, unless that means waiting."""
+    (wait,) = db.execute("PRAGMA busy_timeout").fetchone()
+    db.execute("PRAGMA busy_timeout = 0")
+    try:
+        db.execute("UPDATE files SET stamp = ? WHERE name = ? AND crc = ?", (current, name, crc))
+    except sqlite3.OperationalError:
+        pass
+    finally:
+        db.execute(f"PRAGMA busy_timeout = {wait}")
+
+
+def stamp(workspace: Workspace, name: str) -> str:
+    """A text that changes whenever the file does. Empty while the file is so new that it could change unnoticed."""
+    try:
+        status = os.stat(os.path.join(workspace.folder, name))
+    except (FileNotFoundError, NotADirectoryError):
+        return "absent"
+    tick = 0.05 if status.st_mtime_ns % 10_000_000 else 2.0
+    if abs(time.time() - status.st_mtime) < tick:
+        return ""
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
