@@ -1,4 +1,4 @@
-"""Tidying: what has had its day moves to `archive/`, and multi-line entries can become lines."""
+"""Tidying: retired, expired and unused entries move to `archive/`, and multi-line entries can become lines."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ def conversions(learnings: Learnings) -> list[TidyStep]:
 
 
 def plan(learnings: Learnings) -> list[TidyStep]:
-    """The steps that archive what has had its day."""
+    """The steps that archive retired, superseded, expired and unused entries."""
     entries = [entry for entry in learnings.entries(all=True) if not entry.archived]
     days = learnings.config.unused_days
     recalls = [recall for recall in history.read(learnings.workspace) if time.time() - recall.at < days * 86400]

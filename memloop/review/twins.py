@@ -9,7 +9,6 @@ from memloop import clock
 from memloop.ledger.entry import Entry
 from memloop.mirror.mirror import Mirror
 from memloop.write import dedupe
-from memloop.write.change import Change
 
 # Higher than the likeness at which an agent is asked: a person's time costs more.
 _PROBABLE = 0.35
@@ -45,10 +44,6 @@ def survey(mirror: Mirror) -> tuple[list[Group], list[tuple[Entry, Entry]]]:
     return _cluster(links), list(contradictions.values())
 
 
-def groups(mirror: Mirror) -> list[Group]:
-    return survey(mirror)[0]
-
-
 def _comparable(entry: Entry, other: Entry) -> bool:
     if entry.expired(clock.today()) or other.expired(clock.today()) or _told_apart(entry, other):
         return False
@@ -64,7 +59,9 @@ def _cluster(links: Links) -> list[Group]:
     taken: set[Entry] = set()
     found = []
     for centre in sorted(links, key=lambda entry: (-round(sum(links[entry].values()), 6), entry.date, entry.key)):
-        members = [] if centre in taken else _grow(centre, links, taken)
+        if centre in taken:
+            continue
+        members = _grow(centre, links, taken)
         if len(members) > 1:
             taken.update(members)
             weight = sum(links[entry].get(other, 0) ** 2 for entry in members for other in members)
@@ -90,9 +87,3 @@ def _grow(centre: Entry, links: Links, taken: set[Entry]) -> list[Entry]:
         members += near.difference(members)
     closeness = {entry: sum(links[entry].get(other, 0) for other in members) for entry in members[1:]}
     return [centre, *sorted(closeness, key=lambda entry: (-round(closeness[entry], 6), entry.key))][:_LARGEST]
-
-
-def tell_apart(change: Change, entry: Entry, others: list[Entry]) -> None:
-    """Remember that a person saw `entry` beside `others` and wants it left alone."""
-    keys = {*change.current(entry).note("apart").split(), *(other.key for other in others)} - {entry.key}
-    change.assign(entry, "keep", **{"note.apart": " ".join(sorted(keys))})

@@ -1,16 +1,13 @@
-"""Promotion: an agent proposes a rule and a person decides. Callers make sure that it is a person."""
+"""Promotion: proposing a rule. A person decides on it in review."""
 
 from __future__ import annotations
 
 from memloop import clock, instructions, text
-from memloop.config import Config
 from memloop.errors import InvalidInput, MemloopError
-from memloop.instructions import InstructionFile
 from memloop.ledger.entry import Entry
 from memloop.ledger.folding import rules
 from memloop.ledger.syntax.escaping import escape
 from memloop.redact import redact
-from memloop.workspace import Workspace
 from memloop.write.change import Change
 
 _MAX_RULE_BYTES = 3000
@@ -50,27 +47,3 @@ def checked_rule(rule: str) -> str:
     if not 0 < len(escape(rule).encode()) <= _MAX_RULE_BYTES:
         raise InvalidInput(f"a rule takes 1 to {_MAX_RULE_BYTES:,} bytes; say it in a sentence or two")
     return rule
-
-
-def target_of(entry: Entry, workspace: Workspace, config: Config) -> str:
-    """Where a rule is to go. The user's own rules can go outside any repo, so no agent gets to say where."""
-    if workspace.personal and entry.status != "promoted":
-        return config.target
-    return entry.target or config.target or instructions.default_target(workspace)
-
-
-def approve(change: Change, entry: Entry, rule: str, document: InstructionFile) -> Entry:
-    """Write the document that the person saw, then record the decision. Doing so twice is harmless."""
-    check(change.current(entry))
-    document.write()
-    return change.assign(entry, "approve", decision="promoted", rule=rule, target=document.name)
-
-
-def reject(change: Change, entry: Entry) -> Entry:
-    return change.assign(entry, "reject", decision="rejected")
-
-
-def withdraw(change: Change, entry: Entry, document: InstructionFile) -> Entry:
-    """Write the document without the rule, then record the decision."""
-    document.write()
-    return change.assign(entry, "withdraw", decision="withdrawn")

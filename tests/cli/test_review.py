@@ -214,6 +214,17 @@ def test_a_draft_from_two_conversations_becomes_an_entry(cli, learnings):
     assert drafts.load(learnings.workspace) == []
 
 
+def test_a_draft_whose_lesson_exists_is_counted_on_it(cli, learnings):
+    for name in ("one", "two"):
+        drafts.record(learnings.workspace, [draft := drafts.Draft.of("make", "it failed", "make all", name)])
+    entry = learnings.log("error", draft.command, draft.error, draft.action).entry
+
+    assert f"Counted {entry.id}: seen 3×" in review(cli, "l", "s")
+
+    assert [(one.key, one.count) for one in learnings.entries()] == [(entry.key, 3)]
+    assert drafts.load(learnings.workspace) == []
+
+
 def test_both_wordings_of_a_concurrent_edit_are_shown(cli, learnings, repo):
     entry = learnings.log(*NPM).entry
     commit(repo), git(repo, "checkout", "-qb", "theirs")

@@ -11,6 +11,7 @@ from memloop.cli.common import folder_options, id_argument, json_option, open_le
 from memloop.cli.review import queue, report, upkeep
 from memloop.errors import MemloopError
 from memloop.evaluate import tuning
+from memloop.review import decisions
 from memloop.write import promotion
 
 
@@ -55,7 +56,7 @@ def approve_command(ref: str, target: str | None) -> None:
     """
     common.require_person("approve a rule")
     learnings = open_learnings()
-    entry = queue.decidable(learnings, ref)
+    entry = decisions.decidable(learnings, ref)
     promotion.check(entry)
     proposal = queue.Proposal(learnings, entry, target)
     document = proposal.document()
@@ -77,7 +78,7 @@ def reject_command(ref: str) -> None:
     """
     common.require_person("reject a rule")
     learnings = open_learnings()
-    entry = queue.decidable(learnings, ref)
+    entry = decisions.decidable(learnings, ref)
     if not entry.status:
         raise MemloopError(f"{entry.ref} is not in the queue; `memloop retire {entry.ref}` stops recalling it")
     say(f"{entry.ref}: {entry.rule}")

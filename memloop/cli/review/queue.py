@@ -11,7 +11,7 @@ from memloop.errors import MemloopError
 from memloop.learnings import Learnings
 from memloop.ledger.entry import Entry
 from memloop.ledger.folding import rules
-from memloop.write import promotion
+from memloop.review import decisions
 
 
 class Quit(Exception):
@@ -35,24 +35,13 @@ def show_lesson(entry: Entry, rows: int = 3) -> None:
     screen.labelled("  Evidence  ", f"{seen}, {days}" if days else seen)
 
 
-def decidable(learnings: Learnings, ref: str) -> Entry:
-    """The entry whose rule a person is about to decide on."""
-    entry = learnings.get(ref)
-    if entry.scope:
-        raise MemloopError(f"{ref} is another folder's entry; decide on it there, or with --global")
-    entry = learnings.get(entry.merged_into) if entry.merged_into else entry
-    if entry.status == "promoted":
-        raise MemloopError(f"the rule of {entry.ref} is in {entry.target}; to withdraw it, retire the entry and review")
-    return entry
-
-
 class Proposal:
-    """A rule on its way to a file."""
+    """The screen for one rule and the file that it is to go to."""
 
     def __init__(self, learnings: Learnings, entry: Entry, target: str | None = None) -> None:
         self.learnings, self.entry = learnings, entry
         self.rule = entry.rule or rules.propose(entry)
-        self.target = target or promotion.target_of(entry, learnings.workspace, learnings.config)
+        self.target = target or decisions.target_of(learnings, entry)
 
     def document(self) -> instructions.InstructionFile:
         return instructions.with_rule(self.learnings.workspace, self.target, self.entry.key, self.rule)
@@ -69,7 +58,7 @@ class Proposal:
         except MemloopError as error:
             screen.labelled("  Target    ", str(error) if self.target else "none yet", fg="red")
             return None
-        screen.labelled("  Target    ", self.target + " (a new file)" * (not document.existed))
+        screen.labelled("  Target    ", self.target if document.existed else f"{self.target} (a new file)")
         screen.diff(document.diff())
         return document
 
@@ -77,36 +66,30 @@ class Proposal:
         """Ask until the person approves, rejects or skips."""
         while True:
             document = self.show(heading)
-            key = choose("[a]pprove  " * bool(document) + "[e]dit  [t]arget  [r]eject")
+            menu = "[e]dit  [t]arget  [r]eject"
+            key = choose(f"[a]pprove  {menu}" if document else menu)
             try:
                 if key == "e":
-                    self._stage(rule=promotion.checked_rule(screen.read_line("Rule", self.rule)))
+                    self.entry = decisions.reword(self.learnings, self.entry, screen.read_line("Rule", self.rule))
+                    self.rule = self.entry.rule
                 elif key == "t":
-                    self._retarget(screen.read_line("Target", self.target))
+                    target = screen.read_line("Target", self.target)
+                    self.entry, self.target = decisions.retarget(self.learnings, self.entry, target), target
+                elif key == "a" and document:
+                    return self.approve(document)
+                elif key == "r":
+                    return self.reject()
                 else:
-                    return self.approve(document) if key == "a" and document else self._pass(key)
+                    return None
             except MemloopError as error:
                 say(str(error), fg="red")
 
-    def _pass(self, key: str) -> None:
-        if key == "r":
-            self.reject()
-
-    def _retarget(self, target: str) -> None:
-        instructions.checked_path(self.learnings.workspace, target)
-        self._stage(target=target)
-
-    def _stage(self, **values: str) -> None:
-        """Keep a new rule or target, even if the person then skips."""
-        self.entry = self.learnings.write(lambda change: change.assign(self.entry, "propose", **values))
-        vars(self).update(values)
-
     def approve(self, document: instructions.InstructionFile) -> None:
-        self.learnings.write(lambda change: promotion.approve(change, self.entry, self.rule, document))
+        decisions.approve(self.learnings, self.entry, self.rule, document)
         say(f"Written to {document.name}.", fg="green")
 
     def reject(self) -> None:
-        self.learnings.write(lambda change: promotion.reject(change, self.entry))
+        decisions.reject(self.learnings, self.entry)
         say("Rejected. The lesson is still recalled.")
 
 
@@ -115,5 +98,5 @@ def walk(learnings: Learnings, offered: set[str]) -> None:
     waiting = [entry for entry in learnings.queue() if entry.key not in offered]
     for number, entry in enumerate(waiting, 1):
         offered.add(entry.key)
-        by_hand = ", marked approved but not yet written" * (entry.status == "approved")
+        by_hand = ", marked approved but not yet written" if entry.status == "approved" else ""
         Proposal(learnings, entry).decide(f"Rule {number} of {len(waiting)}{by_hand}")

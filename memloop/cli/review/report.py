@@ -9,12 +9,12 @@ from memloop import clock
 from memloop.cli.common import say, wants_global
 from memloop.learnings import Learnings
 from memloop.ledger.entry import SOURCES
-from memloop.review import twins, upkeep
+from memloop.review import decisions, findings
 from memloop.text import plural
 from memloop.wording import within
-from memloop.write import promotion
 
 _SHOWN = 10
+_JSON_KINDS = {"obsolete": "groundless", "orphan": "groundless"}
 
 
 def _queue(learnings: Learnings) -> list[dict[str, Any]]:
@@ -23,7 +23,7 @@ def _queue(learnings: Learnings) -> list[dict[str, Any]]:
             "id": entry.id,
             "key": entry.key,
             "rule": entry.rule,
-            "target": promotion.target_of(entry, learnings.workspace, learnings.config),
+            "target": decisions.target_of(learnings, entry),
             "status": entry.status,
         }
         for entry in learnings.queue()
@@ -31,24 +31,12 @@ def _queue(learnings: Learnings) -> list[dict[str, Any]]:
 
 
 def _findings(learnings: Learnings) -> list[dict[str, Any]]:
-    """What upkeep would offer: the kind of each finding, the entries, and the reason."""
-    groups, contradictions = learnings.read(twins.survey)
-    found = [("repeats", group.entries, "probably one lesson") for group in groups]
-    found += [("contradiction", list(pair), "they seem to say the opposite") for pair in contradictions]
-    for draft in upkeep.recurring_drafts(learnings):
-        found.append(("draft", [], f"`{draft.command}` was fixed in {len(draft.conversations)} conversations"))
-    concerns = {
-        "stale": upkeep.stale,
-        "groundless": upkeep.groundless,
-        "relapse": upkeep.relapsed,
-        "rejected": upkeep.persistent,
-        "wordings": upkeep.disputed,
-    }
-    for kind, find in concerns.items():
-        found += [(kind, [concern.entry], concern.reason) for concern in find(learnings)]
-    found += [("groundless", [], f"a rule in {name} has no entry") for name, _ in upkeep.orphans(learnings)]
+    """Every finding in its JSON shape, rules without an entry last."""
+    kinds = sorted(findings.by_kind(learnings), key=lambda pair: pair[0] == "orphan")
     return [
-        {"kind": kind, "entries": [entry.ref for entry in entries], "reason": reason} for kind, entries, reason in found
+        {"kind": _JSON_KINDS.get(kind, kind), "entries": [entry.ref for entry in one.entries], "reason": one.reason}
+        for kind, found in kinds
+        for one in found
     ]
 
 
@@ -56,31 +44,28 @@ def as_json(learnings: Learnings) -> dict[str, Any]:
     return {
         "queue": _queue(learnings),
         "upkeep": _findings(learnings),
-        "rule_tokens": upkeep.rule_cost(learnings)[1],
+        "rule_tokens": findings.rule_cost(learnings)[1],
     }
 
 
 def show(learnings: Learnings) -> None:
     """Print the report."""
-    entries, queue, findings = learnings.entries(), learnings.queue(), _findings(learnings)
+    entries, queue, found = learnings.entries(), learnings.queue(), _findings(learnings)
     say(f"Pending rules: {len(queue)}")
     for entry, line in zip(queue, _queue(learnings), strict=True):
         evidence = f"seen {entry.count}×, prevented {entry.prevented}×, {entry.severity}, {entry.status}"
         say(f"  {entry.ref} → {line['target'] or '(no target)'}: {within(entry.rule, 80)} [{evidence}]")
     expired = [entry for entry in entries if entry.expired(clock.today())]
     _section("Expired entries", [f"{entry.ref} on {entry.expires}: {within(entry.what, 20)}" for entry in expired])
-    others = [finding for finding in findings if not finding["reason"].startswith("it expired")]
-    _section(
-        "Upkeep",
-        [": ".join(filter(None, (", ".join(f["entries"]), within(f["reason"], 40)))) for f in others],
-    )
+    others = [finding for finding in found if not finding["reason"].startswith("it expired")]
+    _section("Upkeep", [": ".join(filter(None, (", ".join(f["entries"]), within(f["reason"], 40)))) for f in others])
     sources = Counter(entry.source for entry in entries)
     say("Sources: " + ", ".join(f"{sources[source]} {source}" for source in SOURCES))
     helpful = [entry.prevented for entry in entries if entry.prevented]
-    say(f"Preventions: {sum(helpful)}" + f", by {plural(len(helpful), 'lesson')}" * bool(helpful))
+    say(f"Preventions: {sum(helpful)}, by {plural(len(helpful), 'lesson')}" if helpful else "Preventions: 0")
     _say_cost(learnings)
-    if queue or findings:
-        say(f"To decide, a person runs `memloop review{' --global' * wants_global()}` in a terminal.")
+    if queue or found:
+        say(f"To decide, a person runs `memloop review{' --global' if wants_global() else ''}` in a terminal.")
 
 
 def _section(heading: str, lines: list[str]) -> None:
@@ -92,7 +77,7 @@ def _section(heading: str, lines: list[str]) -> None:
 
 
 def _say_cost(learnings: Learnings) -> None:
-    rules, tokens = upkeep.rule_cost(learnings)
+    rules, tokens = findings.rule_cost(learnings)
     if rules:
         say(f"Promoted rules: {rules}, costing about {tokens:,} tokens in every conversation")
 

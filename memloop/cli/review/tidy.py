@@ -15,9 +15,7 @@ _SHOWN = 40
 @click.command()
 @click.option("--apply", is_flag=True, help="Carry the plan out.")
 @click.option(
-    "--convert",
-    is_flag=True,
-    help="Instead, turn multi-line entries into lines; details/ keeps the originals.",
+    "--convert", is_flag=True, help="Instead, turn multi-line entries into lines; details/ keeps the originals."
 )
 @json_option
 @folder_options
@@ -42,14 +40,14 @@ def tidy_command(apply: bool, convert: bool, as_json: bool) -> None:
     if not steps:
         say("No entry is multi-line." if convert else "Nothing to tidy.")
         return
-    for step in [] if convert else steps[:_SHOWN]:
-        say(screen.fit(f"{step.entry.ref}  {step.reason}: {step.entry.what}"))
-    if len(steps) > _SHOWN and not convert:
-        say(f"… and {len(steps) - _SHOWN} more; --json lists them all.")
     entries = plural(len(steps), "entry", "entries")
     if convert:
         say(f"{'Converted' if apply else 'Would convert'} {entries} to one line, with the original in details/.")
     else:
+        for step in steps[:_SHOWN]:
+            say(screen.fit(f"{step.entry.ref}  {step.reason}: {step.entry.what}"))
+        if len(steps) > _SHOWN:
+            say(f"… and {len(steps) - _SHOWN} more; --json lists them all.")
         say(f"{'Moved' if apply else 'Would move'} {entries} to .learnings/archive/.")
     if not apply:
-        say(f"To do so: memloop tidy{' --convert' * convert} --apply")
+        say(f"To do so: memloop tidy{' --convert' if convert else ''} --apply")

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import TypeVar
+from collections.abc import Callable
+from typing import Any
 
 from memloop import instructions
 from memloop.capture import drafts
@@ -14,76 +14,59 @@ from memloop.cli.review.queue import Proposal, choose, show_lesson
 from memloop.errors import MemloopError
 from memloop.learnings import Learnings
 from memloop.ledger.entry import Entry
-from memloop.review import twins, upkeep
-from memloop.review.upkeep import Concern
-from memloop.write import edits, log, promotion
-from memloop.write.change import Change
-
-T = TypeVar("T")
+from memloop.review import decisions, findings
+from memloop.review.findings import DraftFinding, Finding, OrphanFinding
+from memloop.write import answers, promotion
 
 
 def walk(learnings: Learnings, offered: set[str]) -> None:
-    """Each kind of finding in turn. A list is made when its turn comes, so it reflects what was decided."""
-
-    def each(findings: Sequence[T], heading: str, offer: Callable[[Learnings, T, str], None]) -> None:
-        for number, finding in enumerate(findings, 1):
+    """Offer every finding, and the rules that the decisions on them put in the queue."""
+    for kind, found in findings.by_kind(learnings):
+        heading, offer = _SCREENS[kind]
+        for number, finding in enumerate(found, 1):
             try:
-                offer(learnings, finding, f"{heading} {number} of {len(findings)}")
+                offer(learnings, finding, f"{heading} {number} of {len(found)}")
             except MemloopError as error:
                 say(str(error), fg="red")
-
-    groups, contradictions = learnings.read(twins.survey)
-    each(groups, "Probable repeats", _repeats)
-    queue.walk(learnings, offered)
-    each(contradictions, "Contradiction", _contradiction)
-    each(upkeep.recurring_drafts(learnings), "Draft", _draft)
-    each(upkeep.stale(learnings), "Stale lesson", _stale)
-    each(upkeep.groundless(learnings), "Rule without ground", _groundless)
-    each(list(upkeep.orphans(learnings)), "Rule without entry", _orphan)
-    each(upkeep.relapsed(learnings), "Failing rule", _relapse)
-    each(upkeep.persistent(learnings), "Rejected, yet recurring", _persistent)
-    each(upkeep.disputed(learnings), "Two wordings", _disputed)
+        if kind == "repeats":
+            queue.walk(learnings, offered)
     queue.walk(learnings, offered)
 
 
 def _show_briefly(number: int, entry: Entry, rows: int) -> None:
-    seen = f" ({entry.count}×)" * (entry.count > 1)
+    seen = f" ({entry.count}×)" if entry.count > 1 else ""
     screen.labelled(f"{number:>3}. ", f"{entry.ref}{seen} {entry.subject}: {entry.what}", rows)
     if rows > 1 or number == 1:
         screen.labelled("     → ", entry.action, rows, dim=True)
 
 
-def _repeats(learnings: Learnings, group: twins.Group, heading: str) -> None:
+def _repeats(learnings: Learnings, group: Finding, heading: str) -> None:
     screen.title(heading)
     for number, entry in enumerate(group.entries, 1):
         _show_briefly(number, entry, 2 if len(group.entries) <= 5 else 1)
     kept, *others = group.entries
-    key = choose("[m]erge into 1  " + "[p]ick  " * (len(others) > 1) + "[n]ot the same")
-    if key == "s":
-        return
-    chosen = others if key == "m" else []
-    for number, entry in enumerate(others if key == "p" else (), 2):
+    key = choose("[m]erge into 1  [p]ick  [n]ot the same" if len(others) > 1 else "[m]erge into 1  [n]ot the same")
+    if key == "n":
+        decisions.keep_apart(learnings, group.entries)
+    elif key != "s":
+        same = others if key == "m" else _pick(others)
+        root = decisions.merge(learnings, kept, same, [entry for entry in others if entry not in same])
+        if same:
+            queued = " Its rule is in the queue." if root.status == "pending" else ""
+            say(f"Merged: seen {root.count}×.{queued}", fg="green")
+
+
+def _pick(others: list[Entry]) -> list[Entry]:
+    chosen = []
+    for number, entry in enumerate(others, 2):
         _show_briefly(number, entry, 3)
-        chosen += [entry] * confirm("The same as 1?")
-
-    def decide(change: Change) -> Entry:
-        for entry in others:
-            if entry in chosen:
-                edits.merge(change, entry, kept)
-            else:
-                twins.tell_apart(change, entry, group.entries if key == "n" else [kept])
-        return change.root(kept)
-
-    root = learnings.write(decide)
-    if chosen:
-        say(
-            f"Merged: seen {root.count}×." + " Its rule is in the queue." * (root.status == "pending"),
-            fg="green",
-        )
+        if confirm("The same as 1?"):
+            chosen.append(entry)
+    return chosen
 
 
-def _contradiction(learnings: Learnings, pair: tuple[Entry, Entry], heading: str) -> None:
-    older, newer = (learnings.get(entry.key) for entry in pair)
+def _contradiction(learnings: Learnings, pair: Finding, heading: str) -> None:
+    older, newer = (learnings.get(entry.key) for entry in pair.entries)
     if not (older.active and newer.active):
         return
     screen.title(heading)
@@ -91,72 +74,71 @@ def _contradiction(learnings: Learnings, pair: tuple[Entry, Entry], heading: str
     _show_briefly(2, newer, 3)
     key = choose("only [1] holds  only [2] holds  [b]oth hold")
     if key == "b":
-        learnings.write(lambda change: twins.tell_apart(change, newer, [older]))
+        decisions.keep_apart(learnings, [older, newer])
     elif key != "s":
         right, wrong = (older, newer) if key == "1" else (newer, older)
-        learnings.retire(wrong.key) if right.supersedes else learnings.edit(right.key, supersedes=wrong.key)
+        decisions.prefer(learnings, right, wrong)
         say(f"{wrong.ref} is no longer recalled.", fg="green")
 
 
-def _draft(learnings: Learnings, draft: drafts.Draft, heading: str) -> None:
+def _draft(learnings: Learnings, finding: DraftFinding, heading: str) -> None:
+    draft = finding.draft
     screen.title(f"{heading} · seen in {len(draft.conversations)} conversations")
     screen.labelled("  Failed    ", draft.command, 3)
     screen.labelled("  With      ", draft.error, 3)
     screen.labelled("  Then ran  ", draft.fix, 3)
     key = choose("[l]og it  [d]ismiss")
     if key == "l":
-        source = "agent" if draft.source == "agent" else "external"
-        incident = log.checked("error", [draft.command, draft.error, draft.action], None, source, None)
-        incident.count, incident.severity = len(draft.conversations), "medium"
-        entry = learnings.write(lambda change: change.add(incident, seen=False))
-        say(f"Logged {entry.ref}.", fg="green")
-    if key != "s":
+        say(answers.logged(decisions.log_draft(learnings, draft)), fg="green")
+    elif key == "d":
         drafts.dismiss(learnings.workspace, draft)
 
 
-def _show_concern(concern: Concern, heading: str) -> None:
-    screen.title(f"{heading} · {concern.entry.ref}")
-    screen.labelled("  Why       ", concern.reason, bold=True)
-    show_lesson(concern.entry)
+def _show_finding(finding: Finding, heading: str) -> None:
+    screen.title(f"{heading} · {finding.entries[0].ref}")
+    screen.labelled("  Why       ", finding.reason, bold=True)
+    show_lesson(finding.entries[0])
 
 
-def _withdrawal(learnings: Learnings, entry: Entry) -> Callable[[Change], Entry]:
-    """Show how the file changes if the rule goes. Returns the change that makes it so."""
+def _show_withdrawal(learnings: Learnings, entry: Entry) -> instructions.InstructionFile:
+    """Show how the file changes if the rule goes. Returns the file without it."""
     document = instructions.without_rule(learnings.workspace, entry.target, entry.key)
-    screen.labelled("  Rule in   ", entry.target + " (no longer there)" * (not document.diff()))
+    screen.labelled("  Rule in   ", entry.target if document.diff() else f"{entry.target} (no longer there)")
     screen.diff(document.diff())
-    return lambda change: promotion.withdraw(change, entry, document)
+    return document
 
 
-def _withdraw(learnings: Learnings, withdrawal: Callable[[Change], Entry]) -> None:
-    say(f"Withdrawn from {learnings.write(withdrawal).target}.", fg="green")
+def _withdraw(learnings: Learnings, entry: Entry, document: instructions.InstructionFile) -> None:
+    decisions.withdraw(learnings, entry, document)
+    say(f"Withdrawn from {entry.target}.", fg="green")
 
 
-def _stale(learnings: Learnings, concern: Concern, heading: str) -> None:
-    entry = concern.entry
-    _show_concern(concern, heading)
-    withdrawal = _withdrawal(learnings, entry) if entry.status == "promoted" else None
-    key = choose("[r]etire" + " it and its rule" * bool(withdrawal) + "  [k]eep: it still holds")
+def _stale(learnings: Learnings, finding: Finding, heading: str) -> None:
+    (entry,) = finding.entries
+    _show_finding(finding, heading)
+    document = _show_withdrawal(learnings, entry) if entry.status == "promoted" else None
+    key = choose(f"[r]etire{' it and its rule' if document else ''}  [k]eep: it still holds")
     if key == "k":
-        learnings.write(lambda change: upkeep.keep(change, entry))
+        decisions.keep_stale(learnings, entry)
     elif key == "r":
-        if withdrawal:
-            _withdraw(learnings, withdrawal)
+        if document:
+            _withdraw(learnings, entry, document)
         say(f"Retired {learnings.retire(entry.key).ref}.", fg="green")
 
 
-def _groundless(learnings: Learnings, concern: Concern, heading: str) -> None:
-    _show_concern(concern, heading)
-    withdrawal = _withdrawal(learnings, concern.entry)
+def _obsolete(learnings: Learnings, finding: Finding, heading: str) -> None:
+    (entry,) = finding.entries
+    _show_finding(finding, heading)
+    document = _show_withdrawal(learnings, entry)
     key = choose("[w]ithdraw  [k]eep the rule")
     if key == "w":
-        _withdraw(learnings, withdrawal)
+        _withdraw(learnings, entry, document)
     elif key == "k":
-        learnings.write(lambda change: change.assign(concern.entry, "keep", **{"note.rule": "kept"}))
+        decisions.keep_obsolete_rule(learnings, entry)
 
 
-def _orphan(learnings: Learnings, place: tuple[str, str], heading: str) -> None:
-    document = instructions.without_rule(learnings.workspace, *place)
+def _orphan(learnings: Learnings, finding: OrphanFinding, heading: str) -> None:
+    document = instructions.without_rule(learnings.workspace, finding.file, finding.key)
     screen.title(f"{heading} · {document.name}")
     screen.diff(document.diff())
     say("  Its entry was deleted. To keep the rule as your own, delete its memloop comment.")
@@ -165,15 +147,15 @@ def _orphan(learnings: Learnings, place: tuple[str, str], heading: str) -> None:
         say(f"Withdrawn from {document.name}.", fg="green")
 
 
-def _relapse(learnings: Learnings, concern: Concern, heading: str) -> None:
-    entry = concern.entry
-    _show_concern(concern, heading)
-    withdrawal = _withdrawal(learnings, entry)
+def _relapse(learnings: Learnings, finding: Finding, heading: str) -> None:
+    (entry,) = finding.entries
+    _show_finding(finding, heading)
+    document = _show_withdrawal(learnings, entry)
     key = choose("r[e]word  [w]ithdraw  [k]eep")
     if key == "w":
-        _withdraw(learnings, withdrawal)
+        _withdraw(learnings, entry, document)
     elif key == "k":
-        learnings.write(lambda change: change.assign(entry, "keep", decision="promoted"))
+        decisions.keep_failing_rule(learnings, entry)
     elif key == "e":
         _reword(learnings, entry, screen.read_line("Rule", entry.rule))
 
@@ -187,19 +169,33 @@ def _reword(learnings: Learnings, entry: Entry, rule: str) -> None:
         proposal.approve(document)
 
 
-def _persistent(learnings: Learnings, concern: Concern, heading: str) -> None:
-    Proposal(learnings, concern.entry).decide(f"{heading}, rejected at {concern.entry.decided_count}×")
+def _rejected(learnings: Learnings, finding: Finding, heading: str) -> None:
+    (entry,) = finding.entries
+    Proposal(learnings, entry).decide(f"{heading}, rejected at {entry.decided_count}×")
 
 
-def _disputed(learnings: Learnings, concern: Concern, heading: str) -> None:
-    entry = concern.entry
+def _wordings(learnings: Learnings, finding: Finding, heading: str) -> None:
+    (entry,) = finding.entries
     for name, rival in entry.rivals:
-        _show_concern(concern, heading)
+        _show_finding(finding, heading)
         screen.labelled("  1.        ", current := getattr(entry, name), 6)
         screen.labelled("  2.        ", rival, 6)
         key = choose(f"keep {name} [1]  take [2]")
         if key == "2" and name == "rule" and entry.status == "promoted":
             _reword(learnings, entry, rival)
         elif key != "s":
-            with learnings.change() as change:
-                change.assign(entry, "edit", **{name: current if key == "1" else rival})
+            decisions.choose_wording(learnings, entry, name, current if key == "1" else rival)
+
+
+# For each kind of finding, its heading and the function that offers it.
+_SCREENS: dict[str, tuple[str, Callable[[Learnings, Any, str], None]]] = {
+    "repeats": ("Probable repeats", _repeats),
+    "contradiction": ("Contradiction", _contradiction),
+    "draft": ("Draft", _draft),
+    "stale": ("Stale lesson", _stale),
+    "obsolete": ("Rule without ground", _obsolete),
+    "orphan": ("Rule without entry", _orphan),
+    "relapse": ("Failing rule", _relapse),
+    "rejected": ("Rejected, yet recurring", _rejected),
+    "wordings": ("Two wordings", _wordings),
+}

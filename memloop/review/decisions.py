@@ -1,0 +1,150 @@
+"""One function for each decision of review. Callers make sure that a person made it.
+
+A `document` is an instruction file with the change that the person was shown.
+"""
+
+from __future__ import annotations
+
+from memloop import clock, instructions
+from memloop.capture import drafts
+from memloop.errors import MemloopError
+from memloop.instructions import InstructionFile
+from memloop.learnings import Learnings
+from memloop.ledger.entry import Entry
+from memloop.recall import staleness
+from memloop.write import edits, log, promotion
+from memloop.write.change import Change
+
+
+def decidable(learnings: Learnings, ref: str) -> Entry:
+    """The entry whose rule a person is about to decide on."""
+    entry = learnings.get(ref)
+    if entry.scope:
+        raise MemloopError(f"{ref} is another folder's entry; decide on it there, or with --global")
+    entry = learnings.get(entry.merged_into) if entry.merged_into else entry
+    if entry.status == "promoted":
+        raise MemloopError(f"the rule of {entry.ref} is in {entry.target}; to withdraw it, retire the entry and review")
+    return entry
+
+
+def target_of(learnings: Learnings, entry: Entry) -> str:
+    """Where a rule is to go. The user's own rules can go outside any repo, so no agent gets to say where."""
+    if learnings.workspace.personal and entry.status != "promoted":
+        return learnings.config.target
+    return entry.target or learnings.config.target or instructions.default_target(learnings.workspace)
+
+
+def approve(learnings: Learnings, entry: Entry, rule: str, document: InstructionFile) -> None:
+    """Write the rule, then record the promotion. Doing so twice is harmless."""
+
+    def write(change: Change) -> None:
+        promotion.check(change.current(entry))
+        document.write()
+        change.assign(entry, "approve", decision="promoted", rule=rule, target=document.name)
+
+    learnings.write(write)
+
+
+def reject(learnings: Learnings, entry: Entry) -> None:
+    _assign(learnings, entry, "reject", decision="rejected")
+
+
+def reword(learnings: Learnings, entry: Entry, rule: str) -> Entry:
+    """Give a waiting rule other words. Returns the entry as it then stands."""
+    return _assign(learnings, entry, "propose", rule=promotion.checked_rule(rule))
+
+
+def retarget(learnings: Learnings, entry: Entry, target: str) -> Entry:
+    """Send a waiting rule to another file. Returns the entry as it then stands."""
+    instructions.checked_path(learnings.workspace, target)
+    return _assign(learnings, entry, "propose", target=target)
+
+
+def withdraw(learnings: Learnings, entry: Entry, document: InstructionFile) -> None:
+    """Write the file without the rule, then record that."""
+
+    def write(change: Change) -> None:
+        document.write()
+        change.assign(entry, "withdraw", decision="withdrawn")
+
+    learnings.write(write)
+
+
+def keep_obsolete_rule(learnings: Learnings, entry: Entry) -> None:
+    _assign(learnings, entry, "keep", **{"note.rule": "kept"})
+
+
+def keep_failing_rule(learnings: Learnings, entry: Entry) -> None:
+    """Leave the rule as it is, and count relapses from now."""
+    _assign(learnings, entry, "keep", decision="promoted")
+
+
+def keep_stale(learnings: Learnings, entry: Entry) -> None:
+    """Record that an entry which looked stale still holds."""
+    values = {"expires": ""} if entry.expired(clock.today()) else {}
+    if entry.overruled:  # It still stops nothing: the retry did pass.
+        values["note.overruled"] = "kept"
+    if deleted := staleness.deleted_files(learnings.workspace, [entry]).get(entry.key):
+        values["note.deleted"] = " ".join([entry.note("deleted"), *deleted]).strip()
+    _assign(learnings, entry, "keep", **values)
+
+
+def merge(learnings: Learnings, kept: Entry, same: list[Entry], different: list[Entry]) -> Entry:
+    """Merge `same` into `kept`, and never offer `different` beside it again. Returns the entry that stays."""
+
+    def write(change: Change) -> Entry:
+        for entry in same:
+            edits.merge(change, entry, kept)
+        for entry in different:
+            _note_apart(change, entry, [kept])
+        return change.root(kept)
+
+    return learnings.write(write)
+
+
+def keep_apart(learnings: Learnings, entries: list[Entry]) -> None:
+    """Never offer any two of these as repeats or as a contradiction again."""
+
+    def write(change: Change) -> None:
+        for entry in entries[1:]:
+            _note_apart(change, entry, entries)
+
+    learnings.write(write)
+
+
+def prefer(learnings: Learnings, right: Entry, wrong: Entry) -> None:
+    """Settle a contradiction. An entry supersedes only one other, so a further one is retired."""
+    if right.supersedes:
+        learnings.retire(wrong.key)
+    else:
+        learnings.edit(right.key, supersedes=wrong.key)
+
+
+def choose_wording(learnings: Learnings, entry: Entry, field: str, value: str) -> None:
+    """Settle two concurrent edits of a field."""
+    _assign(learnings, entry, "edit", **{field: value})
+
+
+def log_draft(learnings: Learnings, draft: drafts.Draft) -> log.LogResult:
+    """Log a draft like any error, with an occurrence for each of its conversations, and dismiss it."""
+    source = "agent" if draft.source == "agent" else "external"
+    incident = log.checked("error", [draft.command, draft.error, draft.action], None, source, None)
+
+    def write(change: Change) -> log.LogResult:
+        result = log.log(change, incident, supersedes=None, repeat_of=None, new=False)
+        for _ in draft.conversations[1:]:
+            result.entry = log.count(change, result.entry, "seen")
+        return result
+
+    result = learnings.write(write)
+    drafts.dismiss(learnings.workspace, draft)
+    return result
+
+
+def _assign(learnings: Learnings, entry: Entry, op: str, **values: str) -> Entry:
+    return learnings.write(lambda change: change.assign(entry, op, **values))
+
+
+def _note_apart(change: Change, entry: Entry, others: list[Entry]) -> None:
+    keys = {*change.current(entry).note("apart").split(), *(other.key for other in others)} - {entry.key}
+    change.assign(entry, "keep", **{"note.apart": " ".join(sorted(keys))})

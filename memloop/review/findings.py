@@ -1,0 +1,152 @@
+"""What review brings up besides the queue. The report and the walk at a terminal both take it from `by_kind`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from memloop import clock, instructions, text
+from memloop.capture import drafts
+from memloop.errors import MemloopError
+from memloop.learnings import Learnings
+from memloop.ledger.entry import Entry
+from memloop.recall import search, staleness
+from memloop.review import twins
+
+
+@dataclass
+class Finding:
+    """Why something is brought up, and the entries that it concerns."""
+
+    entries: list[Entry]
+    reason: str
+
+
+@dataclass
+class DraftFinding(Finding):
+    draft: drafts.Draft
+
+
+@dataclass
+class OrphanFinding(Finding):
+    """A rule in `file` whose entry, that of `key`, has been deleted."""
+
+    file: str
+    key: str
+
+
+def by_kind(learnings: Learnings) -> Iterator[tuple[str, Sequence[Finding]]]:
+    """Each kind with its findings. These are looked for when their turn comes, so they reflect earlier decisions."""
+    groups, contradictions = learnings.read(twins.survey)
+    yield "repeats", [Finding(group.entries, "probably one lesson") for group in groups]
+    yield "contradiction", [Finding(list(pair), "they seem to say the opposite") for pair in contradictions]
+    yield "draft", _recurring_drafts(learnings)
+    yield "stale", _stale(learnings)
+    yield "obsolete", _obsolete_rules(learnings)
+    yield "orphan", _orphan_rules(learnings)
+    yield "relapse", _relapses(learnings)
+    yield "rejected", _rejected_yet_recurring(learnings)
+    yield "wordings", _rival_wordings(learnings)
+
+
+def _stale(learnings: Learnings) -> list[Finding]:
+    """Entries that may no longer hold, those with a promoted rule first."""
+    entries = learnings.entries()
+    reasons = staleness.reasons(learnings.workspace, entries)
+    reasons |= {entry.key: f"it expired on {entry.expires}" for entry in entries if entry.expired(clock.today())}
+    entries.sort(key=lambda entry: (entry.status != "promoted", -entry.count))
+    return [Finding([entry], reasons[entry.key]) for entry in entries if entry.key in reasons]
+
+
+def _promoted(learnings: Learnings) -> list[Entry]:
+    return learnings.read(lambda mirror: mirror.with_status("promoted"))
+
+
+def _root(learnings: Learnings, entry: Entry) -> Entry:
+    return learnings.get(entry.merged_into) if entry.merged_into else entry
+
+
+def _relapses(learnings: Learnings) -> list[Finding]:
+    """Promoted rules whose mistake was made again all the same."""
+    entries = sorted(_promoted(learnings), key=lambda entry: -entry.relapses)
+    return [
+        Finding([entry], f"it came back {text.plural(entry.relapses, 'time')} after the rule was written")
+        for entry in entries
+        if entry.relapses and _root(learnings, entry).active
+    ]
+
+
+def _obsolete_rules(learnings: Learnings) -> list[Finding]:
+    """Promoted rules whose entry has been put away."""
+    found = []
+    for entry in _promoted(learnings):
+        if not entry.note("rule") and (reason := _why_obsolete(entry, _root(learnings, entry))):
+            found.append(Finding([entry], reason))
+    return found
+
+
+def _why_obsolete(entry: Entry, root: Entry) -> str:
+    if root.retired:
+        return "its lesson is retired"
+    if root.superseded_by:
+        return "its lesson is superseded"
+    if entry.external:
+        return "its lesson is now marked external"
+    if root != entry and root.status == "promoted":
+        return f"its lesson was merged into {root.ref}, which has a rule"
+    return ""
+
+
+def _rejected_yet_recurring(learnings: Learnings) -> list[Finding]:
+    """Rejected rules whose mistake has since been made as often again."""
+    rejected = learnings.read(lambda mirror: mirror.with_status("rejected"))
+    return [
+        Finding([entry], f"it was rejected at {entry.decided_count}× and has now been seen {entry.count}×")
+        for entry in rejected
+        if entry.active
+        and entry.count >= 2 * entry.decided_count > 0
+        and not entry.external
+        and not entry.expired(clock.today())
+    ]
+
+
+def _rival_wordings(learnings: Learnings) -> list[Finding]:
+    """Entries that two branches reworded at once, or for which two rules were staged."""
+    return [Finding([entry], "it has two wordings") for entry in learnings.entries() if entry.rivals]
+
+
+def _recurring_drafts(learnings: Learnings) -> list[DraftFinding]:
+    """Failures that hooks saw fixed in two conversations, and that nobody has logged."""
+    recurring = [draft for draft in drafts.load(learnings.workspace) if len(draft.conversations) > 1]
+    unlogged = learnings.read(lambda mirror: [d for d in recurring if not search.certain(mirror, d.command, d.error)])
+    return [DraftFinding([], f"`{d.command}` was fixed in {len(d.conversations)} conversations", d) for d in unlogged]
+
+
+def _written_rules(learnings: Learnings) -> dict[tuple[str, str], str]:
+    """The rules that stand in instruction files: by file and key, the line."""
+    workspace, seen = learnings.workspace, set()
+    found: dict[tuple[str, str], str] = {}
+    names = [entry.target for entry in _promoted(learnings)]
+    if not workspace.personal:
+        names += instructions.KNOWN
+    for name in dict.fromkeys(names):
+        try:
+            document = instructions.InstructionFile(workspace, name)
+        except MemloopError:
+            continue
+        if document.path not in seen:  # CLAUDE.md is often a link to AGENTS.md.
+            seen.add(document.path)
+            found |= {(name, key): line for key, line in document.rules().items()}
+    return found
+
+
+def _orphan_rules(learnings: Learnings) -> list[OrphanFinding]:
+    written = _written_rules(learnings)
+    orphans = learnings.read(lambda mirror: [(name, key) for name, key in written if not mirror.get(key)])
+    return [OrphanFinding([], f"a rule in {name} has no entry", name, key) for name, key in orphans]
+
+
+def rule_cost(learnings: Learnings) -> tuple[int, int]:
+    """How many rules are written, and about how many tokens they add to every conversation."""
+    lines = _written_rules(learnings).values()
+    return len(lines), sum(map(text.count_tokens, lines))
