@@ -75,11 +75,12 @@ class Learnings:
 
     def recall(self, query: str, kind: str | None = None, top_k: int | None = None, strict: bool = False) -> Hits:
         """The best lessons for a task, a command or an error. Strict: only those fit to show unasked."""
+        from memloop.match.query import KINDS
         from memloop.recall import history, search
 
         text.check_size(query, "the query")
-        if kind is not None and kind not in search.KINDS:
-            raise InvalidInput(f"kind {kind!r} is not one of {', '.join(search.KINDS)}")
+        if kind is not None and kind not in KINDS:
+            raise InvalidInput(f"kind {kind!r} is not one of {', '.join(KINDS)}")
         if top_k is not None and top_k < 1:
             raise InvalidInput(f"top_k is {top_k}; ask for at least 1")
         query, most = text.legible(query), top_k or self.config.top_k

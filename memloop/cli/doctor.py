@@ -1,7 +1,5 @@
 """`memloop doctor`: the files, the store, PATH and the hooks."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import sys

@@ -1,7 +1,5 @@
 """The commands that name entries: count, merge, edit, retire, propose, show and list."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import click

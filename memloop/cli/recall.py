@@ -1,7 +1,5 @@
 """`memloop recall`."""
 
-from __future__ import annotations
-
 import os
 
 import click
@@ -9,9 +7,9 @@ import click
 from memloop import workspace
 from memloop.cli import common
 from memloop.learnings import Learnings, for_recall
+from memloop.match.query import KINDS
 from memloop.recall import staleness
 from memloop.recall.answer import recalled
-from memloop.recall.search import KINDS
 
 
 # A query is often a command, so its flags are words of the query, and -h is not ours.

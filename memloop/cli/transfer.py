@@ -1,7 +1,5 @@
 """`memloop export` and `memloop import`: lessons on their way out, and in."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,16 +8,8 @@ import click
 
 from memloop import text
 from memloop.capture import transcripts
-from memloop.cli.common import (
-    confirm,
-    folder_options,
-    json_option,
-    open_learnings,
-    print_json,
-    require_person,
-    say,
-    warn,
-)
+from memloop.cli import common
+from memloop.cli.common import folder_options, json_option, open_learnings, print_json, say, warn
 from memloop.errors import MemloopError
 from memloop.learnings import Learnings
 from memloop.mirror.experiences import AGENT
@@ -132,11 +122,11 @@ def import_command(path: str | None, own: bool, transcripts: bool, as_json: bool
 def _import(path: str, own: bool, as_json: bool) -> None:
 
     if own:
-        require_person("say that an import is their own")
+        common.require_person("say that an import is their own")
     learnings, source = open_learnings(), importing.read(path)
     _pass_on(source.warnings)
     lessons = text.plural(len(source.entries), "lesson")
-    if own and not confirm(f"Trust the {lessons} in {path} as your own? Agents will be shown them unasked."):
+    if own and not common.confirm(f"Trust the {lessons} in {path} as your own? Agents will be shown them unasked."):
         raise MemloopError("nothing was imported; without --own they come in as source:external")
     with _progress("Importing") as progress:
         report = importing.take(learnings, source, own=own, progress=progress)

@@ -77,7 +77,7 @@ def gather(learnings: Learnings) -> Stats:
         active=len(active),
         kinds={kind: sum(entry.kind == kind for entry in active) for kind in KINDS},
         sources={source: sum(entry.source == source for entry in active) for source in SOURCES},
-        duplicates=sum(len(group.entries) - 1 for group in learnings.read(twins.survey)[0]),
+        duplicates=sum(len(group) - 1 for group in learnings.read(twins.survey)[0]),
         waiting=len(queue),
         oldest_days=int(max((clock.days_since(entry.queued_on) for entry in queue), default=0)),
         promoted=sum(entry.status == "promoted" for entry in entries),

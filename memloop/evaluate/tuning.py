@@ -1,7 +1,5 @@
 """The outer loop: advice from recall's history, and adopting or dropping it in `.local/tuned.json`."""
 
-from __future__ import annotations
-
 from memloop import clock, config, files, local
 from memloop.errors import MemloopError
 from memloop.evaluate import replay, tuning_search

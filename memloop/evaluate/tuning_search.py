@@ -1,7 +1,5 @@
 """The search behind `tune`: fit on the earlier history, and keep only what also wins on the later."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import exp, log

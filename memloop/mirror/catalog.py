@@ -1,23 +1,18 @@
 """The mirror's copy of the files' items, which lets one entry be folded again without reading the rest."""
 
-from __future__ import annotations
+from collections.abc import Iterable
+from sqlite3 import Connection
 
 from memloop import clock, text
 from memloop.ledger import folder, keys
+from memloop.ledger.entry import Entry
 from memloop.ledger.folding.fold import fold
+from memloop.ledger.folding.record import Record
 from memloop.ledger.syntax import items, line
+from memloop.ledger.syntax.items import Item
 from memloop.ledger.writing import settle
 from memloop.mirror import experiences, indexing, tables
 from memloop.redact import redact, redact_all
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-    from sqlite3 import Connection
-
-    from memloop.ledger.entry import Entry
-    from memloop.ledger.folding.record import Record
-    from memloop.ledger.syntax.items import Item
 
 
 class Catalog:

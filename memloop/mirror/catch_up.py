@@ -1,10 +1,9 @@
 """Catching up with files that somebody else changed. Only the items that differ are read and indexed."""
 
-from __future__ import annotations
-
 import gc
 import os
 import sqlite3
+import sys
 import time
 from collections import defaultdict
 from zlib import crc32
@@ -118,11 +117,19 @@ def try_quickly(db: sqlite3.Connection, workspace: Workspace, promote_at: int) -
 
 
 def start_in_background(workspace: Workspace) -> None:
-    """Catch up in a process of its own, unless one was started a moment ago."""
-    from memloop import background
+    """Catch up in a process that holds none of the host's pipes, unless one was started a moment ago."""
+    import subprocess
 
     marker = workspace.local("catching-up")
     if os.path.exists(marker) and abs(time.time() - os.path.getmtime(marker)) < _RESTART_SECONDS:
         return
     files.write(marker, b"", private=True)
-    background.start("memloop", "--dir", workspace.root, "export")
+    subprocess.Popen(
+        # Without -P, a folder named `memloop` in the repo would be imported in place of ours.
+        [sys.executable, "-P", "-m", "memloop", "--dir", workspace.root, "export"],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+        creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
+    )

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
+import sqlite3
+from collections.abc import Iterable
+
 from memloop import clock
+from memloop.ledger.entry import Entry
 from memloop.store import rows
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    import sqlite3
-    from collections.abc import Iterable
-
-    from memloop.ledger.entry import Entry
 
 AGENT = "memloop"
 PATTERN_AT = 3

@@ -1,11 +1,12 @@
 """Writing the search index: what is kept of an entry, and the lists of entries for each term."""
 
-from __future__ import annotations
-
 import zlib
 from array import array
 from collections import defaultdict
+from collections.abc import Iterable
+from sqlite3 import Connection
 
+from memloop.ledger.entry import Entry
 from memloop.match import scoring
 from memloop.match.commands import programs, shell
 from memloop.match.incidents import sameness
@@ -13,13 +14,6 @@ from memloop.match.words import tokens
 from memloop.mirror import index, tables
 from memloop.store import embeddings
 from memloop.text import both_ends
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-    from sqlite3 import Connection
-
-    from memloop.ledger.entry import Entry
 
 _LONGEST = 8000  # characters indexed of a field, half from each end
 _MOST_WORDINGS = 30
@@ -52,7 +46,7 @@ def update(db: Connection, changes: Iterable[tuple[int, Entry | None, Entry | No
 
 
 def _indexed(entry: Entry) -> tuple[object, ...]:
-    texts = (entry.kind, entry.subject, entry.what, entry.action, entry.context, list(map(tuple, entry.wordings)))
+    texts = entry.kind, *entry.texts, entry.context, list(map(tuple, entry.wordings))
     return *texts, entry.active, entry.external, entry.muted, entry.expires, _important(entry)
 
 

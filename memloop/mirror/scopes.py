@@ -1,17 +1,12 @@
 """Finding an entry by name, and the other folders that recall reads: worktrees and the user's own."""
 
-from __future__ import annotations
+from collections.abc import Callable
 
 from memloop import config, git, text
 from memloop.errors import MemloopError
+from memloop.ledger.entry import Entry
 from memloop.mirror.mirror import Mirror
 from memloop.workspace import Workspace, user_folder
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from memloop.ledger.entry import Entry
 
 
 def others(workspace: Workspace, opened: dict[str, Mirror], patient: bool) -> list[Mirror]:

@@ -1,22 +1,16 @@
 """The mirror's tables, and the form in which they hold entries, commands and the state of the files."""
 
-from __future__ import annotations
-
 import json
 import os
 import sqlite3
 import time
+from collections.abc import Iterable
 from zlib import crc32
 
 from memloop import files
 from memloop.ledger import folder
 from memloop.ledger.entry import Entry
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-
-    from memloop.workspace import Workspace
+from memloop.workspace import Workspace
 
 VERSION = 5  # raise it with any change to these tables, to what folding makes of a file or to what is indexed
 SCHEMA = (

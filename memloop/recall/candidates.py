@@ -1,17 +1,12 @@
 """The entries of one mirror that may answer a query, each with the signals that it is scored by."""
 
-from __future__ import annotations
-
 import re
 
 from memloop.match import scoring
 from memloop.match.query import Query
 from memloop.match.words import vocabulary
 from memloop.mirror import index
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from memloop.mirror.mirror import Mirror
+from memloop.mirror.mirror import Mirror
 
 _BY_KEYWORDS = 20
 _BY_VECTOR = 10

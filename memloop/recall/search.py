@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from memloop import clock
 from memloop.match import scoring
-from memloop.match.query import KINDS, Query
+from memloop.match.query import Query
 from memloop.recall import candidates
 
 TYPE_CHECKING = False
@@ -15,8 +15,6 @@ if TYPE_CHECKING:
     from memloop.config import Config
     from memloop.ledger.entry import Entry
     from memloop.mirror.mirror import Mirror
-
-__all__ = ["KINDS", "Hit", "Hits", "certain", "embed", "rank", "recall"]
 
 _SEVERITY = {"low": 0.0, "medium": 0.3, "high": 0.7, "critical": 1.0}
 _TWINS = 0.5  # the overlap of terms from which two hits tell one lesson

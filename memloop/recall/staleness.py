@@ -1,17 +1,11 @@
 """Entries that may no longer hold: git shows that a cited file was deleted, or a retry overruled them."""
 
-from __future__ import annotations
-
 import os
 import re
 
 from memloop import git
-from memloop.workspace import repository_root
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from memloop.ledger.entry import Entry
-    from memloop.workspace import Workspace
+from memloop.ledger.entry import Entry
+from memloop.workspace import Workspace, repository_root
 
 _PATH = r"(?<![\w./\\:~-])(?:\.[/\\])?(\.?\w[\w@+.-]{0,80}+(?:[/\\][\w@+.-]{1,80}+){0,12}+)"
 _MOST_PATHSPECS = 50

@@ -3,8 +3,6 @@
 A `document` is an instruction file with the change that the person was shown.
 """
 
-from __future__ import annotations
-
 from memloop import clock, instructions
 from memloop.capture import drafts
 from memloop.errors import MemloopError

@@ -1,7 +1,5 @@
 """What review brings up besides the queue. The report and the walk at a terminal both take it from `by_kind`."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -38,7 +36,7 @@ class OrphanFinding(Finding):
 def by_kind(learnings: Learnings) -> Iterator[tuple[str, Sequence[Finding]]]:
     """Each kind with its findings. These are looked for when their turn comes, so they reflect earlier decisions."""
     groups, contradictions = learnings.read(twins.survey)
-    yield "repeats", [Finding(group.entries, "probably one lesson") for group in groups]
+    yield "repeats", [Finding(group, "probably one lesson") for group in groups]
     yield "contradiction", [Finding(list(pair), "they seem to say the opposite") for pair in contradictions]
     yield "draft", _recurring_drafts(learnings)
     yield "stale", _stale(learnings)

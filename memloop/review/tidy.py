@@ -1,7 +1,5 @@
 """Tidying: retired, expired and unused entries move to `archive/`, and multi-line entries can become lines."""
 
-from __future__ import annotations
-
 import time
 from dataclasses import dataclass
 

@@ -1,9 +1,6 @@
 """Entries that are probably one lesson, and pairs that contradict each other."""
 
-from __future__ import annotations
-
 from collections import defaultdict
-from dataclasses import dataclass
 
 from memloop import clock
 from memloop.ledger.entry import Entry
@@ -19,16 +16,11 @@ _LARGEST = 12
 Links = dict[Entry, dict[Entry, float]]
 
 
-@dataclass
-class Group:
-    """Probable repeats. The first entry is the one to keep."""
+def survey(mirror: Mirror) -> tuple[list[list[Entry]], list[tuple[Entry, Entry]]]:
+    """Groups of probable repeats, the most valuable first; and contradicting pairs.
 
-    entries: list[Entry]
-    weight: float
-
-
-def survey(mirror: Mirror) -> tuple[list[Group], list[tuple[Entry, Entry]]]:
-    """Groups of probable repeats, the most valuable first; and contradicting pairs, the older entry first."""
+    A group starts with the entry to keep, and a pair with the older one.
+    """
     links: Links = defaultdict(dict)
     contradictions = {}
     entries = sorted(mirror.active(), key=lambda entry: entry.date)[-_NEWEST:]
@@ -54,7 +46,7 @@ def _told_apart(entry: Entry, other: Entry) -> bool:
     return other.key in entry.note("apart") or entry.key in other.note("apart")
 
 
-def _cluster(links: Links) -> list[Group]:
+def _cluster(links: Links) -> list[list[Entry]]:
     """Grow a group around each of the best-linked entries. An entry is in one group at most."""
     taken: set[Entry] = set()
     found = []
@@ -64,11 +56,10 @@ def _cluster(links: Links) -> list[Group]:
         members = _grow(centre, links, taken)
         if len(members) > 1:
             taken.update(members)
-            weight = sum(links[entry].get(other, 0) ** 2 for entry in members for other in members)
             # A rule that a person decided on must stay with the entry that stands for the lesson.
             members.sort(key=lambda entry: (not entry.decided_at, not entry.action, -entry.count))
-            found.append(Group(members, weight))
-    return sorted(found, key=lambda group: -group.weight)
+            found.append(members)
+    return sorted(found, key=lambda group: -sum(links[one].get(other, 0) ** 2 for one in group for other in group))
 
 
 def _grow(centre: Entry, links: Links, taken: set[Entry]) -> list[Entry]:

@@ -1,7 +1,5 @@
 """Export: a workspace's entries as experiences, for a file or for another store."""
 
-from __future__ import annotations
-
 from memloop.mirror import experiences
 from memloop.store import cleaning, exchange
 from memloop.store.experience import Experience

@@ -1,7 +1,5 @@
 """Dedupe: whether an entry that is being logged is a repeat, similar to others, or new."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from memloop.ledger.entry import Entry

@@ -1,7 +1,5 @@
 """Changing entries that exist: edit, merge and retire."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping
 

@@ -1,7 +1,5 @@
 """Logging: an incident becomes a new entry or one more occurrence of a known one."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

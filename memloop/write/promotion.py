@@ -1,7 +1,5 @@
 """Promotion: proposing a rule. A person decides on it in review."""
 
-from __future__ import annotations
-
 from memloop import clock, instructions, text
 from memloop.errors import InvalidInput, MemloopError
 from memloop.ledger.entry import Entry

@@ -1,7 +1,5 @@
 """Purging: wiping an entry's text from every file, those of `.local/` included."""
 
-from __future__ import annotations
-
 import json
 import os
 

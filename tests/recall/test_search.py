@@ -3,6 +3,7 @@ import time
 import pytest
 
 from memloop import Learnings
+from memloop.match.query import KINDS
 from memloop.recall import search
 from scripts.bench import synthetic
 
@@ -69,7 +70,7 @@ def test_the_matching_entry_comes_first(ask, query, name):
 
 
 @pytest.mark.parametrize("query", ["", "???", '"', "*", "\0", "\ud800", "hi", "kubernetes ingress", "前端样式"])
-@pytest.mark.parametrize("kind", [None, *search.KINDS])
+@pytest.mark.parametrize("kind", [None, *KINDS])
 def test_a_query_that_shares_nothing_has_no_hits(ask, query, kind):
     assert ask(query, kind=kind) == []
 
@@ -235,5 +236,5 @@ def test_a_vague_entry_is_never_certain(learnings):
 @pytest.mark.parametrize("unit", ["a", "a.", "a/", "'", "1:", "-a=", "\x1b[", "错", "error: x\n", "aB"])
 def test_a_megabyte_of_one_thing_is_answered(learnings, unit):
     learnings.log("error", "make", "linker cannot find libssl")
-    for kind in (None, *search.KINDS):
+    for kind in (None, *KINDS):
         assert learnings.recall(unit * (999_000 // len(unit)), kind=kind, strict=True) == []

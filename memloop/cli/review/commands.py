@@ -1,7 +1,5 @@
 """`memloop review`, `approve` and `reject`: where a person decides."""
 
-from __future__ import annotations
-
 import contextlib
 
 import click

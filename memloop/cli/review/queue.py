@@ -1,7 +1,5 @@
 """Review's first part: the rules that wait, one screen each."""
 
-from __future__ import annotations
-
 import re
 
 from memloop import instructions

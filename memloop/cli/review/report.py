@@ -1,7 +1,5 @@
 """Review without a terminal: the same findings as a report."""
 
-from __future__ import annotations
-
 from collections import Counter
 from typing import Any
 
@@ -52,9 +50,10 @@ def show(learnings: Learnings) -> None:
     """Print the report."""
     entries, queue, found = learnings.entries(), learnings.queue(), _findings(learnings)
     say(f"Pending rules: {len(queue)}")
-    for entry, line in zip(queue, _queue(learnings), strict=True):
+    for entry in queue:
+        target = decisions.target_of(learnings, entry) or "(no target)"
         evidence = f"seen {entry.count}×, prevented {entry.prevented}×, {entry.severity}, {entry.status}"
-        say(f"  {entry.ref} → {line['target'] or '(no target)'}: {within(entry.rule, 80)} [{evidence}]")
+        say(f"  {entry.ref} → {target}: {within(entry.rule, 80)} [{evidence}]")
     expired = [entry for entry in entries if entry.expired(clock.today())]
     _section("Expired entries", [f"{entry.ref} on {entry.expires}: {within(entry.what, 20)}" for entry in expired])
     others = [finding for finding in found if not finding["reason"].startswith("it expired")]

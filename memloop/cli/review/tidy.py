@@ -1,7 +1,5 @@
 """`memloop tidy`."""
 
-from __future__ import annotations
-
 import click
 
 from memloop.cli import screen

@@ -1,7 +1,5 @@
 """Review's second part: repeats, contradictions, drafts, stale lessons and failing rules."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

@@ -1,7 +1,5 @@
 """What stays the same when an incident recurs: its words, without paths, line numbers, times and hashes."""
 
-from __future__ import annotations
-
 import re
 
 from memloop.match.words.tokens import fold, is_hash, names

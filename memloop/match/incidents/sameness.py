@@ -1,7 +1,5 @@
 """Whether two lessons are one incident with one fix, and whether they seem to say the opposite."""
 
-from __future__ import annotations
-
 import re
 from functools import lru_cache
 
