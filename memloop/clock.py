@@ -1,7 +1,5 @@
 """Dates and times as the files spell them. Tests move time by patching `time.time`."""
 
-from __future__ import annotations
-
 import time
 
 from memloop.errors import InvalidInput

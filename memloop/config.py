@@ -1,7 +1,5 @@
 """Settings: the defaults, then `.learnings/config.toml`, then what `memloop tune` adopted."""
 
-from __future__ import annotations
-
 from memloop import files, local
 from memloop.errors import MemloopError
 from memloop.workspace import Workspace

@@ -1,7 +1,5 @@
 """The optional parts of the distribution, and the line that installs each into this very environment."""
 
-from __future__ import annotations
-
 import json
 import os
 import sys

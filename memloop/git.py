@@ -1,7 +1,5 @@
 """Questions to git. memloop never changes a repository through it."""
 
-from __future__ import annotations
-
 import os
 
 from memloop import files, workspace

@@ -1,7 +1,5 @@
 """Instruction files such as AGENTS.md. What memloop adds is marked, and taking it out restores every byte."""
 
-from __future__ import annotations
-
 import os
 import re
 

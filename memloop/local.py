@@ -1,7 +1,5 @@
 """The JSON files of `.learnings/.local/`. A clone can bring any content there, so callers check what they get."""
 
-from __future__ import annotations
-
 import json
 
 from memloop import files

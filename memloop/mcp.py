@@ -80,12 +80,7 @@ class Tools:
             return answers.merged(id, learnings.merge(id, into))
 
     def memorize_fact(
-        self,
-        relation: str,
-        object: str,
-        subject: str = "User",
-        replace: bool = False,
-        source: Origin = "agent",
+        self, relation: str, object: str, subject: str = "User", replace: bool = False, source: Origin = "agent"
     ) -> str:
         """Remember an exact fact, such as staging-db runs_on port-5433.
 

@@ -1,7 +1,5 @@
 """Bytes to text and text to screen: decoding, and showing text safely."""
 
-from __future__ import annotations
-
 import json
 import re
 

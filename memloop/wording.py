@@ -1,7 +1,5 @@
 """An entry as one line for an agent, which pays for each token of it."""
 
-from __future__ import annotations
-
 from memloop import clock
 from memloop.ledger.entry import Entry
 from memloop.text import clip, count_tokens, inert

@@ -1,7 +1,5 @@
 """Where things are: a repo's `.learnings` folder, the user's own, and the guard that keeps paths inside."""
 
-from __future__ import annotations
-
 import os
 
 from memloop import files
@@ -9,23 +7,6 @@ from memloop.errors import MemloopError
 
 FOLDER = ".learnings"
 _IGNORE_ALL = b"*\n"
-
-AGENT_VARIABLES = (
-    "AGENT",
-    "AI_AGENT",
-    "CLAUDECODE",
-    "CLAUDE_CODE_SESSION_ID",
-    "CODEX_CI",
-    "CODEX_SESSION_ID",
-    "CODEX_THREAD_ID",
-    "COPILOT_AGENT_SESSION_ID",
-    "COPILOT_CLI",
-    "CURSOR_AGENT",
-    "GEMINI_CLI",
-    "OPENCLAW_SHELL",
-    "OPENCODE",
-    "OPENCODE_PID",
-)
 
 
 class Workspace:
@@ -128,8 +109,3 @@ def asset(name: str) -> bytes:
     folder = shipped if os.path.isdir(shipped) else os.path.join(os.path.dirname(package), "assets")
     with open(os.path.join(folder, name), "rb") as file:
         return file.read()
-
-
-def agent_variable() -> str | None:
-    """The name of an environment variable that shows that a coding agent runs us."""
-    return next((name for name in AGENT_VARIABLES if os.environ.get(name)), None)

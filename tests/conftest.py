@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from hypothesis import HealthCheck, settings
 
-from memloop.workspace import AGENT_VARIABLES
+from memloop.hosts import agent_variables
 from tests.support import Cli
 
 settings.register_profile(
@@ -21,7 +21,7 @@ HOST_PREFIXES = ("MEMLOOP_", "CLAUDE", "CODEX_", "GEMINI_", "COPILOT_", "CURSOR_
 def home(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("home")
     for name in list(os.environ):
-        if name in AGENT_VARIABLES or (name.startswith(HOST_PREFIXES) and name != "GIT_SSL_CAINFO"):
+        if name in agent_variables() or (name.startswith(HOST_PREFIXES) and name != "GIT_SSL_CAINFO"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(folder))
     monkeypatch.setenv("USERPROFILE", str(folder))

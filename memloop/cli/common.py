@@ -111,15 +111,21 @@ def read_stdin(*, ends_only: bool = False) -> str:
     return text.both_ends(source, text.MAX_TEXT) if ends_only else source
 
 
+def _agent_variable() -> str | None:
+    from memloop.hosts import agent_variables
+
+    return next(filter(os.environ.get, agent_variables()), None)
+
+
 def person_present() -> bool:
     """Whether a person can be asked: there is a terminal, and no agent's variable."""
-    return sys.stdin.isatty() and sys.stdout.isatty() and not workspace.agent_variable()
+    return sys.stdin.isatty() and sys.stdout.isatty() and not _agent_variable()
 
 
 def require_person(action: str) -> None:
     """Refuse `action` unless a person is at the terminal."""
     if not person_present():
-        variable = workspace.agent_variable()
+        variable = _agent_variable()
         reason = f"{variable} is set, so an agent is running this" if variable else "there is no terminal"
         raise MemloopError(f"only a person can {action}, and {reason}; ask one to run it in their own terminal")
 

@@ -1,7 +1,5 @@
 """`memloop fact`: add, look up and retract exact facts."""
 
-from __future__ import annotations
-
 import os
 import shlex
 from typing import Any

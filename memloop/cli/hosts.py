@@ -1,7 +1,5 @@
 """The commands that a coding agent's host runs: `hook` and `mcp`."""
 
-from __future__ import annotations
-
 import os
 
 import click

@@ -1,7 +1,5 @@
 """The table of commands, each imported only when it runs, and the one place where failures become exits."""
 
-from __future__ import annotations
-
 import gc
 import io
 import os

@@ -1,7 +1,5 @@
 """Laying text out for a terminal, in which a Chinese character takes two columns."""
 
-from __future__ import annotations
-
 import contextlib
 import re
 import shutil

@@ -1,7 +1,5 @@
 """`init` and `uninstall`: the folder, the snippet, the hosts and the embedding model."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import sys

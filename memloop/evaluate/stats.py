@@ -1,7 +1,5 @@
 """The figures behind `memloop stats`: whether mistakes stop coming back, and which lessons see to that."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass

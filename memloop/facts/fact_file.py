@@ -1,7 +1,5 @@
 """Reads a facts file. Parsing a line is slow, so a plain search first picks the lines that hold a name."""
 
-from __future__ import annotations
-
 import json
 import re
 import unicodedata

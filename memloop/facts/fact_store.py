@@ -1,7 +1,5 @@
 """Exact knowledge as subject, relation and object: the store, and look-ups across a repo's and the user's."""
 
-from __future__ import annotations
-
 import json
 import os
 import time
@@ -208,11 +206,7 @@ def _record(names: dict[str, str], op: str, valid_from: str, source: str, known:
     now = time.time()
     stamp = datetime.fromtimestamp(latest + 0.002 if now - 0.002 < latest < now + 3600 else now).astimezone()
     fields = {role: names[role] for role in ("subject", "relation", "object")}
-    fields |= {
-        "valid_from": valid_from,
-        "source": source,
-        "recorded": stamp.isoformat(timespec="milliseconds"),
-    }
+    fields |= {"valid_from": valid_from, "source": source, "recorded": stamp.isoformat(timespec="milliseconds")}
     return Assertion(fields if op == "add" else fields | {"op": op})
 
 

@@ -1,7 +1,5 @@
 """Which facts a prompt is about. A hook shows these unasked, so a doubtful mention counts as none."""
 
-from __future__ import annotations
-
 import re
 
 from memloop.facts.fact_file import FactFile

@@ -33,6 +33,7 @@ class Host:
 
     name: str
     title: str
+    variables: str  # those that it sets in the shell of its agent
     trust: str  # the step of the set-up that only the user can take
     skills = ".agents/skills"
 

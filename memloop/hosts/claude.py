@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 class Claude(Host):
     name, title = "claude", "Claude Code"
+    variables = "CLAUDECODE CLAUDE_CODE_SESSION_ID"
     trust = "start a new session, and accept if it asks whether to trust this folder."
     skills = ".claude/skills"
     hooks_file = ".claude/settings.json"

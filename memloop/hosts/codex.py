@@ -17,6 +17,7 @@ _TAIL_SIZES = (64_000, 8_000_000)  # the row is nearly always the last, but it h
 
 class Codex(Host):
     name, title = "codex", "Codex"
+    variables = "CODEX_CI CODEX_SESSION_ID CODEX_THREAD_ID"
     trust = "trust this project, then trust each hook in /hooks. Until then it skips them silently."
     hooks_file, mcp_files = ".codex/hooks.json", (".codex/config.toml",)
     events = (

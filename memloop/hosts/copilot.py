@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 class Copilot(Host):
     name, title = "copilot", "Copilot"
+    variables = "COPILOT_AGENT_SESSION_ID COPILOT_CLI"
     trust = "trust this folder. Until then it skips the hooks silently."
     hooks_file, hooks_header = ".github/hooks/memloop.json", (("version", 1),)
     own_moments = (("userpromptsubmitted", PROMPT),)

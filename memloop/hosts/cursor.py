@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 class Cursor(Host):
     name, title = "cursor", "Cursor"
+    variables = "CURSOR_AGENT"
     trust = "trust this workspace."
     hooks_file, hooks_header, mcp_files = ".cursor/hooks.json", (("version", 1),), (".cursor/mcp.json",)
     own_moments = (("beforesubmitprompt", PROMPT), ("beforeshellexecution", BEFORE))

@@ -16,6 +16,7 @@ _TRAILERS = ("Exit Code", "Signal", "Background PIDs", "Process Group PGID", "</
 
 class Gemini(Host):
     name, title = "gemini", "Gemini CLI"
+    variables = "GEMINI_CLI"
     trust = "trust this folder. It warns once about the new hooks, then runs them."
     hooks_file, mcp_files = ".gemini/settings.json", (".gemini/settings.json",)
     own_moments = (("precompress", COMPACT), ("beforeagent", PROMPT), ("beforetool", BEFORE), ("aftertool", AFTER))

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 class OpenCode(Host):
     name, title = "opencode", "OpenCode"
+    variables = "OPENCODE OPENCODE_PID"
     trust = "restart it to load the plugin."
     hooks_file, plugin = ".opencode/plugins/memloop.js", "opencode.js"
     mcp_files, mcp_section = ("opencode.json", "opencode.jsonc"), "mcp"

@@ -1,7 +1,5 @@
 """How a tool call really ended, which an exit code alone does not say."""
 
-from __future__ import annotations
-
 from memloop.hosts.events import FAILED, INTERRUPTED, OPEN, PASSED, UNKNOWN, Event
 from memloop.match.commands import programs
 from memloop.match.commands.shell import Command, hides_exit_codes, main_commands

@@ -1,7 +1,5 @@
 """The pieces that set one host up, made from what its file in `hosts/` says."""
 
-from __future__ import annotations
-
 import os
 
 from memloop.hosts.base import Host

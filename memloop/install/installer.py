@@ -1,7 +1,5 @@
 """Setting hosts up and taking memloop out again. Every edit is worked out before the first is written."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import shutil

@@ -4,8 +4,6 @@ Taking a piece out also takes out the lists, objects and files that it leaves em
 exceptions: those that were empty before we came, with the white space that they held.
 """
 
-from __future__ import annotations
-
 import json
 import re
 import tomllib
@@ -246,10 +244,7 @@ class TomlServer:
         if self.present(source):
             return source
         end = "\r\n" if "\r\n" in source else "\n"
-        lines = [
-            "[mcp_servers.memloop]",
-            *(f"{key} = {json.dumps(value)}" for key, value in self.entry.items()),
-        ]
+        lines = ["[mcp_servers.memloop]", *(f"{key} = {json.dumps(value)}" for key, value in self.entry.items())]
         table = end.join(lines)
         if not source or source.endswith("\n"):
             edited = source + (end if source else "") + table + end

@@ -1,7 +1,5 @@
 """What can be wrong with the files, and the repairs that lose nothing."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator

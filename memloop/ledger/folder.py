@@ -1,7 +1,5 @@
 """The `.learnings` folder: which files are ledgers, and what a new folder holds."""
 
-from __future__ import annotations
-
 import os
 
 from memloop import files
@@ -13,10 +11,7 @@ PENDING = ".local/pending.jsonl"
 ARCHIVE = "archive/"
 ATTRIBUTES = ".gitattributes"
 NAMES = {"error": "errors.md", "learning": "learnings.md", "wish": "wishes.md", "queue": "promotion-queue.md"}
-_KINDS = {name: kind for kind, name in NAMES.items()} | {
-    "feature_requests.md": "wish",
-    "feature-requests.md": "wish",
-}
+_KINDS = {name: kind for kind, name in NAMES.items()} | {"feature_requests.md": "wish", "feature-requests.md": "wish"}
 
 
 def kind_of(name: str) -> str | None:

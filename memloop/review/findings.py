@@ -13,7 +13,7 @@ from memloop.review import twins
 
 
 @dataclass
-class Finding:
+class Concern:
     """Why something is brought up, and the entries that it concerns."""
 
     entries: list[Entry]
@@ -21,23 +21,23 @@ class Finding:
 
 
 @dataclass
-class DraftFinding(Finding):
+class DraftConcern(Concern):
     draft: drafts.Draft
 
 
 @dataclass
-class OrphanFinding(Finding):
+class OrphanConcern(Concern):
     """A rule in `file` whose entry, that of `key`, has been deleted."""
 
     file: str
     key: str
 
 
-def by_kind(learnings: Learnings) -> Iterator[tuple[str, Sequence[Finding]]]:
+def by_kind(learnings: Learnings) -> Iterator[tuple[str, Sequence[Concern]]]:
     """Each kind with its findings. These are looked for when their turn comes, so they reflect earlier decisions."""
     groups, contradictions = learnings.read(twins.survey)
-    yield "repeats", [Finding(group, "probably one lesson") for group in groups]
-    yield "contradiction", [Finding(list(pair), "they seem to say the opposite") for pair in contradictions]
+    yield "repeats", [Concern(group, "probably one lesson") for group in groups]
+    yield "contradiction", [Concern(list(pair), "they seem to say the opposite") for pair in contradictions]
     yield "draft", _recurring_drafts(learnings)
     yield "stale", _stale(learnings)
     yield "obsolete", _obsolete_rules(learnings)
@@ -47,13 +47,13 @@ def by_kind(learnings: Learnings) -> Iterator[tuple[str, Sequence[Finding]]]:
     yield "wordings", _rival_wordings(learnings)
 
 
-def _stale(learnings: Learnings) -> list[Finding]:
+def _stale(learnings: Learnings) -> list[Concern]:
     """Entries that may no longer hold, those with a promoted rule first."""
     entries = learnings.entries()
     reasons = staleness.reasons(learnings.workspace, entries)
     reasons |= {entry.key: f"it expired on {entry.expires}" for entry in entries if entry.expired(clock.today())}
     entries.sort(key=lambda entry: (entry.status != "promoted", -entry.count))
-    return [Finding([entry], reasons[entry.key]) for entry in entries if entry.key in reasons]
+    return [Concern([entry], reasons[entry.key]) for entry in entries if entry.key in reasons]
 
 
 def _promoted(learnings: Learnings) -> list[Entry]:
@@ -64,22 +64,22 @@ def _root(learnings: Learnings, entry: Entry) -> Entry:
     return learnings.get(entry.merged_into) if entry.merged_into else entry
 
 
-def _relapses(learnings: Learnings) -> list[Finding]:
+def _relapses(learnings: Learnings) -> list[Concern]:
     """Promoted rules whose mistake was made again all the same."""
     entries = sorted(_promoted(learnings), key=lambda entry: -entry.relapses)
     return [
-        Finding([entry], f"it came back {text.plural(entry.relapses, 'time')} after the rule was written")
+        Concern([entry], f"it came back {text.plural(entry.relapses, 'time')} after the rule was written")
         for entry in entries
         if entry.relapses and _root(learnings, entry).active
     ]
 
 
-def _obsolete_rules(learnings: Learnings) -> list[Finding]:
+def _obsolete_rules(learnings: Learnings) -> list[Concern]:
     """Promoted rules whose entry has been put away."""
     found = []
     for entry in _promoted(learnings):
         if not entry.note("rule") and (reason := _why_obsolete(entry, _root(learnings, entry))):
-            found.append(Finding([entry], reason))
+            found.append(Concern([entry], reason))
     return found
 
 
@@ -95,11 +95,11 @@ def _why_obsolete(entry: Entry, root: Entry) -> str:
     return ""
 
 
-def _rejected_yet_recurring(learnings: Learnings) -> list[Finding]:
+def _rejected_yet_recurring(learnings: Learnings) -> list[Concern]:
     """Rejected rules whose mistake has since been made as often again."""
     rejected = learnings.read(lambda mirror: mirror.with_status("rejected"))
     return [
-        Finding([entry], f"it was rejected at {entry.decided_count}× and has now been seen {entry.count}×")
+        Concern([entry], f"it was rejected at {entry.decided_count}× and has now been seen {entry.count}×")
         for entry in rejected
         if entry.active
         and entry.count >= 2 * entry.decided_count > 0
@@ -108,16 +108,16 @@ def _rejected_yet_recurring(learnings: Learnings) -> list[Finding]:
     ]
 
 
-def _rival_wordings(learnings: Learnings) -> list[Finding]:
+def _rival_wordings(learnings: Learnings) -> list[Concern]:
     """Entries that two branches reworded at once, or for which two rules were staged."""
-    return [Finding([entry], "it has two wordings") for entry in learnings.entries() if entry.rivals]
+    return [Concern([entry], "it has two wordings") for entry in learnings.entries() if entry.rivals]
 
 
-def _recurring_drafts(learnings: Learnings) -> list[DraftFinding]:
+def _recurring_drafts(learnings: Learnings) -> list[DraftConcern]:
     """Failures that hooks saw fixed in two conversations, and that nobody has logged."""
     recurring = [draft for draft in drafts.load(learnings.workspace) if len(draft.conversations) > 1]
     unlogged = learnings.read(lambda mirror: [d for d in recurring if not search.certain(mirror, d.command, d.error)])
-    return [DraftFinding([], f"`{d.command}` was fixed in {len(d.conversations)} conversations", d) for d in unlogged]
+    return [DraftConcern([], f"`{d.command}` was fixed in {len(d.conversations)} conversations", d) for d in unlogged]
 
 
 def _written_rules(learnings: Learnings) -> dict[tuple[str, str], str]:
@@ -138,10 +138,10 @@ def _written_rules(learnings: Learnings) -> dict[tuple[str, str], str]:
     return found
 
 
-def _orphan_rules(learnings: Learnings) -> list[OrphanFinding]:
+def _orphan_rules(learnings: Learnings) -> list[OrphanConcern]:
     written = _written_rules(learnings)
     orphans = learnings.read(lambda mirror: [(name, key) for name, key in written if not mirror.get(key)])
-    return [OrphanFinding([], f"a rule in {name} has no entry", name, key) for name, key in orphans]
+    return [OrphanConcern([], f"a rule in {name} has no entry", name, key) for name, key in orphans]
 
 
 def rule_cost(learnings: Learnings) -> tuple[int, int]:

@@ -1,7 +1,5 @@
 """Import: taking in the entries of another folder, a database or an exported file."""
 
-from __future__ import annotations
-
 import os
 import re
 import time

@@ -5,8 +5,6 @@ was typed, the key of its entry. An import adds only what it lacks of each origi
 two repos can import each other, without inflating a count.
 """
 
-from __future__ import annotations
-
 import os
 import re
 from collections import Counter
@@ -80,7 +78,7 @@ def _detail(workspace: Workspace, record: Record, warnings: list[str]) -> str:
             parts.append(part.copies[0].raw + "\n")
         try:
             if part.entry.detail:
-                parts.append(files.read_text(details.path_of(workspace, part.entry.detail), _MAX_DETAIL))
+                parts.append(decoding.read(details.path_of(workspace, part.entry.detail), _MAX_DETAIL))
         except MemloopError as error:
             warnings.append(f"the detail of {part.entry.ref} was left out: {error}")
     return "\n".join(filter(None, parts))

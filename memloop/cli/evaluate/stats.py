@@ -89,10 +89,7 @@ def _facts(figures: Stats) -> Iterator[tuple[str, str]]:
     waiting = f"{plural(figures.waiting, 'rule')} waiting, the oldest for {plural(figures.oldest_days, 'day')}"
     yield "Queue", f"{waiting if figures.waiting else 'empty'}; {figures.promoted:,} promoted"
     if figures.recalls["asked"]:
-        yield (
-            "Recalls",
-            "{asked:,} on this machine, of which {shown:,} showed a lesson".format(**figures.recalls),
-        )
+        yield ("Recalls", "{asked:,} on this machine, of which {shown:,} showed a lesson".format(**figures.recalls))
         outcomes = "{used:,} used, {ignored:,} ignored, {recurred:,} recurred anyway; {missed:,} missed a lesson"
         yield "Outcomes", outcomes.format(**figures.recalls)
     if figures.drift:

@@ -39,11 +39,7 @@ def _findings(learnings: Learnings) -> list[dict[str, Any]]:
 
 
 def as_json(learnings: Learnings) -> dict[str, Any]:
-    return {
-        "queue": _queue(learnings),
-        "upkeep": _findings(learnings),
-        "rule_tokens": findings.rule_cost(learnings)[1],
-    }
+    return {"queue": _queue(learnings), "upkeep": _findings(learnings), "rule_tokens": findings.rule_cost(learnings)[1]}
 
 
 def show(learnings: Learnings) -> None:

@@ -13,7 +13,7 @@ from memloop.errors import MemloopError
 from memloop.learnings import Learnings
 from memloop.ledger.entry import Entry
 from memloop.review import decisions, findings
-from memloop.review.findings import DraftFinding, Finding, OrphanFinding
+from memloop.review.findings import Concern, DraftConcern, OrphanConcern
 from memloop.write import answers, promotion
 
 
@@ -38,7 +38,7 @@ def _show_briefly(number: int, entry: Entry, rows: int) -> None:
         screen.labelled("     → ", entry.action, rows, dim=True)
 
 
-def _repeats(learnings: Learnings, group: Finding, heading: str) -> None:
+def _repeats(learnings: Learnings, group: Concern, heading: str) -> None:
     screen.title(heading)
     for number, entry in enumerate(group.entries, 1):
         _show_briefly(number, entry, 2 if len(group.entries) <= 5 else 1)
@@ -63,7 +63,7 @@ def _pick(others: list[Entry]) -> list[Entry]:
     return chosen
 
 
-def _contradiction(learnings: Learnings, pair: Finding, heading: str) -> None:
+def _contradiction(learnings: Learnings, pair: Concern, heading: str) -> None:
     older, newer = (learnings.get(entry.key) for entry in pair.entries)
     if not (older.active and newer.active):
         return
@@ -79,7 +79,7 @@ def _contradiction(learnings: Learnings, pair: Finding, heading: str) -> None:
         say(f"{wrong.ref} is no longer recalled.", fg="green")
 
 
-def _draft(learnings: Learnings, finding: DraftFinding, heading: str) -> None:
+def _draft(learnings: Learnings, finding: DraftConcern, heading: str) -> None:
     draft = finding.draft
     screen.title(f"{heading} · seen in {len(draft.conversations)} conversations")
     screen.labelled("  Failed    ", draft.command, 3)
@@ -92,7 +92,7 @@ def _draft(learnings: Learnings, finding: DraftFinding, heading: str) -> None:
         drafts.dismiss(learnings.workspace, draft)
 
 
-def _show_finding(finding: Finding, heading: str) -> None:
+def _show_finding(finding: Concern, heading: str) -> None:
     screen.title(f"{heading} · {finding.entries[0].ref}")
     screen.labelled("  Why       ", finding.reason, bold=True)
     show_lesson(finding.entries[0])
@@ -111,7 +111,7 @@ def _withdraw(learnings: Learnings, entry: Entry, document: instructions.Instruc
     say(f"Withdrawn from {entry.target}.", fg="green")
 
 
-def _stale(learnings: Learnings, finding: Finding, heading: str) -> None:
+def _stale(learnings: Learnings, finding: Concern, heading: str) -> None:
     (entry,) = finding.entries
     _show_finding(finding, heading)
     document = _show_withdrawal(learnings, entry) if entry.status == "promoted" else None
@@ -124,7 +124,7 @@ def _stale(learnings: Learnings, finding: Finding, heading: str) -> None:
         say(f"Retired {learnings.retire(entry.key).ref}.", fg="green")
 
 
-def _obsolete(learnings: Learnings, finding: Finding, heading: str) -> None:
+def _obsolete(learnings: Learnings, finding: Concern, heading: str) -> None:
     (entry,) = finding.entries
     _show_finding(finding, heading)
     document = _show_withdrawal(learnings, entry)
@@ -135,7 +135,7 @@ def _obsolete(learnings: Learnings, finding: Finding, heading: str) -> None:
         decisions.keep_obsolete_rule(learnings, entry)
 
 
-def _orphan(learnings: Learnings, finding: OrphanFinding, heading: str) -> None:
+def _orphan(learnings: Learnings, finding: OrphanConcern, heading: str) -> None:
     document = instructions.without_rule(learnings.workspace, finding.file, finding.key)
     screen.title(f"{heading} · {document.name}")
     screen.diff(document.diff())
@@ -145,7 +145,7 @@ def _orphan(learnings: Learnings, finding: OrphanFinding, heading: str) -> None:
         say(f"Withdrawn from {document.name}.", fg="green")
 
 
-def _relapse(learnings: Learnings, finding: Finding, heading: str) -> None:
+def _relapse(learnings: Learnings, finding: Concern, heading: str) -> None:
     (entry,) = finding.entries
     _show_finding(finding, heading)
     document = _show_withdrawal(learnings, entry)
@@ -167,12 +167,12 @@ def _reword(learnings: Learnings, entry: Entry, rule: str) -> None:
         proposal.approve(document)
 
 
-def _rejected(learnings: Learnings, finding: Finding, heading: str) -> None:
+def _rejected(learnings: Learnings, finding: Concern, heading: str) -> None:
     (entry,) = finding.entries
     Proposal(learnings, entry).decide(f"{heading}, rejected at {entry.decided_count}×")
 
 
-def _wordings(learnings: Learnings, finding: Finding, heading: str) -> None:
+def _wordings(learnings: Learnings, finding: Concern, heading: str) -> None:
     (entry,) = finding.entries
     for name, rival in entry.rivals:
         _show_finding(finding, heading)

@@ -1,7 +1,5 @@
 """Counting. A number in a line does not survive git, so a counter is the sum of its live tokens."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 
 from memloop.ledger import keys

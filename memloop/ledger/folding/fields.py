@@ -1,7 +1,5 @@
 """Which value a field has when copies and rows disagree."""
 
-from __future__ import annotations
-
 from memloop.ledger import keys
 from memloop.ledger.entry import SEVERITIES, SOURCES, STATUSES
 from memloop.ledger.folding.record import Record

@@ -20,8 +20,6 @@ keeps both versions of its line, and all the journal rows (shortened here):
 No file changes. The next write leaves one line with `count:4`: see `writing/settle.py`.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 

@@ -1,7 +1,5 @@
 """Sorting items into records: which lines, queue lines and journal rows belong to one entry."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable
 

@@ -1,7 +1,5 @@
 """What entries say of each other: shared ids, merges and supersessions."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 

@@ -1,7 +1,5 @@
 """An entry's place in the promotion queue, which readers derive and do not just read."""
 
-from __future__ import annotations
-
 from memloop.ledger.entry import DECIDED
 from memloop.ledger.folding import fields, rules
 from memloop.ledger.folding.record import Record

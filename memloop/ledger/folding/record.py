@@ -1,7 +1,5 @@
 """A record: everything that the files say about one entry."""
 
-from __future__ import annotations
-
 from memloop.ledger.entry import Entry
 from memloop.ledger.folding.counts import Tally
 from memloop.ledger.syntax.items import Item

@@ -1,7 +1,5 @@
 """The rule that an entry proposes when nobody has worded one: an instruction, then its reason."""
 
-from __future__ import annotations
-
 import re
 
 from memloop.ledger.entry import Entry

@@ -1,7 +1,5 @@
 """Git's conflict markers: which lines of a text belong to which side."""
 
-from __future__ import annotations
-
 from memloop.ledger.syntax import fences
 
 _MARKERS = ("<<<<<<<", "|||||||", "=======", ">>>>>>>")

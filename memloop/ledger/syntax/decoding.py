@@ -5,8 +5,6 @@ Released folders hold such lines, and their keys depend on how they are read. So
 `legible` is then applied to each value that is read from a line.
 """
 
-from __future__ import annotations
-
 import re
 
 from memloop import files

@@ -1,7 +1,5 @@
 """Any text as a cell of a line. Only what looks like syntax is escaped, so `grep -F` finds most commands."""
 
-from __future__ import annotations
-
 import re
 
 from memloop.text import UNSAFE

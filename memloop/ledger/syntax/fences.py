@@ -1,7 +1,5 @@
 """Finds the lines that code fences and comments hide, allowing for ones that were never closed."""
 
-from __future__ import annotations
-
 import re
 from bisect import bisect_left, bisect_right
 

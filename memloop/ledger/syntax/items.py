@@ -1,7 +1,5 @@
 """Items: the entries, queue lines and journal rows of a file, each read by itself."""
 
-from __future__ import annotations
-
 import re
 from functools import cached_property
 
@@ -15,11 +13,7 @@ from memloop.ledger.syntax.line import TEXTS, Line, parse, usual
 COUNTERS = ("count", "prevented")
 LINKS = ("merged", "supersedes")
 _PREFIXES = {"ERR": "error", "LRN": "learning", "WISH": "wish", "FEAT": "wish"}
-_CHOICES = {
-    "severity": (SEVERITIES, "medium"),
-    "source": (SOURCES, "external"),
-    "decision": (STATUSES, "pending"),
-}
+_CHOICES = {"severity": (SEVERITIES, "medium"), "source": (SOURCES, "external"), "decision": (STATUSES, "pending")}
 
 
 class Item:

@@ -1,7 +1,5 @@
 """The vocabulary of multi-line entries: what a heading announces, and what a label stands for."""
 
-from __future__ import annotations
-
 import re
 
 # Role -> labels, in lower case and with spaces written as `_`.

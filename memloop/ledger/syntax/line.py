@@ -1,7 +1,5 @@
 """The syntax of a one-line entry or queue line. A change to one touches only the bytes of that field."""
 
-from __future__ import annotations
-
 import re
 
 from memloop.ledger.syntax.decoding import legible

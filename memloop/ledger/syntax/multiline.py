@@ -1,7 +1,5 @@
 """Reads a multi-line entry: a heading, then sections and labelled fields in any of their usual spellings."""
 
-from __future__ import annotations
-
 import re
 
 from memloop import text

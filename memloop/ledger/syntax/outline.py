@@ -1,7 +1,5 @@
 """Decides which headings of a ledger start a multi-line entry, and where each entry ends."""
 
-from __future__ import annotations
-
 import re
 from bisect import bisect_right
 

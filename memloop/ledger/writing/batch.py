@@ -1,7 +1,5 @@
 """The writes of one command, gathered so that each file is touched once and in a safe order."""
 
-from __future__ import annotations
-
 import os
 from collections import defaultdict
 from zlib import crc32

@@ -1,7 +1,5 @@
 """Detail files: the whole text of an entry that is too long for a line."""
 
-from __future__ import annotations
-
 import re
 
 from memloop import text

@@ -4,8 +4,6 @@ An edit of the same length is written in place. Any other replaces the file, and
 keeps the old one, so that lines which still reach it can be carried over. Call these under the lock.
 """
 
-from __future__ import annotations
-
 import os
 import time
 from collections import Counter

@@ -1,7 +1,5 @@
 """Settling: the changes that make the files say what readers already see."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 from memloop import clock

@@ -176,14 +176,7 @@ def _mends(old: Command, new: Command, error: str, edited: bool) -> bool:
 
 def _renames(old: Command, new: Command, error: str) -> bool:
     """Whether a subcommand that does not exist gave way to one with a like name, or to one on offer."""
-    unknown = (
-        "missing script",
-        "no rule to make",
-        "unknown command",
-        "no such command",
-        "is not a",
-        "invalid",
-    )
+    unknown = ("missing script", "no rule to make", "unknown command", "no such command", "is not a", "invalid")
     wrong, right = (command.subcommand.rpartition(" ")[2] for command in (old, new))
     if not (wrong and right and any(cue in error.lower() for cue in unknown)):
         return False

@@ -17,15 +17,7 @@ if TYPE_CHECKING:
 
     Ran = Callable[[Command], bool]
 
-_USAGE_ERRORS = (
-    "invalid",
-    "illegal",
-    "unrecognized",
-    "unknown option",
-    "usage:",
-    "not supported",
-    "extra char",
-)
+_USAGE_ERRORS = ("invalid", "illegal", "unrecognized", "unknown option", "usage:", "not supported", "extra char")
 _OVERRIDES = ("--force", "--allow-", "--ignore-", "--no-verify", "--insecure")
 _LIST_WHEN_BARE = ("git branch", "git tag", "npm version")
 _ONLY_ASKS = frozenset(("--help", "--version", "--dry-run"))

@@ -21,19 +21,7 @@ _CAUSES = (
 # That something went wrong, with no word on what.
 _SYMPTOMS = ("error", "fail", "abort", "assert", "expected", "timeout", "✖", "✗", "×")
 _FRAMES = ('file "', "at ", "traceback (most", "-->", "raise ", "from /", "during handling", "goroutine ")
-_ROUTINE = (
-    "ok ",
-    "pass",
-    "✓",
-    "✔",
-    "info",
-    "[info",
-    "debug",
-    "[debug",
-    "downloading ",
-    "compiling ",
-    "collect",
-)
+_ROUTINE = ("ok ", "pass", "✓", "✔", "info", "[info", "debug", "[debug", "downloading ", "compiling ", "collect")
 _SUMMARIES = (
     "complete log", "log of this run", "exit code", "exit status", "exited with", "short test summary",
     " passed", "previous error", "for more information", "found 1 error", " errors.", " problem", "] error ",

@@ -1,7 +1,5 @@
 """The one tokenizer: text in any script becomes the terms that are indexed and searched."""
 
-from __future__ import annotations
-
 import re
 from functools import lru_cache
 from itertools import chain, pairwise

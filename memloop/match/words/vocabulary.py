@@ -1,7 +1,5 @@
 """What is known of words before any log is read: how common each is, and which mean the same."""
 
-from __future__ import annotations
-
 import math
 import os
 from functools import cache
