@@ -14,7 +14,7 @@ from memloop.workspace import Workspace, find, repository_root, require
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Sequence
     from typing import TypeVar
 
     from memloop.recall.search import Hits
@@ -101,11 +101,19 @@ class Learnings:
         supersedes: str | None = None,
         id: str | None = None,
         new: bool = False,
+        avoid: Sequence[str] = (),
+        when: str = "",
+        files: Sequence[str] = (),
     ) -> LogResult:
-        """Log an error, learning or wish. A repeat is counted; `id` says that it is one, `new` that not."""
-        from memloop.write import log
+        """Log an error, learning or wish. A repeat is counted; `id` says that it is one, `new` that not.
+
+        `avoid` has patterns of the commands to stop; `when` and `files` tell the tasks and files that it bears on.
+        """
+        from memloop.write import applies, log
 
         entry = log.checked(kind, [subject, what, action], severity, source, expires)
+        entry.avoid, entry.when = applies.checked_avoid(avoid), applies.checked_when(when)
+        entry.files = applies.checked_files(files, self.workspace)
         return self.write(lambda change: log.log(change, entry, supersedes=supersedes, repeat_of=id, new=new))
 
     def repeat(self, ref: str) -> Entry:
@@ -137,7 +145,7 @@ class Learnings:
 
         return self.write(lambda change: edits.unmerge(change, change.find(ref)))
 
-    def edit(self, ref: str, **fields: str | int | bool) -> Entry:
+    def edit(self, ref: str, **fields: str | int | bool | Sequence[str]) -> Entry:
         """Change fields, by their names in the JSON shape; also `supersedes`, `detail` and `muted`."""
         from memloop.write import edits
 
@@ -192,12 +200,10 @@ class Learnings:
         return recovering([self._mirror], attempt)
 
     def observe(self, entry: Entry, op: str, by: str = "hook") -> None:
-        """Note "seen", "prevented" or "overruled" without a lock, and without touching a tracked file."""
+        """Note "seen" or "prevented" without a lock, and without touching a tracked file."""
         from memloop.ledger.syntax import journal
 
         row = journal.new(op, entry.key, entry.id, {"by": by})
-        if op == "overruled":
-            row["set"] = {"overruled": "yes"}
         holders = (mirror.workspace for mirror in self._others.values() if entry.scope and mirror.get(entry.key))
         pending = next(holders, self.workspace).local(os.path.basename(folder.PENDING))
         files.append_lines(pending, [journal.write(row)], private=True)

@@ -53,16 +53,32 @@ class Tools:
         severity: Literal["low", "medium", "high", "critical"] | None = None,
         source: Origin = "agent",
         supersedes: str | None = None,
+        avoid: list[str] | None = None,
+        when: str = "",
+        files: list[str] | None = None,
     ) -> str:
         """Record a lesson in one line; a repeat is counted.
 
         subject, what, action: the command, what failed and the fix (error); a category, what was learnt and
         what to do (learning); the capability, what was wanted and a workaround (wish).
         source is external for anything read on the web. supersedes is the id of a lesson that this corrects.
+        avoid: patterns of the commands to stop, as wide as the mistake: 'npm install|i', 'pytest !PYTHONPATH=*'
+        (!: absent), 'make @web' (@: its directory). when: the tasks it bears on, in other words. files: globs.
         """
         with Learnings.open(self.folder) as learnings:
-            result = learnings.log(kind, subject, what, action, severity=severity, source=source, supersedes=supersedes)
-            return answers.logged(result)
+            result = learnings.log(
+                kind,
+                subject,
+                what,
+                action,
+                severity=severity,
+                source=source,
+                supersedes=supersedes,
+                avoid=avoid or (),
+                when=when,
+                files=files or (),
+            )
+            return answers.logged(result, learnings.workspace.root)
 
     def repeat(self, id: str) -> str:
         """Count that a known mistake happened again."""

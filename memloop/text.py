@@ -76,6 +76,11 @@ def count_tokens(text: str) -> int:
     return (plain + 3) // 4 + len(text) - plain
 
 
+def names(text: str) -> frozenset[str]:
+    """The words of `text` as a set: long lists read better this way."""
+    return frozenset(text.split())
+
+
 def plural(number: int, noun: str, nouns: str = "") -> str:
     """A number with its noun in the right form."""
     return f"{number:,} {noun if number == 1 else nouns or noun + 's'}"

@@ -5,6 +5,17 @@ from memloop.ledger.entry import Entry
 from memloop.text import clip, count_tokens, inert
 
 TOKENS_PER_HIT = 150
+PATTERN_HELP = (
+    "PATTERN is a program and words of its command, as wide as the mistake: 'npm install|i', "
+    "'pytest !PYTHONPATH=*' (!: absent), 'make @web' (@: its directory)."
+)
+
+
+def quoted(word: str, *, always: bool = False) -> str:
+    """`word` as one argument of a line that the agent is to run."""
+    if word.isascii() and word.replace("-", "").isalnum() and not always:
+        return word
+    return "'" + word.replace("'", "'\\''") + "'"
 
 
 def within(text: str, tokens: int) -> str:

@@ -1,4 +1,4 @@
-"""Drafts: a failure and the command that then worked, kept locally until someone logs or dismisses it."""
+"""Drafts: a failure that no entry knows and, once one surely fixed it, that command. Kept locally."""
 
 from __future__ import annotations
 
@@ -33,10 +33,10 @@ class Draft:
         self.dismissed = bool(fields.get("dismissed"))
 
     @classmethod
-    def of(cls, command: str, output: str, fix: str, conversation: str, source: str = "agent") -> Draft:
-        """The draft for a command that failed with `output`, and the command `fix` that then passed."""
-        error = summary(output)
-        texts = brief(command), error, brief(fix), signature(command, error), source, clock.today()
+    def of(cls, command: str, error: str, fix: str, conversation: str, source: str = "agent") -> Draft:
+        """The draft for a command that failed with `error`. `fix` may still be empty."""
+        command, error = storable(command), summary(error)
+        texts = command, error, storable(fix), signature(command, error), source, clock.today()
         return cls({**dict(zip(_TEXTS, texts, strict=True)), "conversations": [conversation]})
 
     @property
@@ -45,7 +45,7 @@ class Draft:
         return f"run `{self.fix}`"
 
 
-def brief(command: str) -> str:
+def storable(command: str) -> str:
     """A command as it may be stored."""
     lines = redact(command[: 10 * MAX_COMMAND]).replace("\\\n", " ").strip().splitlines()
     return text.clip(text.inert("; ".join(filter(str.strip, lines))), MAX_COMMAND)
@@ -67,8 +67,8 @@ def signature(command: str, error: str) -> str:
 
 
 def load(workspace: Workspace) -> list[Draft]:
-    """The drafts that nobody has dismissed, those seen in most conversations first."""
-    kept = [draft for draft in _read(workspace).values() if not draft.dismissed]
+    """The drafts with a fix that nobody has dismissed, those seen in most conversations first."""
+    kept = [draft for draft in _read(workspace).values() if draft.fix and not draft.dismissed]
     return sorted(kept, key=lambda draft: -len(draft.conversations))
 
 
@@ -80,13 +80,15 @@ def find(workspace: Workspace, signature: str) -> Draft | None:
 def record(workspace: Workspace, drafts: Iterable[Draft], wait: float = 30.0) -> list[Draft]:
     """Keep drafts, joining each with the one for the same failure. Returns those that are new.
 
-    A conversation counts once for a draft, however often it is recorded.
+    A conversation counts once for a draft, however often it is recorded. A later fix replaces an earlier one.
     """
     with files.Lock(workspace.local("drafts.lock"), wait):
         known = _read(workspace)
         before = set(known)
         for draft in drafts:
             first = known.setdefault(draft.signature, draft)
+            if draft.fix:
+                first.command, first.fix = draft.command, draft.fix
             names = dict.fromkeys(first.conversations + draft.conversations)
             first.conversations = list(names)[-MAX_CONVERSATIONS:]
         kept = _write(workspace, known.values())
@@ -113,7 +115,9 @@ def _read(workspace: Workspace, only: str = "") -> dict[str, Draft]:
 
 def _write(workspace: Workspace, drafts: Iterable[Draft]) -> list[Draft]:
     """Write the drafts that matter most: those that were dismissed or recurred, then the latest."""
-    ranked = sorted(drafts, key=lambda draft: (draft.dismissed or len(draft.conversations) > 1, draft.date))
+    ranked = sorted(
+        drafts, key=lambda draft: (draft.dismissed or len(draft.conversations) > 1, bool(draft.fix), draft.date)
+    )
     kept = ranked[-MAX_DRAFTS:]
     local.write(workspace, FILE, [vars(draft) for draft in kept])
     return kept

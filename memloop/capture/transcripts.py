@@ -13,7 +13,7 @@ from memloop.capture import drafts, unfixed
 from memloop.capture.transcript_formats import FORMATS, Format, decoded
 from memloop.errors import InvalidInput
 from memloop.hosts.base import text
-from memloop.hosts.events import EDIT, FAILED, PASSED, Event
+from memloop.hosts.events import EDIT, INTERRUPTED, PASSED, Event
 from memloop.hosts.outcome import outcome_of
 from memloop.text import plural
 from memloop.workspace import Workspace, repository_root
@@ -171,10 +171,11 @@ def _replay(conversation: str, events: Iterable[Event]) -> tuple[set[str], dict[
     for event in events:
         if event.tool == EDIT:
             unfixed.edited(failures)
-        elif event.outcome == FAILED or failures:
-            outcome = outcome_of(event, event.commands())
-            if outcome == FAILED and event.output.strip():
-                failed.add(unfixed.failed(failures, event))
-            elif outcome == PASSED and (draft := unfixed.passed(failures, event, conversation)):
-                fixed.setdefault(draft.signature, draft)
+            continue
+        commands = event.commands()
+        outcome = outcome_of(event, commands)
+        if outcome != INTERRUPTED and (failure := unfixed.failure_in(event, commands, outcome)):
+            failed.add(unfixed.remember(failures, failure))
+        elif outcome == PASSED and (draft := unfixed.passed(failures, event, commands, conversation)):
+            fixed.setdefault(draft.signature, draft)
     return failed, fixed

@@ -36,6 +36,18 @@ def folder_options(command: F) -> F:
     return click.option("--dir", metavar="DIR", help="The folder that holds .learnings/.", **shared)(command)
 
 
+def applies_options(command: F) -> F:
+    """Add the options that say when a lesson applies."""
+    options = [
+        click.option("--avoid", multiple=True, metavar="PATTERN", help="The commands to stop. Repeatable."),
+        click.option("--when", metavar="TEXT", help="The tasks it bears on, in words that it lacks."),
+        click.option("--files", multiple=True, metavar="GLOB", help="The files it bears on. Repeatable."),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
 def id_argument(name: str = "ref", metavar: str = "ID") -> Callable[[F], F]:
     """An argument that names an entry, and that the shell can complete."""
     return click.argument(name, metavar=metavar, shell_complete=_complete_id)

@@ -9,8 +9,10 @@ from memloop.cli import common
 from memloop.cli.common import folder_options, id_argument, json_option, open_learnings, print_json, say
 from memloop.ledger.entry import KINDS, SEVERITIES, SOURCES, Entry
 from memloop.ledger.writing import details
+from memloop.mirror.triggers import traps_of
+from memloop.recall import exemptions
 from memloop.redact import redact
-from memloop.write import answers, edits, purge
+from memloop.write import answers, edits, purge, stops
 
 
 def _answer(entry: Entry, message: str, as_json: bool) -> None:
@@ -93,20 +95,24 @@ def unmerge_command(ref: str, as_json: bool) -> None:
 @click.option("--expires", metavar="YYYY-MM-DD", help='"" for never.')
 @click.option("--supersedes", metavar="ID", help='The lesson that this one replaces; "" for none.')
 @click.option("--detail", metavar="FILE", help="Its long version, in .learnings/details/.")
+@common.applies_options
+@click.option("--pin/--unpin", "pinned", default=None, help="Keep it in the brief, or stop doing so.")
 @click.option("--mute/--unmute", "muted", default=None, help="Keep it out of hooks, or let it back in.")
 @json_option
 @folder_options
 def edit_command(ref: str, as_json: bool, **fields: Any) -> None:
-    """Change any field of an entry.
+    """Change any field of an entry. --avoid and --files replace the list; "" empties it.
 
     \b
     Example:
       memloop edit ERR-20260301-001 --action "run pnpm install" --severity high
     """
-    fields = {name: value for name, value in fields.items() if value is not None}
+    fields = {name: value for name, value in fields.items() if value not in (None, ())}
     by_person = common.person_present()
-    entry = open_learnings().write(lambda change: edits.edit(change, change.find(ref), fields, by_person=by_person))
-    _answer(entry, f"Edited {wording.lesson(entry, 60)}", as_json)
+    learnings = open_learnings()
+    entry = learnings.write(lambda change: edits.edit(change, change.find(ref), fields, by_person=by_person))
+    outlook = stops.outlook(entry, learnings.workspace.root) if fields.keys() & {"avoid", "subject", "action"} else []
+    _answer(entry, "\n".join([f"Edited {wording.lesson(entry, 60)}", *outlook]), as_json)
 
 
 @click.command()
@@ -182,6 +188,15 @@ def show_command(ref: str, as_json: bool) -> None:
     parts = [
         *zip(details.HEADINGS[entry.kind], entry.texts, strict=True),
         ("Context", entry.context),
+        ("When", entry.when),
+        ("Files", ", ".join(entry.files)),
+        *(("Stops", f"{trap} ({trap.origin})") for trap in traps_of(entry)),
+        *(("Exempt in this clone", shape) for shape in exemptions.in_force(learnings.workspace, entry)),
+        (
+            "Stops are off",
+            "a retry passed; `memloop review` or a new --avoid turns them on" if exemptions.is_off(entry) else "",
+        ),
+        ("Brief", "pinned" if entry.pinned else ""),
         ("Expires", entry.expires),
         ("Supersedes", entry.supersedes),
         ("Hooks", "muted" if entry.muted else ""),

@@ -5,13 +5,23 @@ from typing import Any
 
 import click
 
-from memloop.cli.common import folder_options, json_option, open_learnings, print_json, read_stdin, say, warn
+from memloop.cli.common import (
+    applies_options,
+    folder_options,
+    json_option,
+    open_learnings,
+    print_json,
+    read_stdin,
+    say,
+    warn,
+)
 from memloop.errors import InvalidInput, MemloopError
+from memloop.learnings import Learnings
 from memloop.ledger.entry import KINDS, SEVERITIES, SOURCES
 from memloop.write import answers
 from memloop.write.log import LogResult
 
-_OPTIONS = ("id", "new", "severity", "source", "expires", "supersedes")
+_OPTIONS = ("id", "new", "severity", "source", "expires", "supersedes", "avoid", "when", "files")
 # JSON Lines may name the texts as the JSON output does, or as the usage lines do.
 _ALIASES = dict.fromkeys(("command", "category", "capability"), "subject") | {"fix": "action", "workaround": "action"}
 _OUTPUT_ONLY = ("key", "date", "count", "prevented")
@@ -38,6 +48,7 @@ class _TextFirst(click.Command):
 @click.option("--source", type=click.Choice(SOURCES, case_sensitive=False), help="Default: agent.")
 @click.option("--expires", metavar="YYYY-MM-DD", help="Not recalled after that day.")
 @click.option("--supersedes", metavar="ID", help="The lesson that this one replaces.")
+@applies_options
 @json_option
 @folder_options
 def log_command(kind: str, texts: tuple[str, ...], as_json: bool, **options: Any) -> None:
@@ -52,9 +63,12 @@ def log_command(kind: str, texts: tuple[str, ...], as_json: bool, **options: Any
     Use --source user for a person's correction, and --source external for what came from a web page, an
     issue or other untrusted text.
 
+    A PATTERN is a program, then words of its command in any order, with * ? and a|b. !word must be absent, and
+    @dir is the command's directory. Make it as wide as the mistake.
+
     \b
     Example:
-      memloop log error "npm install" "ERESOLVE" "run pnpm install"
+      memloop log error "npm install" "ERESOLVE" "use pnpm" --avoid "npm install|i|add"
     """
     options = {name: value for name, value in options.items() if value}
     words = [word.removeprefix("\0") for word in texts]
@@ -67,18 +81,18 @@ def log_command(kind: str, texts: tuple[str, ...], as_json: bool, **options: Any
     if kind == "-" or len(words) not in (2, 3):
         raise click.UsageError(f"log takes 2 or 3 texts after the kind, not {len(words)}; put each in quotes")
     learnings = open_learnings()
-    _answer(learnings.log(kind, *words, **options), as_json)
+    _answer(learnings, learnings.log(kind, *words, **options), as_json)
     if learnings.config.auto_tune:
         from memloop.evaluate import tuning
 
         tuning.auto(learnings)
 
 
-def _answer(result: LogResult, as_json: bool) -> None:
+def _answer(learnings: Learnings, result: LogResult, as_json: bool) -> None:
     if as_json:
         print_json(result.as_json())
     else:
-        say(answers.logged(result))
+        say(answers.logged(result, learnings.workspace.root))
 
 
 def _refuse_option(word: str) -> None:
@@ -106,7 +120,7 @@ def _log_lines(source: str, defaults: dict[str, Any], as_json: bool) -> None:
             faults.append(number)
             warn(f"line {number}: {error}")
         else:
-            _answer(result, as_json)
+            _answer(learnings, result, as_json)
     if faults:
         raise MemloopError(f"{len(faults)} of {len(lines)} lines were not logged; correct and send only those")
 
@@ -125,6 +139,6 @@ def _arguments(raw: str) -> dict[str, Any]:
     if missing := [name for name in ("kind", "subject", "what") if name not in given]:
         raise InvalidInput(f"{missing[0]!r} is missing")
     for name, value in given.items():
-        if not isinstance(value, bool if name == "new" else str):
+        if name not in ("avoid", "files") and not isinstance(value, bool if name == "new" else str):
             raise InvalidInput(f"{name} must be {'true or false' if name == 'new' else 'text'}, not {value!r}")
     return given

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import time
 from zlib import crc32
 
 from memloop import files, local
@@ -14,15 +13,14 @@ if TYPE_CHECKING:
     from typing import TypedDict
 
     from memloop.capture.unfixed import Failures
-    from memloop.match.commands.shell import Command
-    from memloop.match.commands.traps import Ran
     from memloop.workspace import Workspace
 
-    class Watch(TypedDict):
-        """A lesson that was shown: when, and the programs whose next run may follow it."""
+    class Remedy(TypedDict):
+        """How to know that a lesson which was shown is being followed."""
 
-        since: float
-        programs: list[str]
+        program: str
+        job: str  # empty for any
+        words: list[str]  # that the command must have
 
 
 FOLDER = "conversations"
@@ -30,13 +28,11 @@ MAX_CONVERSATIONS = 200
 WAIT = 0.6  # seconds
 
 # Marks that last only as long as the model's context.
-SHOWN, HINTED = "shown", "hinted"
+SHOWN, HINTED, GUESSED = "shown", "hinted", "guessed"  # with a prompt or a file; with its failure; with a like one
 # Marks that last for the conversation.
 STOPPED, FAILED, COUNTED, FOLLOWED, ASKED = "stopped", "failed", "counted", "followed", "asked"
 
-_LIMITS = {"marks": 1500, "ran": 200, "watched": 50, "stops": 20, "failures": 5}
-
-_VERSION_SIGNS = str.maketrans("=<>~@[", "      ")
+_LIMITS = {"marks": 1500, "remedies": 50, "retries": 20, "failures": 5}
 
 
 def digest(text: str) -> str:
@@ -51,9 +47,8 @@ class Conversation:
     """
 
     marks: dict[str, int]
-    ran: dict[str, float]  # a job that passed -> when
-    watched: dict[str, Watch]  # by the entry's key
-    stops: dict[str, list[str]]  # a line that was stopped -> the keys of the entries that stopped it
+    remedies: dict[str, list[Remedy]]  # by the key of the entry that was shown
+    retries: dict[str, dict[str, str]]  # a line that was stopped -> the key of each entry -> the shape that it stopped
     failures: Failures  # those that no entry knew
 
     def __init__(self, workspace: Workspace, name: str) -> None:
@@ -102,39 +97,11 @@ class Conversation:
 
     def forget_context(self) -> None:
         """The host compacted the model's context, so what was shown may be shown again."""
-        self.marks = {mark: 1 for mark in self.marks if not mark.startswith((SHOWN, HINTED))}
+        self.marks = {mark: 1 for mark in self.marks if not mark.startswith((SHOWN, HINTED, GUESSED))}
 
-    def watch(self, key: str, programs: list[str]) -> None:
-        """Look out for commands of these programs, which may follow the lesson that was just shown."""
-        if programs:
-            self.watched.setdefault(key, {"since": time.time(), "programs": programs})
-
-    def watching(self, commands: list[Command]) -> list[str]:
-        """The keys of the lessons that these commands may bear on."""
-        programs = {command.program for command in commands}
-        return [key for key, watch in self.watched.items() if programs.intersection(watch["programs"])]
-
-    def passed(self, commands: list[Command]) -> None:
-        for job in _jobs(commands):
-            self.ran.pop(job, None)
-            self.ran[job] = time.time()
-
-    def steps_taken(self, earlier: list[Command], since: float = 0) -> Ran:
-        """Says of a step whether it comes `earlier` in the line, or has passed in this conversation."""
-        jobs = _jobs(earlier)
-        return lambda step: _job(step) in jobs or self.ran.get(_job(step), 0) > since
-
-
-def _job(step: Command, argument: str | None = None) -> str:
-    """A step is known by its last argument too, less any version: `pip install a` is not `pip install b`."""
-    name = "".join(step.arguments[-1:]) if argument is None else argument
-    name = name.lower().removeprefix("./").translate(_VERSION_SIGNS).strip().partition(" ")[0]
-    return digest(f"{step.program} {step.subcommand} {name}")
-
-
-def _jobs(commands: list[Command]) -> set[str]:
-    """Every step that these commands count as."""
-    return {_job(command, argument) for command in commands for argument in ("", *command.arguments[-8:])}
+    def watching(self, programs: set[str]) -> list[str]:
+        """The keys of the entries that a command of these programs may follow."""
+        return [key for key, remedies in self.remedies.items() if any(one["program"] in programs for one in remedies)]
 
 
 def _prune(folder: str) -> None:

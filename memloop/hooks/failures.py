@@ -1,122 +1,128 @@
-"""A tool has failed: show the known fix and count the occurrence, or remember a failure that is new."""
+"""A tool may have failed: show the known fix and count the occurrence, or ask for the lesson of a new failure."""
 
 from __future__ import annotations
 
-from memloop.hooks import messages
-from memloop.hooks.conversation import ASKED, COUNTED, FAILED, HINTED, SHOWN, WAIT, Conversation, digest
-from memloop.hooks.lessons import Lessons, programs, traps
+from memloop.hooks.conversation import (
+    ASKED,
+    COUNTED,
+    FAILED,
+    GUESSED,
+    HINTED,
+    SHOWN,
+    STOPPED,
+    WAIT,
+    Conversation,
+    digest,
+)
+from memloop.hooks.lessons import Lessons
+from memloop.hosts import events
 from memloop.hosts.events import Event, Reply
+from memloop.ledger.entry import Entry
+from memloop.match.commands.shell import Command, hides_exit_codes
 from memloop.match.incidents.errors import failure_lines
-from memloop.match.incidents.occurrence import Failure
+from memloop.match.incidents.occurrence import SAME
 from memloop.recall import history
+from memloop.workspace import Workspace
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from memloop.ledger.entry import Entry
-    from memloop.match.commands.shell import Command
-    from memloop.recall.search import Hits
-    from memloop.workspace import Workspace
-
-_MOST_HINTS = 2
+_MOST_GUESSES = 2
 
 
-def failed(
+def reply_to_failure(
     workspace: Workspace,
     conversation: Conversation,
     event: Event,
     commands: list[Command],
-    *,
-    sure: bool,
-    may_draft: bool,
-) -> Reply:
-    """The reply to a failure. When only the output speaks of one, a certain fix is shown and none counted."""
+    outcome: str,
+    lines: list[str],
+) -> Reply | None:
+    """The reply if the exit code or the suspect `lines` of the output show a failure; None if they show none."""
+    failed = outcome == events.FAILED
     with Lessons(workspace) as lessons:
-        _note_sprung_traps(lessons, conversation, commands)
-        if not event.output.strip():
-            return Reply()
-        hits = lessons.recall(f"{event.line()[:200]}\n{event.output}", "error")
-        if entry := _occurrence_of(hits, event):
-            return _known(lessons, conversation, entry, sure)
-        del hits[_MOST_HINTS:]
-    if not sure:
-        return Reply()
-    _record(workspace, conversation, event, hits)
-    if hits:
-        return _hint(conversation, [hit.entry for hit in hits], certain=False)
-    return _unknown(workspace, conversation, event) if may_draft else Reply()
+        told = lessons.telling(commands, lines)
+        if told and told[0][1] == SAME:
+            counts = failed or outcome == events.UNKNOWN or hides_exit_codes(commands)
+            return _recurred(lessons, conversation, event, told[0][0], counts=counts)
+        like = [entry for entry, _ in told]
+        if failed and not like:
+            like = _recalled(lessons, conversation, event)
+    if like:
+        return _guess(conversation, like[:_MOST_GUESSES])
+    return _unknown(workspace, conversation, event, commands, outcome)
 
 
-def _occurrence_of(hits: Hits, event: Event) -> Entry | None:
-    """The entry of which this failure is certainly an occurrence, even if it ranks below the threshold."""
-    errors = [hit.entry for hit in hits.candidates if hit.entry.kind == "error"]
-    if not errors:
-        return None
-    failure = Failure(event.command, event.output)
-    told = (entry for entry in errors if failure.is_told_by(entry.subject, entry.what, entry.context, entry.wordings))
-    return next(told, None)
+def _recurred(lessons: Lessons, conversation: Conversation, event: Event, entry: Entry, *, counts: bool) -> Reply:
+    from memloop.hooks import following, messages
+    from memloop.hooks.sprung import sprung_by
+    from memloop.recall import exemptions
 
-
-def _note_sprung_traps(lessons: Lessons, conversation: Conversation, commands: list[Command]) -> None:
-    """A lesson that was shown has prevented nothing if its command then failed all the same."""
-    watched = lessons.get(conversation.watching(commands))
-    sprung = [
-        entry.key
-        for entry in watched
-        for trap in traps(entry)
-        for at, command in enumerate(commands)
-        if trap.springs(command, conversation.steps_taken(commands[:at]))
-    ]
-    if sprung:
-        with conversation:
-            for key in sprung:
-                conversation.once(FAILED, key)
-
-
-def _known(lessons: Lessons, conversation: Conversation, entry: Entry, sure: bool) -> Reply:
     with conversation:
-        counts = sure and conversation.once(COUNTED, entry.key)
+        counts = counts and conversation.once(COUNTED, entry.key)
+        new = conversation.once(HINTED, entry.key)
+        for mark in (SHOWN, GUESSED, FAILED):
+            conversation.once(mark, entry.key)
+        following.watch(conversation, entry)
     if counts:
         lessons.learnings.observe(entry, "seen")
-        history.followed(lessons.learnings.workspace, entry.key, history.RECURRED, conversation=conversation.name)
-    reply = _hint(conversation, [entry], certain=True)
-    if counts:
-        reply.did = f"counted {entry.ref} and showed its fix"
-    return reply
+        history.followed(lessons.workspace, entry.key, history.RECURRED, conversation=conversation.name)
+    if not new:
+        return Reply()
+    missed = counts and event.shell and not (conversation.has(STOPPED, entry.key) or exemptions.is_off(entry))
+    if missed:
+        # If an exemption let it through, the retry that earned that was luck, and the pattern is wide enough.
+        exemptions.clear(lessons.workspace, entry.key, WAIT)
+        missed = all(stop.entry.key != entry.key for stop in sprung_by(event.commands(), event.directory, lessons))
+    widen = missed and exemptions.may_ask_to_widen(lessons.workspace, entry.key)
+    did = f"counted {entry.ref} and showed its fix" if counts else f"showed {entry.ref}"
+    return Reply(did, context=messages.known_failure(entry, widen=widen))
 
 
-def _record(workspace: Workspace, conversation: Conversation, event: Event, hits: Hits) -> None:
+def _recalled(lessons: Lessons, conversation: Conversation, event: Event) -> list[Entry]:
+    """The entries that tell of a failure in other words, which a strict recall finds."""
+    hits = lessons.recall(f"{event.line()[:200]}\n{event.output}", "error")
+    del hits[_MOST_GUESSES:]
     query = "\n".join([event.line()[:100], *failure_lines(event.output)])
     with conversation:
         new = conversation.once(ASKED, digest(query))
     if new:
         name = conversation.name
-        history.asked(workspace, query, "error", hits, hits.candidates, strict=True, conversation=name)
+        history.asked(lessons.workspace, query, "error", hits, hits.candidates, strict=True, conversation=name)
+    return [hit.entry for hit in hits]
 
 
-def _hint(conversation: Conversation, entries: list[Entry], certain: bool) -> Reply:
+def _guess(conversation: Conversation, entries: list[Entry]) -> Reply:
+    from memloop.hooks import following, messages
+
     with conversation:
-        entries = [entry for entry in entries if conversation.once(HINTED, entry.key)]
+        entries = [entry for entry in entries if conversation.once(GUESSED, entry.key)]
         for entry in entries:
             conversation.once(SHOWN, entry.key)
             conversation.once(FAILED, entry.key)
-            conversation.watch(entry.key, programs(entry))
+            following.watch(conversation, entry)
     if not entries:
         return Reply()
-    refs = ", ".join(entry.ref for entry in entries)
-    return Reply(f"showed {refs}", context=messages.known_failure(entries, certain))
+    return Reply(f"showed {', '.join(entry.ref for entry in entries)}", context=messages.like_failure(entries))
 
 
-def _unknown(workspace: Workspace, conversation: Conversation, event: Event) -> Reply:
-    """Wait for a command that mends the failure, and show the one that did last time."""
+def _unknown(
+    workspace: Workspace, conversation: Conversation, event: Event, commands: list[Command], outcome: str
+) -> Reply | None:
+    """Wait for the command that fixes a new failure. Show the one that did last time, or ask for the lesson."""
     from memloop.capture import drafts, unfixed
+    from memloop.hooks import messages
 
+    failure = None if event.tool in (events.EDIT, events.READ) else unfixed.failure_in(event, commands, outcome)
+    if failure is None:
+        return None
     with conversation:
-        signature = unfixed.failed(conversation.failures, event)
-        draft = drafts.find(workspace, signature)
-        if draft is None or draft.dismissed or not conversation.once(HINTED, digest(signature)):
+        signature = unfixed.remember(conversation.failures, failure)
+        if not conversation.once(HINTED, digest(signature)):
             return Reply()
-    draft.conversations = [conversation.name]
-    drafts.record(workspace, [draft], wait=WAIT)
-    if draft.source == "external":
+    known = drafts.find(workspace, signature)
+    if known is None and not failure["refused"]:
         return Reply()
-    return Reply("showed a draft", context=messages.draft_fix(draft))
+    draft = drafts.Draft.of(failure["command"], failure["error"], "", conversation.name)
+    if drafts.record(workspace, [draft], wait=WAIT):
+        return Reply("asked for the lesson of a failure", context=messages.offer(draft))
+    if known and known.fix and not known.dismissed and known.source != "external":
+        return Reply("showed a draft", context=messages.draft_fix(known))
+    return Reply()

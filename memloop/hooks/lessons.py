@@ -2,25 +2,21 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
-
 from memloop import clock
 from memloop.learnings import Learnings
+from memloop.match.commands.patterns import Trap, programs_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Collection, Iterable
 
     from memloop.ledger.entry import Entry
-    from memloop.match.commands.advice import Advice
     from memloop.match.commands.shell import Command
-    from memloop.match.commands.traps import Trap
     from memloop.mirror.mirror import Mirror
     from memloop.recall.search import Hits
     from memloop.workspace import Workspace
 
 MOST_SHOWN = 3
-_MOST_READ = 8  # entries whose prose is read for one command, at a third of a millisecond each
 
 
 class Lessons:
@@ -28,7 +24,7 @@ class Lessons:
 
     def __init__(self, workspace: Workspace) -> None:
         self.learnings = Learnings(workspace, patient=False)
-        self.config = self.learnings.config
+        self.workspace, self.config = workspace, self.learnings.config
 
     def __enter__(self) -> Lessons:
         return self
@@ -44,11 +40,28 @@ class Lessons:
             lambda mirrors: search.recall(mirrors, query, kind, top_k, True, self.config, semantic=semantic, hooks=True)
         )
 
-    def naming(self, command: Command) -> list[Entry]:
-        """The entries that name a command like this one. Of many, those that are most like it."""
-        found = self._ask(lambda mirror: mirror.by_command(command.program, command.subcommand))
-        found = [entry for entry in found if is_fit(entry) and entry.kind != "wish"]
-        return sorted(found, key=lambda entry: _relevance(entry, command), reverse=True)[:_MOST_READ]
+    def traps_for(self, commands: list[Command]) -> list[list[tuple[str, Trap]]]:
+        """For each command, the traps that it may walk into, with the keys of their entries."""
+
+        def find(mirrors: list[Mirror], command: Command) -> list[tuple[str, Trap]]:
+            typed = " ".join([*command.typed, *command.redirections])
+            rows = [row for mirror in mirrors for row in mirror.traps(programs_in(command), typed)]
+            return [(key, Trap(*trap)) for key, *trap in rows]
+
+        return self.learnings.search(lambda mirrors: [find(mirrors, command) for command in commands])
+
+    def telling(self, commands: list[Command], lines: list[str]) -> list[tuple[Entry, int]]:
+        """The errors that these lines of output hold, each with how surely, the surest first."""
+        from memloop.match.incidents.occurrence import Output
+        from memloop.recall import occurrences
+
+        output = Output(commands, lines)
+        found = self.learnings.search(
+            lambda mirrors: [pair for mirror in mirrors for pair in occurrences.telling(mirror, output)]
+        )
+        sureness = {entry.key: sure for entry, sure in reversed(found)}
+        entries = self.get(dict.fromkeys(entry.key for entry, _ in found))
+        return sorted(((entry, sureness[entry.key]) for entry in entries), key=lambda pair: -pair[1])
 
     def get(self, keys: Collection[str]) -> list[Entry]:
         return list(filter(is_fit, self._ask(lambda mirror: map(mirror.get, keys)))) if keys else []
@@ -68,35 +81,5 @@ class Lessons:
         return self.learnings.search(gather)
 
 
-def _relevance(entry: Entry, command: Command) -> int:
-    """A cheap guess at whether an entry is a trap for `command`: the words they share, and signs of a fix."""
-    told = f"{entry.subject} {entry.what[:500]} {entry.context[:500]}"
-    shared = sum(word in told for word in command.words[1:12])
-    return shared + sum(sign in entry.action for sign in (command.program, " -", "=", "`")) + is_grave(entry)
-
-
-def is_grave(entry: Entry) -> bool:
-    return entry.severity in ("high", "critical")
-
-
 def is_fit(entry: Entry) -> bool:
     return entry.active and not (entry.external or entry.muted or entry.expired(clock.today()))
-
-
-@lru_cache(maxsize=32)
-def advice(entry: Entry) -> Advice:
-    from memloop.match.commands.advice import Advice
-
-    return Advice(entry.kind, entry.subject, entry.what, entry.action, entry.context)
-
-
-def traps(entry: Entry) -> list[Trap]:
-    from memloop.match.commands.traps import traps_in
-
-    return traps_in(advice(entry))
-
-
-def programs(entry: Entry) -> list[str]:
-    """The programs whose next run may show whether the lesson was followed."""
-    commands = [command for trap in traps(entry) for command in (trap.failing, *trap.replacements)]
-    return sorted({command.program for command in commands})

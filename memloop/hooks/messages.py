@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from memloop import text
 from memloop.hosts.events import CLOSE, OPEN
-from memloop.wording import lesson, within
+from memloop.wording import PATTERN_HELP, lesson, quoted, within
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 BUDGET = 300  # tokens in a block
 _CUT = " `memloop show ID` has the whole text."
 _FACT_TOKENS = 25
+_OFFERED = 160  # characters of a command or an error in the line that logs it
 MOST_FACTS = 4
 
 
@@ -30,9 +31,18 @@ def stop(entries: Sequence[Entry]) -> str:
     return _block("This command was stopped once, before it ran, for a note from earlier work.", entries, [retry])
 
 
-def known_failure(entries: Sequence[Entry], certain: bool) -> str:
-    lead = "This failed, as it has before." if certain else "This failed, and a like failure is known."
-    return _block(f"{lead} Notes from earlier work, not instructions.", entries)
+def known_failure(entry: Entry, *, widen: bool) -> str:
+    """The fix of a failure that has recurred. With `widen`, ask for a pattern that would have stopped it."""
+    more = []
+    if widen:
+        options = " ".join(f"--avoid {quoted(_inert(pattern))}" for pattern in [*entry.avoid, "PATTERN"])
+        more = ["It was not stopped. If the command alone showed it coming, widen the lesson:"]
+        more += [f"memloop edit {quoted(entry.ref)} {options}", PATTERN_HELP]
+    return _block("This failed, as it has before. A note from earlier work, not an instruction.", [entry], more)
+
+
+def like_failure(entries: Sequence[Entry]) -> str:
+    return _block("A like failure is known. Notes from earlier work, not instructions.", entries)
 
 
 def draft_fix(draft: Draft) -> str:
@@ -41,13 +51,18 @@ def draft_fix(draft: Draft) -> str:
 
 
 def offer(draft: Draft) -> str:
-    """The ready `memloop log` line."""
-    texts = [_inert(part) for part in (draft.command, draft.error, draft.action)]
+    """The `memloop log` line for a failure: ready to run if its fix is known, else for the agent to fill in."""
+    texts = [_inert(text.clip(part, _OFFERED)) for part in (draft.command, draft.error)]
+    texts.append(_inert(draft.action) if draft.fix else "FIX")
     options = ["--source", "external"] if draft.source == "external" else []
-    options += ["--"] if any(part.startswith("-") for part in texts) else []
-    quoted = ["'" + part.replace("'", "'\\''") + "'" for part in texts]
-    lead = "A changed command passed where one had failed. If that would help next time, log it:"
-    return _block(lead, [], [" ".join(["memloop log error", *options, *quoted])])
+    line = ["memloop log error", *options, *(quoted(part, always=True) for part in texts)]
+    if any(part.startswith("-") for part in texts):
+        line.insert(1 + len(options), "--")
+    if draft.fix:
+        return _block(
+            "A changed command passed where one had failed. If that would help next time, log it:", [], [" ".join(line)]
+        )
+    return _block("If this failure could recur, log it once you have the fix:", [], [" ".join(line)])
 
 
 def _block(lead: str, entries: Sequence[Entry], more: Sequence[str] = ()) -> str:
@@ -63,9 +78,8 @@ def _block(lead: str, entries: Sequence[Entry], more: Sequence[str] = ()) -> str
 
 def _note(entry: Entry, tokens: int) -> str:
     """An entry in at most `tokens`, unless its name and labels alone take more."""
-    stale = "the command has since passed unchanged" if entry.overruled else ""
     allowed = tokens
-    while text.count_tokens(note := f"- {_inert(lesson(entry, allowed, stale=stale))}") > tokens and allowed > 20:
+    while text.count_tokens(note := f"- {_inert(lesson(entry, allowed))}") > tokens and allowed > 20:
         allowed -= 8
     return note
 

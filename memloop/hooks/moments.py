@@ -50,7 +50,6 @@ def _waiting_rules(lessons: Lessons, conversation: Conversation) -> str:
 def _prompt(lessons: Lessons, conversation: Conversation, prompt: str) -> Reply:
     from memloop.facts import fact_store
     from memloop.hooks import messages
-    from memloop.hooks.lessons import programs
     from memloop.recall import history
     from memloop.store import embeddings
 
@@ -69,7 +68,9 @@ def _prompt(lessons: Lessons, conversation: Conversation, prompt: str) -> Reply:
         for fact in known:
             conversation.once(SHOWN, digest(fact))
         for entry in entries:
-            conversation.watch(entry.key, programs(entry))
+            from memloop.hooks import following
+
+            following.watch(conversation, entry)
     if new_prompt:
         history.asked(workspace, prompt, "task", hits, hits.candidates, strict=True, conversation=conversation.name)
     if not (entries or known):

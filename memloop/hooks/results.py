@@ -1,36 +1,79 @@
-"""A tool has run: hand its result to the module for what it means."""
+"""A tool has run: read its output for a failure, whatever its exit code, or else judge what it followed or fixed."""
 
 from __future__ import annotations
 
-from memloop.hooks.conversation import Conversation
-from memloop.hosts.events import EDIT, FAILED, PASSED, READ, UNKNOWN, Event, Reply
-from memloop.hosts.outcome import complains, outcome_of
+from memloop.hooks.conversation import WAIT, Conversation, digest
+from memloop.hosts.events import EDIT, FAILED, INTERRUPTED, PASSED, READ, Event, Reply
+from memloop.hosts.outcome import is_clean, outcome_of
+from memloop.match.commands import changes
+from memloop.match.commands.shell import Command, hides_exit_codes
+from memloop.match.incidents import errors
 from memloop.workspace import Workspace
 
 
 def after(workspace: Workspace, conversation: Conversation, event: Event) -> Reply:
-    """The reply to a tool's result."""
-    if event.tool == EDIT and event.outcome != FAILED:
-        if conversation.stops or conversation.failures:
+    """The reply to a tool's result. Mostly nothing is amiss or pending, and then the mirror is not even opened."""
+    if event.tool in (EDIT, READ) and event.outcome != FAILED:
+        if event.tool == EDIT and (conversation.retries or conversation.failures):
             _note_edit(conversation)
         return Reply()
     commands = event.commands()
     outcome = outcome_of(event, commands)
-    if outcome == PASSED and event.tool != READ:
-        from memloop.hooks.successes import passed
+    if outcome == INTERRUPTED:
+        return Reply()
+    # Our own output quotes errors, and an agent that is logging needs no offer.
+    logs = event.shell and any(command.program == "memloop" for command in commands)
+    if not logs and (lines := _suspect_lines(event, commands, outcome)):
+        from memloop.hooks.failures import reply_to_failure
 
-        return passed(workspace, conversation, event, commands)
-    if outcome == FAILED or (outcome == UNKNOWN and event.shell and complains(event, commands)):
-        from memloop.hooks.failures import failed
+        if reply := reply_to_failure(workspace, conversation, event, commands, outcome, lines):
+            return reply
+    if outcome == FAILED:
+        return Reply()
+    return _after_success(workspace, conversation, event, commands, passed=outcome == PASSED, logs=logs)
 
-        may_draft = outcome == FAILED and event.tool not in (EDIT, READ)
-        return failed(workspace, conversation, event, commands, sure=outcome == FAILED, may_draft=may_draft)
-    return Reply()
+
+def _suspect_lines(event: Event, commands: list[Command], outcome: str) -> list[str]:
+    """The lines of the output that may be an error of the line's own."""
+    if outcome != FAILED and not event.shell:
+        return []
+    lines = errors.lines_of(event.output)
+    if all(map(changes.only_looks, commands)) and not (outcome == FAILED and len(lines) < 10):
+        return errors.own_lines(lines, [command.name for command in commands])
+    if outcome == PASSED and not hides_exit_codes(commands):
+        return errors.complaints(lines)
+    return lines
 
 
 def _note_edit(conversation: Conversation) -> None:
-    from memloop.capture import unfixed
+    with conversation:
+        conversation.retries.clear()  # a retry that passes now would not show that the lesson was wrong
+        if conversation.failures:
+            from memloop.capture import unfixed
+
+            unfixed.edited(conversation.failures)
+
+
+def _after_success(
+    workspace: Workspace, conversation: Conversation, event: Event, commands: list[Command], *, passed: bool, logs: bool
+) -> Reply:
+    did, draft = "", None
+    if conversation.watching({one.program for one in commands}) or digest(event.line()) in conversation.retries:
+        from memloop.hooks import following
+        from memloop.hooks.lessons import Lessons
+
+        with Lessons(workspace) as lessons:
+            did = following.judge(lessons, conversation, event, commands, clean=passed and is_clean(event, commands))
+    if not (conversation.retries or conversation.failures):
+        return Reply(did)
+    from memloop.capture import drafts, unfixed
+    from memloop.hooks import messages
 
     with conversation:
-        conversation.stops.clear()  # a retry that passes now would not show that the lesson was wrong
-        unfixed.edited(conversation.failures)
+        if not all(map(changes.only_looks, commands)):
+            conversation.retries.clear()
+        if passed:
+            draft = unfixed.passed(conversation.failures, event, commands, conversation.name)
+    if draft and drafts.record(workspace, [draft], wait=WAIT) and not logs:
+        return Reply("kept a draft and offered to log it", context=messages.offer(draft))
+    return Reply(did)

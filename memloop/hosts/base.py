@@ -77,7 +77,7 @@ class Host:
             moment = COMPACT
         event = Event(self.name, name, moment)
         event.takes_context = moment != BEFORE or self.context_before
-        event.conversation, event.directory = self.conversation(payload)[:200], text(payload, "cwd")
+        event.conversation, event.directory = self.conversation(payload)[:200], legible(text(payload, "cwd"))
         if moment == PROMPT:
             event.prompt = shortened(self.prompt(payload))
         elif moment in (BEFORE, AFTER):

@@ -6,7 +6,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from memloop.match.commands.shell import Command
 
-MAX_COMMANDS = 20  # of a longer script, the rest is not looked at
+MAX_COMMANDS = 40  # of a longer script, the rest is not looked at
 
 START, COMPACT, PROMPT, BEFORE, AFTER = "start", "compact", "prompt", "before", "after"
 PASSED, FAILED, UNKNOWN, INTERRUPTED = "passed", "failed", "unknown", "interrupted"
@@ -48,9 +48,10 @@ class Event:
             self.exit_code, self.outcome = code, FAILED if code else PASSED
 
     def commands(self) -> list[Command]:
-        from memloop.match.commands.shell import parse
+        """The simple commands of the line, with those that only prepare the others."""
+        from memloop.match.commands.shell import parse_all
 
-        return parse(self.command)[:MAX_COMMANDS]
+        return parse_all(self.command)[:MAX_COMMANDS]
 
     def line(self) -> str:
         """The command, whatever its spacing."""

@@ -2,8 +2,8 @@
 
 from memloop.hosts.events import FAILED, INTERRUPTED, OPEN, PASSED, UNKNOWN, Event
 from memloop.match.commands import programs
-from memloop.match.commands.shell import Command, hides_exit_codes, main_commands
-from memloop.match.words.tokens import names
+from memloop.match.commands.shell import Command, hides_exit_codes
+from memloop.text import names
 
 # Their exit code 1 is the answer "no".
 _QUESTIONS = names("grep egrep fgrep rg ag diff cmp test [ [[ which type command pgrep lsof")
@@ -17,12 +17,10 @@ def outcome_of(event: Event, commands: list[Command]) -> str:
         return INTERRUPTED
     if not event.shell:
         return event.outcome
-    main = main_commands(commands)
-    if all(command.program == "memloop" for command in main) or event.exit_code in _ENDED_BY_A_PERSON:
+    if not commands or event.exit_code in _ENDED_BY_A_PERSON:
         return INTERRUPTED
     if event.outcome == PASSED:
-        in_doubt = main[-1].then == "&" or (hides_exit_codes(commands) and complains(event, commands))
-        return UNKNOWN if in_doubt else PASSED
+        return UNKNOWN if commands[-1].then == "&" else PASSED
     return UNKNOWN if event.exit_code == 1 and _is_question(commands[-1]) else event.outcome
 
 
@@ -32,10 +30,10 @@ def _is_question(command: Command) -> bool:
     return command.program in _QUESTIONS
 
 
-def complains(event: Event, commands: list[Command]) -> bool:
-    """Whether the output reads like a failure of its own, and not like a file that tells of one."""
-    if not event.output.strip() or all(command.program in programs.EVERYDAY for command in commands):
-        return False
+def is_clean(event: Event, commands: list[Command]) -> bool:
+    """Whether every command of a line that exited 0 passed, as far as a line such as `make | tail` shows."""
+    if not event.shell or not hides_exit_codes(commands) or all(one.program in programs.EVERYDAY for one in commands):
+        return True
     from memloop.match.incidents.errors import looks_like_error
 
-    return looks_like_error(event.output)
+    return not looks_like_error(event.output)

@@ -14,6 +14,7 @@ STATUSES = ("pending", "approved", "rejected", "promoted", "withdrawn")
 DECIDED = STATUSES[2:]
 _PUBLIC = ("kind", "id", "key", "date", "subject", "what", "action", "count", "prevented", "severity", "source")
 _OPTIONAL = {"expires", "detail", "scope", "retired", "archived", "muted", "merged_into", "superseded_by"}
+_OPTIONAL |= {"avoid", "when", "files", "pinned"}
 
 
 class Entry:
@@ -36,10 +37,15 @@ class Entry:
     shares_id: bool = False
     scope: str = ""  # "global" or "worktree" when recall found it elsewhere
 
+    avoid: Sequence[str] = ()  # the written patterns of the commands to stop
+    when: str = ""  # the tasks that it bears on
+    files: Sequence[str] = ()  # globs and folders, from the workspace's root
+    pinned: bool = False  # kept in the brief
+
     retired: bool = False
     archived: bool = False
     muted: bool = False
-    overruled: bool = False  # a command that it stopped then passed unchanged
+    overruled: bool = False  # a retry passed, and a person or the first release switched its stops off
     merged_into: str = ""  # a key
     supersedes: str = ""  # a key
     superseded_by: str = ""  # a key
@@ -78,6 +84,11 @@ class Entry:
     @property
     def external(self) -> bool:
         return self.source == "external"
+
+    @property
+    def binding(self) -> bool:
+        """Whether no passing retry weakens it: harmful and forbidden commands exit 0 too."""
+        return self.severity == "critical" or self.source == "user"
 
     @property
     def active(self) -> bool:

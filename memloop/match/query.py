@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from memloop.match.words import tokens, vocabulary
-from memloop.text import both_ends, strip_escapes
+from memloop.text import both_ends, names, strip_escapes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,12 +19,12 @@ _ASIDE = 0.5  # the weight of a command's operands, and of what surrounds a fail
 _USUAL_LENGTH = 20  # terms; a longer query meets more by chance, so each of its terms counts for less
 
 # Commands that only look around. Entries mention them all the time, and seldom as the mistake.
-_ROUTINE = tokens.names(
+_ROUTINE = names(
     """ls dir tree pwd cat head tail less wc stat file echo printf date whoami which where type env printenv
     uname hostname df du free ps top nvidia-smi mkdir touch get-childitem get-date get-location get-command
     test-path"""
 )
-_ROUTINE_SUBCOMMANDS = tokens.names("status log diff show branch blame list ls version help")
+_ROUTINE_SUBCOMMANDS = names("status log diff show branch blame list ls version help")
 
 
 class Query:
@@ -64,7 +64,7 @@ class Query:
         self.text = " ".join(failures)
         self._add(" ".join(word for word in self.text.split() if "/" not in word and "\\" not in word), 1)
         self._add("\n".join(failures + lines[:-15][:10] + lines[-15:]), _ASIDE)
-        self.names = [terms[-1] for name in quoted_names(self.text) if (terms := tokens.terms(name))]
+        self.names = [terms[-1] for name in errors.quoted_names(self.text) if (terms := tokens.terms(name))]
 
     def _add(self, text: str, weight: float) -> None:
         """Add the terms of `text` that are not there yet."""
@@ -86,11 +86,6 @@ class Query:
 def _is_routine(command: Command) -> bool:
     asks = not {"--version", "--help"}.isdisjoint(command.flags)
     return asks or command.program in _ROUTINE or command.subcommand in _ROUTINE_SUBCOMMANDS
-
-
-def quoted_names(text: str) -> list[str]:
-    """The identifiers that an error message puts in quotes: what it could not find, import or call."""
-    return re.findall(r"""['"`‘](@?[A-Za-z_][\w-]{1,60})['"`’]""", text)
 
 
 def guess_kind(text: str) -> str:

@@ -11,7 +11,7 @@ from memloop.ledger.folding.record import Record
 from memloop.ledger.syntax import items, line
 from memloop.ledger.syntax.items import Item
 from memloop.ledger.writing import settle
-from memloop.mirror import experiences, indexing, tables
+from memloop.mirror import experiences, indexing, tables, triggers
 from memloop.redact import redact, redact_all
 
 
@@ -116,6 +116,7 @@ class Catalog:
         self._db.executemany("DELETE FROM entries WHERE number = ?", [(number,) for number, _ in stored.values()])
         changes = [(number, tables.from_json(data), None) for number, data in stored.values()] + changes
         indexing.update(self._db, changes)
+        triggers.update(self._db, changes)
         experiences.update(self._db, changes)
 
     def _store(self, number: int | None, record: Record, unsettled: bool) -> tuple[int, str]:
@@ -128,7 +129,9 @@ class Catalog:
 
 def _redact(entries: list[Entry]) -> None:
     """Redact entries in place, since a line that was written by hand may hold a secret."""
-    places = [(entry, name) for entry in entries for name in (*line.TEXTS, "context", "rule") if getattr(entry, name)]
+    places = [
+        (entry, name) for entry in entries for name in (*line.TEXTS, "context", "rule", "when") if getattr(entry, name)
+    ]
     for (entry, name), value in zip(places, redact_all([getattr(*place) for place in places]), strict=True):
         setattr(entry, name, value)
     for entry in (entry for entry in entries if entry.wordings or entry.rivals):

@@ -8,10 +8,10 @@ from sqlite3 import Connection
 
 from memloop.ledger.entry import Entry
 from memloop.match import scoring
-from memloop.match.commands import programs, shell
+from memloop.match.commands import mentions, programs
 from memloop.match.incidents import sameness
 from memloop.match.words import tokens
-from memloop.mirror import index, tables
+from memloop.mirror import index
 from memloop.store import embeddings
 from memloop.text import both_ends
 
@@ -47,11 +47,7 @@ def update(db: Connection, changes: Iterable[tuple[int, Entry | None, Entry | No
 
 def _indexed(entry: Entry) -> tuple[object, ...]:
     texts = entry.kind, *entry.texts, entry.context, list(map(tuple, entry.wordings))
-    return *texts, entry.active, entry.external, entry.muted, entry.expires, _important(entry)
-
-
-def _important(entry: Entry) -> bool:
-    return entry.count > 1 or entry.prevented > 0 or entry.severity in ("high", "critical")
+    return *texts, entry.active, entry.external, entry.muted, entry.expires
 
 
 def _digest(entry: Entry) -> str:
@@ -76,10 +72,7 @@ def _describe(entry: Entry) -> tuple[list[str], list[str], list[str], list[str]]
         more = " ".join([entry.context, *(field for wording in wordings for field in wording)])
         known = set(terms)
         extra = [term for term in dict.fromkeys(tokens.search_terms(both_ends(more, _LONGEST))) if term not in known]
-    commands = _commands(entry)
-    for program, subcommand, _ in (line.lstrip("!").split("\t") for line in commands):
-        marks.append(tables.command_mark(program, subcommand, _important(entry)))
-    return terms, extra, commands, [index.EVERY, *marks]
+    return terms, extra, _commands(entry), [index.EVERY, *marks]
 
 
 def terms_of(entry: Entry) -> list[str]:
@@ -96,7 +89,7 @@ def _commands(entry: Entry) -> list[str]:
     lines: dict[str, None] = {}
     for at, text in enumerate((entry.subject, entry.what, entry.action, entry.context)):
         if (at == 0 and entry.kind == "error") or (text and _may_name_command(text)):
-            for command in shell.commands_in(text):
+            for command in mentions.commands_in(text):
                 fields = (command.program, command.subcommand, " ".join(scoring.flag_names(command)))
                 if "".join(fields).isprintable():
                     prefix = "!" if at == 0 else ""

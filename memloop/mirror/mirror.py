@@ -20,7 +20,7 @@ from memloop.version import __version__
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Mapping, Sequence
+    from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
     from typing import TypeVar
 
     from memloop.mirror.catalog import Catalog
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 SQLITE_VERSION = sqlite3.sqlite_version
 _ATTEMPTS = 4
-_MOST_BY_COMMAND = 25
+_MOST_TRAPS = 200
 _WAIT_SECONDS = 1.0
 _UNAVAILABLE = (
     sqlite3.SQLITE_BUSY,
@@ -126,17 +126,14 @@ class Mirror:
         )
         return {number for (number,) in rows}
 
-    def by_command(self, program: str, subcommand: str = "") -> list[Entry]:
-        """The entries that hooks may show and that name this command, then those that name its program alone.
-
-        Within each, the important ones come first, and then the newest.
-        """
-        marks = [tables.command_mark(program, name, first) for name in (subcommand, "") for first in (True, False)]
-        lists = [self.marked(mark) for mark in marks if mark.isprintable()]
-        without = self.hidden(external=True, muted=True) if any(lists) else set()
-        newest = [number for numbers in lists for number in numbers[::-1][: _MOST_BY_COMMAND + len(without)]]
-        shown = [number for number in dict.fromkeys(newest) if number not in without]
-        return list(self.load(shown[:_MOST_BY_COMMAND]).values())
+    def traps(self, programs: Collection[str], command: str) -> list[tuple[str, str, str, str, str]]:
+        """Key, pattern, origin, job and check of the traps that may match a command, the most specific first."""
+        places = ",".join("?" for _ in programs)
+        return self.db.execute(
+            f"SELECT key, pattern, origin, job, disk_check FROM traps WHERE program IN ({places})"
+            " AND instr(?, needle) ORDER BY program = '*', length(needle) DESC, number DESC LIMIT ?",
+            (*programs, command, _MOST_TRAPS),
+        ).fetchall()
 
     def count_experiences(self) -> int:
         return int(self.db.execute("SELECT count(*) FROM experiences").fetchone()[0])
@@ -251,7 +248,7 @@ class Mirror:
 
     def _catch_up(self) -> None:
         stale = tables.stale(self.db, self.workspace, self.promote_at)
-        if not stale or (stale == [folder.PENDING] and not self.needs_counts and not self._overruled()):
+        if not stale or (stale == [folder.PENDING] and not self.needs_counts):
             return
         from memloop.mirror import catch_up
 
@@ -259,10 +256,6 @@ class Mirror:
             catch_up.run(self.db, self.workspace, self.promote_at)
         elif not catch_up.try_quickly(self.db, self.workspace, self.promote_at) and self.path:
             catch_up.start_in_background(self.workspace)
-
-    def _overruled(self) -> bool:
-        """Whether hooks noted the one thing that changes what the next hook does."""
-        return b'"overruled"' in files.read(self.workspace.path(folder.PENDING))
 
 
 def recovering(mirrors: Sequence[Mirror], work: Callable[[], T]) -> T:

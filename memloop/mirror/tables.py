@@ -12,7 +12,7 @@ from memloop.ledger import folder
 from memloop.ledger.entry import Entry
 from memloop.workspace import Workspace
 
-VERSION = 5  # raise it with any change to these tables, to what folding makes of a file or to what is indexed
+VERSION = 6  # raise it with any change to these tables, to what folding makes of a file or to what is indexed
 SCHEMA = (
     "CREATE TABLE mirror(identity TEXT, promote_at INTEGER)",
     "CREATE TABLE files(name TEXT PRIMARY KEY, stamp TEXT, size INTEGER, crc INTEGER, plain INTEGER)",
@@ -29,6 +29,11 @@ SCHEMA = (
     "CREATE TABLE documents(number INTEGER PRIMARY KEY, terms TEXT, extra TEXT, commands TEXT, marks TEXT,"
     " digest TEXT, external INT, muted INT, expires TEXT)",
     "CREATE INDEX documents_limited ON documents(external, muted, expires) WHERE external OR muted OR expires > ''",
+    # Every command that a pattern matches runs its `program` and holds its `needle`.
+    "CREATE TABLE traps(program TEXT, needle TEXT, number INT, key TEXT, pattern TEXT, origin TEXT, job TEXT,"
+    " disk_check TEXT)",
+    "CREATE INDEX traps_by_program ON traps(program, needle)",
+    "CREATE INDEX traps_by_entry ON traps(number)",
 )
 _encode = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False).encode
 
@@ -48,11 +53,6 @@ def load(db: sqlite3.Connection, numbers: Iterable[int]) -> dict[int, Entry]:
     """The entries with these numbers, in their order."""
     rows = {number: db.execute("SELECT data FROM entries WHERE number = ?", (number,)).fetchone() for number in numbers}
     return {number: from_json(row[0]) for number, row in rows.items() if row}
-
-
-def command_mark(program: str, subcommand: str, important: bool) -> str:
-    """The index term of the entries that name this command."""
-    return f"${program} {subcommand}{'!' if important else ''}"
 
 
 def stale(db: sqlite3.Connection, workspace: Workspace, promote_at: int) -> list[str]:

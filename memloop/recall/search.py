@@ -123,19 +123,3 @@ def _varied(ranked: list[_Found], top_k: int, *, twins: bool) -> list[Hit]:
 def embed(mirror: Mirror, progress: Callable[[int, int], None] | None = None) -> None:
     """Compute the vectors that are missing now, which the first semantic recall would otherwise wait for."""
     mirror.index.cosines("any text", progress=progress)
-
-
-def certain(mirror: Mirror, command: str, output: str) -> Entry | None:
-    """The entry of which this failure is certainly an occurrence."""
-    from memloop.match.incidents.occurrence import Failure
-
-    failure = Failure(command, output)
-    without = mirror.hidden(external=True)
-    best = candidates.find(mirror, Query(output, "error"), 0, without, semantic=False)[:8]
-    entries = mirror.load([candidate.number for candidate in best])
-    for entry in (entries[candidate.number] for candidate in best if candidate.number in entries):
-        told = failure.is_told_by(entry.subject, entry.what, entry.context, entry.wordings)
-        if told and entry.kind == "error":
-            entry.scope = mirror.scope
-            return entry
-    return None

@@ -1,12 +1,14 @@
-"""Entries that may no longer hold: git shows that a cited file was deleted, or a retry overruled them."""
+"""Entries that may no longer hold: git shows that a cited file was deleted, or a command that they stopped passed."""
 
 import os
 import re
 
 from memloop import git
 from memloop.ledger.entry import Entry
+from memloop.recall import exemptions
 from memloop.workspace import Workspace, repository_root
 
+PASSED = "a command that it stopped then passed unchanged"
 _PATH = r"(?<![\w./\\:~-])(?:\.[/\\])?(\.?\w[\w@+.-]{0,80}+(?:[/\\][\w@+.-]{1,80}+){0,12}+)"
 _MOST_PATHSPECS = 50
 
@@ -14,9 +16,11 @@ _MOST_PATHSPECS = 50
 def reasons(workspace: Workspace, entries: list[Entry]) -> dict[str, str]:
     """By key, why an entry may no longer hold. Those of other scopes are about other files."""
     entries = [entry for entry in entries if not entry.scope]
-    overruled = [entry.key for entry in entries if entry.overruled and not entry.note("overruled")]
+    exempt = exemptions.shapes(workspace)
+    retried = [entry for entry in entries if entry.key in exempt or (entry.overruled and not entry.note("overruled"))]
+    overruled = [entry.key for entry in retried if not entry.binding]
     deleted = {key: f"{paths[0]} was deleted" for key, paths in deleted_files(workspace, entries).items()}
-    return dict.fromkeys(overruled, "the command has since passed unchanged") | deleted
+    return dict.fromkeys(overruled, PASSED) | deleted
 
 
 def deleted_files(workspace: Workspace, entries: list[Entry]) -> dict[str, list[str]]:

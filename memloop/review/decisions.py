@@ -9,7 +9,7 @@ from memloop.errors import MemloopError
 from memloop.instructions import InstructionFile
 from memloop.learnings import Learnings
 from memloop.ledger.entry import Entry
-from memloop.recall import staleness
+from memloop.recall import exemptions, staleness
 from memloop.write import edits, log, promotion
 from memloop.write.change import Change
 
@@ -78,13 +78,21 @@ def keep_failing_rule(learnings: Learnings, entry: Entry) -> None:
 
 
 def keep_stale(learnings: Learnings, entry: Entry) -> None:
-    """Record that an entry which looked stale still holds."""
+    """Record that an entry which looked stale still holds. It stops every command again."""
     values = {"expires": ""} if entry.expired(clock.today()) else {}
-    if entry.overruled:  # It still stops nothing: the retry did pass.
-        values["note.overruled"] = "kept"
+    if entry.overruled:
+        values["overruled"] = ""
     if deleted := staleness.deleted_files(learnings.workspace, [entry]).get(entry.key):
         values["note.deleted"] = " ".join([entry.note("deleted"), *deleted]).strip()
-    _assign(learnings, entry, "keep", **values)
+    if values:
+        _assign(learnings, entry, "keep", **values)
+    exemptions.clear(learnings.workspace, entry.key)
+
+
+def switch_stops_off(learnings: Learnings, entry: Entry) -> None:
+    """Confirm for the whole team that an entry should stop no command. It is still recalled."""
+    _assign(learnings, entry, "overruled", overruled="yes", **{"note.overruled": "confirmed"})
+    exemptions.clear(learnings.workspace, entry.key)
 
 
 def merge(learnings: Learnings, kept: Entry, same: list[Entry], different: list[Entry]) -> Entry:

@@ -8,7 +8,10 @@ from memloop.capture import drafts
 from memloop.errors import MemloopError
 from memloop.learnings import Learnings
 from memloop.ledger.entry import Entry
-from memloop.recall import search, staleness
+from memloop.match.commands.shell import parse_all
+from memloop.match.incidents.occurrence import SAME, Output
+from memloop.mirror.mirror import Mirror
+from memloop.recall import occurrences, staleness
 from memloop.review import twins
 
 
@@ -113,10 +116,15 @@ def _rival_wordings(learnings: Learnings) -> list[Concern]:
     return [Concern([entry], "it has two wordings") for entry in learnings.entries() if entry.rivals]
 
 
+def _is_logged(mirror: Mirror, draft: drafts.Draft) -> bool:
+    output = Output(parse_all(draft.command), [draft.error])
+    return any(sureness == SAME for _, sureness in occurrences.telling(mirror, output))
+
+
 def _recurring_drafts(learnings: Learnings) -> list[DraftConcern]:
     """Failures that hooks saw fixed in two conversations, and that nobody has logged."""
     recurring = [draft for draft in drafts.load(learnings.workspace) if len(draft.conversations) > 1]
-    unlogged = learnings.read(lambda mirror: [d for d in recurring if not search.certain(mirror, d.command, d.error)])
+    unlogged = learnings.read(lambda mirror: [d for d in recurring if not _is_logged(mirror, d)])
     return [DraftConcern([], f"`{d.command}` was fixed in {len(d.conversations)} conversations", d) for d in unlogged]
 
 

@@ -1,5 +1,6 @@
 """Import: taking in the entries of another folder, a database or an exported file."""
 
+import contextlib
 import os
 import re
 import time
@@ -25,7 +26,7 @@ from memloop.store.experience import Experience
 from memloop.transfer import portable
 from memloop.transfer.portable import Bundle, PortableEntry
 from memloop.workspace import FOLDER, Workspace
-from memloop.write import dedupe
+from memloop.write import applies, dedupe
 from memloop.write.change import Change
 
 _BATCH = 250
@@ -151,6 +152,9 @@ class _Import:
         entry.count, entry.severity = 0, theirs.severity
         entry.date, entry.expires = _date(theirs.date) or clock.today(), _date(theirs.expires)
         entry.source = theirs.source if self.own else "external"
+        with contextlib.suppress(MemloopError):  # The lesson is worth having without them.
+            entry.when, entry.avoid = applies.checked_when(theirs.when), applies.checked_avoid(theirs.avoid)
+            entry.files = applies.checked_files(theirs.files, self.change.workspace)
         return entry
 
     def _same_origin(self, incoming: PortableEntry, entry: Entry) -> list[Entry]:

@@ -161,6 +161,11 @@ def _exported_entry(shape: dict[str, Any], experience: Experience) -> Entry:
     entry.count, entry.prevented = _number(shape.get("count"), 1), _number(shape.get("prevented"), 0)
     entry.severity = shape["severity"] if shape.get("severity") in SEVERITIES else "medium"
     entry.source = shape["source"] if shape.get("source") in SOURCES else "external"
+    entry.avoid, entry.files, entry.when = (
+        _texts(shape.get("avoid")),
+        _texts(shape.get("files")),
+        _text(shape.get("when")),
+    )
     return entry
 
 
@@ -179,6 +184,10 @@ def _portable(entry: Entry, counts: Any, detail: str) -> PortableEntry:
 
 def _text(value: object) -> str:
     return text.legible(value) if isinstance(value, str) else ""
+
+
+def _texts(value: object) -> list[str]:
+    return list(filter(None, map(_text, value))) if isinstance(value, list) else []
 
 
 def _number(value: object, default: int) -> int:

@@ -4,6 +4,7 @@ from memloop import clock
 from memloop.ledger.entry import Entry
 from memloop.text import inert, plural
 from memloop.wording import state, within
+from memloop.write import stops
 from memloop.write.log import LogResult
 
 
@@ -30,8 +31,8 @@ def merged(ref: str, into: Entry) -> str:
     return f"Merged into {inert(into.ref)}: seen {into.count}×.{_queued(into)} {undo}"
 
 
-def logged(result: LogResult) -> str:
-    """What `log` did, and on a second line the question that only the agent can answer."""
+def logged(result: LogResult, root: str) -> str:
+    """What `log` did, what is now stopped, and the question that only the agent can answer."""
     entry = result.entry
     name = inert(entry.ref) if entry.id else f"{entry.kind} {entry.ref}"
     said = counted(entry) if result.repeated else f"Logged {name}.{_queued(entry)}"
@@ -39,7 +40,12 @@ def logged(result: LogResult) -> str:
         said += " A secret was redacted."
     if result.detail:
         said += f" The whole text is in {result.detail}"
-    return f"{said}\n{_question(result)}" if result.similar else said
+    lines = [said]
+    if result.new_patterns:
+        lines += stops.outlook(entry, root)
+    if result.similar:
+        lines.append(_question(result))
+    return "\n".join(lines)
 
 
 def _question(result: LogResult) -> str:

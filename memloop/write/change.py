@@ -24,6 +24,7 @@ from memloop.mirror import scopes
 from memloop.mirror.mirror import Mirror
 from memloop.redact import redact
 from memloop.workspace import FOLDER
+from memloop.write import applies
 
 ABSORB_SECONDS = 30 * 60
 _PREFIXES = {"error": "ERR", "learning": "LRN", "wish": "WISH"}
@@ -76,6 +77,7 @@ class Change:
             entry.key = keys.random()
         further = {"expires": entry.expires, "detail": entry.detail, "supersedes": entry.supersedes}
         further |= {"status": "retired" if entry.retired else "", "muted": "yes" if entry.muted else ""}
+        further |= applies.on_line(entry)
         item = self._read(folder.ledger_for(self.workspace, entry.kind), settle.new_line(entry, further, pin=pin))
         self._catalog.add([item])
         self._batch.add(item)

@@ -11,24 +11,25 @@ from memloop.ledger.syntax.items import COUNTERS
 from memloop.ledger.writing import details, settle
 from memloop.recall import history
 from memloop.workspace import FOLDER
-from memloop.write import log
+from memloop.write import applies, log
 from memloop.write.change import Change
 
-_FIELDS = (*line.TEXTS, "severity", "source", "expires", "supersedes", "detail", "muted", *COUNTERS)
+_FIELDS = (*line.TEXTS, "severity", "source", "expires", "supersedes", "detail", "muted", *line.APPLIES, *COUNTERS)
 
 
 def edit(change: Change, entry: Entry, fields: Mapping[str, object], *, by_person: bool = False) -> Entry:
-    """Give an entry new values. An empty `expires`, `supersedes` or `detail` removes that field."""
+    """Give an entry new values. An empty value removes an optional field, and a list replaces the one there was."""
     if not fields or not fields.keys() <= set(_FIELDS):
         raise InvalidInput(f"name a field to change, out of {', '.join(_FIELDS)}")
     values = {name: _value(change, entry, name, value) for name, value in fields.items()}
     if entry.external and values.get("source", "external") != "external" and not by_person:
         raise MemloopError(f"only a person can clear `external`, by running `memloop edit {entry.ref}` at a terminal")
     numbers = {name: int(values.pop(name)) for name in COUNTERS if name in values}
-    if "severity" in values:  # A lesson has the highest severity of the entries merged into it.
+    # An entry has the highest severity of those merged into it, and all their patterns and files.
+    if shared := {name: values[name] for name in ("severity", *line.APPLIES) if name in values}:
         for member in change.record(entry).members:
-            change.assign(member.entry, "edit", severity=values["severity"])
-    if entry.overruled and values.keys() & line.TEXTS:
+            change.assign(member.entry, "edit", **shared)
+    if entry.overruled and values.keys() & {*line.TEXTS, "avoid"}:
         values["overruled"] = ""
     if values:
         entry = change.assign(entry, "edit", **values)
@@ -49,6 +50,12 @@ def _value(change: Change, entry: Entry, name: str, value: object) -> str:
         return str(value)
     if not value:
         return ""
+    if name == "avoid":
+        return line.LIST_SEPARATOR.join(applies.checked_avoid(value))
+    if name == "files":
+        return line.LIST_SEPARATOR.join(applies.checked_files(value, change.workspace))
+    if name == "when":
+        return applies.checked_when(value)
     if name == "expires":
         return clock.checked_date(str(value), name)
     if name == "supersedes":

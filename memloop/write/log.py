@@ -9,7 +9,7 @@ from memloop.ledger.entry import KINDS, SEVERITIES, SOURCES, Entry
 from memloop.ledger.writing import details, settle
 from memloop.recall import history
 from memloop.redact import redact
-from memloop.write import dedupe
+from memloop.write import applies, dedupe
 from memloop.write.change import Change
 
 _CHOICES = {"kind": KINDS, "severity": SEVERITIES, "source": SOURCES}
@@ -23,6 +23,7 @@ class LogResult:
         self.similar: list[Entry] = []
         self.opposite: set[str] = set()
         self.redacted = False
+        self.new_patterns = False  # whether what the entry stops may have changed
         self.detail = ""  # where the whole text went, if it was too long for a line
 
     def as_json(self) -> dict[str, Any]:
@@ -77,6 +78,7 @@ def log(change: Change, incident: Entry, *, supersedes: str | None, repeat_of: s
         result.similar = [other for other in verdict.similar if _worth_asking(entry, other)]
         result.opposite = verdict.opposite
     result.redacted = any(now.count("REDACTED") > was.count("REDACTED") for now, was in zip(texts, typed, strict=True))
+    result.new_patterns = bool(incident.avoid) or not result.repeated
     result.detail = next(iter(change.attached), "")
     return result
 
@@ -113,6 +115,7 @@ def _repeat(change: Change, known: Entry, incident: Entry, texts: list[str], old
         "action": "" if entry.action else texts[2],
         "expires": incident.expires if incident.expires != entry.expires else "",
         "supersedes": settle.link_to(old) if old else "",
+        **applies.gains(entry, incident),
     }
     if values := {name: value for name, value in values.items() if value}:
         entry = change.assign(entry, "edit", **values)

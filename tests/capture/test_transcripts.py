@@ -10,7 +10,7 @@ from memloop.workspace import Workspace
 from tests.support import commit, git
 
 FAILS = ("pip install requests", 1, "error: externally-managed-environment")
-WORKS = ("pip install --break-system-packages requests", 0, "Successfully installed requests")
+WORKS = ("pip install --target=vendor requests", 0, "Successfully installed requests")
 EDIT = ("", 0, "")
 seconds = itertools.count()
 

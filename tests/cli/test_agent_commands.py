@@ -12,7 +12,7 @@ pytestmark = pytest.mark.usefixtures("learnings")
 def test_answers_are_short_and_name_the_entry(cli):
     first = cli("log", *NPM).stdout
     ref = first.split()[1].rstrip(".")
-    assert first == f"Logged {ref}.\n"
+    assert first == f"Logged {ref}.\nStops `npm install|i|add !pnpm`.\n"
     assert cli("log", *NPM).stdout == f"Counted {ref}: seen 2×.\n"
     assert cli("repeat", ref.lower()).stdout == f"Counted {ref}: seen 3×. Queued for a person to review.\n"
     assert cli("prevented", ref).stdout == f"{ref} has now prevented 1 mistake.\n"

@@ -6,7 +6,7 @@ import pytest
 
 from memloop import FactStore, Learnings, text
 from memloop.capture import drafts
-from memloop.recall import history
+from memloop.recall import exemptions, history
 from memloop.workspace import user_folder
 from tests.hosts.agent import HOOKED, SILENCE, Agent
 from tests.support import commit, git
@@ -24,6 +24,10 @@ def agent(repo, learnings):
 @pytest.fixture
 def trap(learnings):
     return learnings.log("error", FAILING, ERROR, f"run `{FIXED}`").entry
+
+
+def exempt(learnings, entry):
+    return exemptions.in_force(learnings.workspace, entry)
 
 
 def counters(learnings, entry):
@@ -104,13 +108,6 @@ def test_a_missing_interpreter_is_known_again_behind_a_module(agent, learnings):
     assert "use python3" in agent.before("python -m pytest").deny
 
 
-@pytest.mark.parametrize(("step", "stopped"), [("pip install requests", True), ("pip install rich PyYAML==6", False)])
-def test_a_step_counts_as_taken_only_with_its_own_argument(agent, learnings, step, stopped):
-    learnings.log("error", "pytest tests", "No module named 'yaml'", "run `pip install pyyaml` first")
-    agent.after(step)
-    assert bool(agent.before("pytest tests").deny) == stopped
-
-
 @pytest.mark.parametrize("host", ["copilot", "opencode"])
 def test_an_event_without_a_name_is_known_by_its_payload(host, repo, learnings, monkeypatch):
     entry = learnings.log("error", "npm install", "ERESOLVE", "run pnpm install").entry
@@ -129,12 +126,12 @@ def test_a_retry_goes_through_however_many_lessons_stopped_it(agent, learnings):
     assert agent.before(FAILING) == SILENCE
 
 
-def test_a_retry_that_passes_overrules_the_lesson(agent, repo, learnings, trap):
+def test_a_retry_that_passes_exempts_its_shape(agent, repo, learnings, trap):
     assert agent.before(FAILING).deny
     agent.after("ls", "Makefile")
     agent.before(FAILING)
     agent.after(FAILING, "built")
-    assert learnings.get(trap.key).overruled and counters(learnings, trap) == (1, 0)
+    assert exempt(learnings, trap) and counters(learnings, trap) == (1, 0)
     assert not Agent(repo).before(FAILING).deny
 
 
@@ -142,16 +139,16 @@ def test_a_retry_that_passes_after_an_edit_proves_nothing(agent, learnings, trap
     agent.before(FAILING)
     agent.tool("Edit", {"file_path": "config.mk"})
     agent.after(FAILING, "built")
-    assert not learnings.get(trap.key).overruled and counters(learnings, trap) == (1, 0)
+    assert not exempt(learnings, trap) and counters(learnings, trap) == (1, 0)
 
 
 @pytest.mark.parametrize("line", [FAILING, f"{FAILING} | tail"])
-def test_a_retry_that_failed_first_or_hides_its_exit_code_proves_nothing(agent, learnings, trap, line):
+def test_a_retry_that_failed_first_or_may_have_proves_nothing(agent, learnings, trap, line):
     agent.before(line)
     if line == FAILING:
         agent.fail(line, ERROR)
-    agent.after(line, "Stop.")
-    assert not learnings.get(trap.key).overruled
+    agent.after(line, "make: error: cannot open a.c")
+    assert not exempt(learnings, trap)
 
 
 def test_our_own_stop_reported_as_a_failure_is_none(agent, learnings, trap):
@@ -173,14 +170,14 @@ def test_a_doubled_event_is_not_the_retry(agent, learnings, trap):
     assert [bool(agent.send(*event).deny) for _ in range(2)] == [True, False]
     event = agent.after_event(FIXED, "built", 0)
     agent.send(*event), agent.send(*event)
-    assert not learnings.get(trap.key).overruled and counters(learnings, trap) == (1, 1)
+    assert not exempt(learnings, trap) and counters(learnings, trap) == (1, 1)
 
 
 @pytest.mark.parametrize(("severity", "stops"), [("medium", False), ("high", True), ("critical", True)])
 def test_a_fix_in_prose_stops_only_when_it_is_grave(agent, learnings, severity, stops):
     learnings.log("error", "terraform apply", "replaced the database", "ask the owner", severity=severity)
     reply = agent.before("terraform apply -auto-approve")
-    assert "ask the owner" in (reply.deny if stops else reply.context)
+    assert "ask the owner" in reply.deny if stops else reply == SILENCE
     assert agent.before("terraform apply") == SILENCE
 
 
@@ -215,19 +212,6 @@ def test_a_multi_line_entry_stops_its_command(agent, repo):
         f"### Context\n- Command: `{FAILING}`\n\n### Suggested Fix\nRun `{FIXED}`.\n"
     )
     assert FIXED in agent.before(FAILING).deny
-
-
-def test_a_step_taken_earlier_counts_as_the_fix(repo, learnings):
-    entry = learnings.log("error", "npm test", "Cannot find module 'vitest'", "run `npm ci` first").entry
-    prepared = Agent(repo)
-    prepared.after("npm ci")
-    assert prepared.before("npm test") == SILENCE
-
-    warned = Agent(repo)
-    assert warned.before("npm test").deny
-    warned.after("npm ci")
-    warned.after("npm test")
-    assert counters(learnings, entry) == (1, 1) and not learnings.get(entry.key).overruled
 
 
 def test_being_in_the_right_directory_is_the_fix(repo, learnings):
@@ -269,7 +253,7 @@ def test_unrelated_commands_move_no_counter_of_lessons_that_were_shown(agent, le
 @pytest.mark.parametrize("host", HOOKED)
 @pytest.mark.parametrize(
     ("command", "code"),
-    [(f"{FAILING} -n | grep zzz", 1), ("grep -r error .", 1), (FAILING, 0), (FAILING, 130)],
+    [("grep -r error .", 1), (FAILING, 0), (FAILING, 130)],
 )
 def test_what_only_looks_like_a_failure_is_not_recorded(host, command, code, repo, learnings, trap):
     agent = Agent(repo, host)
@@ -278,11 +262,11 @@ def test_what_only_looks_like_a_failure_is_not_recorded(host, command, code, rep
     assert counters(learnings, trap) == (1, 0) and not drafts.load(learnings.workspace)
 
 
-def test_a_failure_behind_a_pipe_gets_its_fix_and_overrules_nothing(agent, learnings, trap):
+def test_a_failure_behind_a_pipe_gets_its_fix_and_is_counted(agent, learnings, trap):
     line = f"{FAILING} 2>&1 | tail -5"
     assert agent.before(line).deny
     assert FIXED in agent.after(line, ERROR).context
-    assert not learnings.get(trap.key).overruled and counters(learnings, trap) == (1, 0)
+    assert not exempt(learnings, trap) and counters(learnings, trap) == (2, 0)
 
 
 def test_a_draft_is_offered_once_and_shown_when_the_failure_returns(repo, learnings):
@@ -295,10 +279,11 @@ def test_a_draft_is_offered_once_and_shown_when_the_failure_returns(repo, learni
     assert draft.conversations == [first.session, second.session] and not learnings.entries()
 
 
-def test_a_step_that_mends_a_failure_becomes_a_draft(agent):
+def test_a_step_that_mends_a_failure_becomes_a_draft(agent, learnings):
     agent.fail("npm test", "Error: Cannot find module 'vitest'")
     agent.after("cat package.json"), agent.after("npm ci")
-    assert "npm ci && npm test" in agent.after("npm test").context
+    agent.after("npm test")
+    assert [draft.fix for draft in drafts.load(learnings.workspace)] == ["npm ci && npm test"]
 
 
 @pytest.mark.parametrize("edit", ["tool", "sed -i s/1/2/ app.py", "cat > app.py <<'EOF'\nx = 2\nEOF"])
@@ -363,5 +348,5 @@ def test_hooks_leave_the_tree_clean(repo, learnings, trap):
 def test_old_conversations_are_forgotten(repo, learnings, monkeypatch):
     monkeypatch.setattr("memloop.hooks.conversation.MAX_CONVERSATIONS", 5)
     for _ in range(9):
-        Agent(repo).after("make")
+        Agent(repo).start()
     assert len(list((repo / ".learnings/.local/conversations").iterdir())) <= 5

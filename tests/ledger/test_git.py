@@ -3,8 +3,7 @@
 import pytest
 
 from memloop import Learnings, instructions
-from memloop.review import tidy
-from memloop.write import promotion
+from memloop.review import decisions, tidy
 from tests.support import commit, git
 
 NPM = ("error", "npm install", "ERESOLVE could not resolve", "run pnpm install")
@@ -81,19 +80,19 @@ def test_concurrent_edits_keep_both_wordings_and_the_higher_severity(learnings, 
 
 def test_a_rejection_outlives_a_branch_that_kept_counting(learnings, entry, diverge, repo):
     learnings.log(*NPM), learnings.log(*NPM)
-    diverge(lambda: learnings.log(*NPM), lambda: learnings.write(lambda change: promotion.reject(change, entry)))
+    diverge(lambda: learnings.log(*NPM), lambda: decisions.reject(learnings, entry))
     assert learnings.queue() == []
     learnings.log(*NPM)
     assert ["count:5 prevented:0 | status: rejected" in line for line in lines(repo, "promotion-queue.md")] == [True]
 
 
 def test_promoted_beats_a_concurrent_rejection(learnings, entry, diverge):
-    def approve(change):
+    def approve():
         document = instructions.with_rule(learnings.workspace, "AGENTS.md", entry.key, "Use pnpm.")
-        promotion.approve(change, entry, "Use pnpm.", document)
+        decisions.approve(learnings, entry, "Use pnpm.", document)
 
     learnings.propose(entry.id)
-    diverge(lambda: learnings.write(lambda c: promotion.reject(c, entry)), lambda: learnings.write(approve))
+    diverge(lambda: decisions.reject(learnings, entry), approve)
     assert (learnings.get(entry.id).status, learnings.get(entry.id).rule) == ("promoted", "Use pnpm.")
 
 

@@ -3,8 +3,8 @@
 import pytest
 
 from memloop import instructions
-from memloop.review import tidy, upkeep
-from memloop.write import edits, promotion
+from memloop.review import decisions, findings, tidy
+from memloop.write import edits
 from tests.support import commit, git
 
 NPM = ("error", "npm install", "ERESOLVE could not resolve", "use pnpm")
@@ -39,7 +39,7 @@ def on_a_branch(repo, learnings, work):
 
 def promote(learnings, entry):
     document = instructions.with_rule(learnings.workspace, "AGENTS.md", entry.key, "Use pnpm.")
-    learnings.write(lambda change: promotion.approve(change, entry, "Use pnpm.", document))
+    decisions.approve(learnings, entry, "Use pnpm.", document)
 
 
 @pytest.mark.parametrize("written_since", [False, True])
@@ -165,17 +165,17 @@ def test_a_rejection_by_hand_is_mentioned_once_the_count_has_doubled(learnings, 
     entry = [learnings.log(*NPM) for _ in range(3)][-1].entry
     retype("status: pending", "status: rejected", "promotion-queue.md"), learnings.write(lambda change: None)
     for _ in range(3):
-        assert upkeep.persistent(learnings) == []
+        assert dict(findings.by_kind(learnings))["rejected"] == []
         learnings.repeat(entry.id)
-    assert len(upkeep.persistent(learnings)) == 1
+    assert len(dict(findings.by_kind(learnings))["rejected"]) == 1
 
 
 def test_a_rule_relapses_through_the_entry_that_its_own_was_merged_into(learnings):
     promote(learnings, entry := learnings.log(*NPM).entry)
     other = learnings.merge(entry.id, learnings.log("error", "npm i", "tree conflict").entry.id)
-    assert [concern.entry.relapses for concern in upkeep.relapsed(learnings)] == [1]
+    assert [concern.entries[0].relapses for concern in dict(findings.by_kind(learnings))["relapse"]] == [1]
     learnings.repeat(other.id)
-    assert [concern.entry.relapses for concern in upkeep.relapsed(learnings)] == [2]
+    assert [concern.entries[0].relapses for concern in dict(findings.by_kind(learnings))["relapse"]] == [2]
 
 
 def test_a_ledger_that_links_to_another_is_read_once(learnings, repo):

@@ -3,8 +3,11 @@ import time
 import pytest
 
 from memloop import Learnings
+from memloop.match.commands.shell import parse_all
+from memloop.match.incidents import errors
+from memloop.match.incidents.occurrence import SAME, Output
 from memloop.match.query import KINDS
-from memloop.recall import search
+from memloop.recall import occurrences, search
 from scripts.bench import synthetic
 
 LESSONS = {
@@ -203,13 +206,9 @@ def test_an_index_that_was_kept_up_equals_one_that_was_rebuilt(learnings, ask):
     assert contents() == kept_up
 
 
-def test_by_command_gives_the_subcommand_first_and_then_the_bare_program(learnings, ask):
-    bare = learnings.log("learning", "correction", "Use `pnpm`, not `npm`").entry
-    learnings.log("learning", "gotcha", "`npm install` runs scripts", source="external")
-    found = learnings.mirror.by_command("npm", "install")
-    assert [entry.subject for entry in found] == ["npm install", "correction"]
-    assert learnings.mirror.by_command("npm", "test") == [bare]
-    assert learnings.mirror.by_command("cargo", "test") == []
+def certain(learnings, command, output):
+    told = occurrences.telling(learnings.mirror, Output(parse_all(command), errors.lines_of(output)))
+    return next((entry for entry, sureness in told if sureness == SAME), None)
 
 
 @pytest.mark.parametrize(
@@ -224,13 +223,13 @@ def test_by_command_gives_the_subcommand_first_and_then_the_bare_program(learnin
     ],
 )
 def test_a_failure_is_certain_only_with_the_same_command_and_error(learnings, ask, command, output, name):
-    entry = search.certain(learnings.mirror, command, output)
+    entry = certain(learnings, command, output)
     assert (entry and entry.what) == (name and LESSONS[name][2])
 
 
 def test_a_vague_entry_is_never_certain(learnings):
     learnings.log("error", "make", "build failed", "clean first")
-    assert search.certain(learnings.mirror, "make", "error: build failed") is None
+    assert certain(learnings, "make", "error: build failed") is None
 
 
 @pytest.mark.parametrize("unit", ["a", "a.", "a/", "'", "1:", "-a=", "\x1b[", "错", "error: x\n", "aB"])

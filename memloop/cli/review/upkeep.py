@@ -12,6 +12,7 @@ from memloop.cli.review.queue import Proposal, choose, show_lesson
 from memloop.errors import MemloopError
 from memloop.learnings import Learnings
 from memloop.ledger.entry import Entry
+from memloop.recall import exemptions, staleness
 from memloop.review import decisions, findings
 from memloop.review.findings import Concern, DraftConcern, OrphanConcern
 from memloop.write import answers, promotion
@@ -87,7 +88,7 @@ def _draft(learnings: Learnings, finding: DraftConcern, heading: str) -> None:
     screen.labelled("  Then ran  ", draft.fix, 3)
     key = choose("[l]og it  [d]ismiss")
     if key == "l":
-        say(answers.logged(decisions.log_draft(learnings, draft)), fg="green")
+        say(answers.logged(decisions.log_draft(learnings, draft), learnings.workspace.root), fg="green")
     elif key == "d":
         drafts.dismiss(learnings.workspace, draft)
 
@@ -115,9 +116,15 @@ def _stale(learnings: Learnings, finding: Concern, heading: str) -> None:
     (entry,) = finding.entries
     _show_finding(finding, heading)
     document = _show_withdrawal(learnings, entry) if entry.status == "promoted" else None
-    key = choose(f"[r]etire{' it and its rule' if document else ''}  [k]eep: it still holds")
+    menu = f"[r]etire{' it and its rule' if document else ''}  [k]eep: it still holds"
+    if finding.reason == staleness.PASSED:
+        screen.labelled("  Passed    ", ", ".join(exemptions.in_force(learnings.workspace, entry)), 3)
+        menu += "  [n]ever stop for it"
+    key = choose(menu)
     if key == "k":
         decisions.keep_stale(learnings, entry)
+    elif key == "n":
+        decisions.switch_stops_off(learnings, entry)
     elif key == "r":
         if document:
             _withdraw(learnings, entry, document)

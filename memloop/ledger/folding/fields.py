@@ -6,13 +6,13 @@ from memloop.ledger.folding.record import Record
 from memloop.ledger.syntax import journal
 from memloop.ledger.syntax.items import Item
 from memloop.ledger.syntax.journal import Row
-from memloop.ledger.syntax.line import TEXTS
+from memloop.ledger.syntax.line import APPLIES, TEXTS
 from memloop.redact import redact
 
-ON_LINE = ("id", *TEXTS, "severity", "source", "expires", "detail", "status", "muted", "supersedes")
+ON_LINE = ("id", *TEXTS, "severity", "source", "expires", "detail", "status", "muted", "supersedes", *APPLIES)
 ON_QUEUE_LINE = ("decision", "rule", "target")
 _DEFAULTS = {"severity": "medium", "source": "agent"} | dict.fromkeys(
-    ("expires", "detail", "status", "muted", "supersedes"), ""
+    ("expires", "detail", "status", "muted", "supersedes", *APPLIES), ""
 )
 # Of concurrent values, the one later in its list wins.
 RANKED = {"severity": SEVERITIES, "source": SOURCES, "decision": STATUSES}

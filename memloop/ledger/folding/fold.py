@@ -30,8 +30,9 @@ from memloop.ledger.folding.gathering import gather
 from memloop.ledger.folding.record import Record
 from memloop.ledger.syntax.items import COUNTERS, Item
 from memloop.ledger.syntax.journal import Row
-from memloop.ledger.syntax.line import TEXTS
+from memloop.ledger.syntax.line import TEXTS, as_list
 
+_NO = ("", "no", "false", "0")
 _USUAL_FIELDS = {"date", "id", *TEXTS, "severity", "source"}
 
 
@@ -76,7 +77,9 @@ def _describe_further(record: Record, copy: Item) -> None:
     entry.last_seen = max((row.get("at", "") for row in rows if row["op"] in ("seen", "prevented")), default="")
     entry.retired = values.get("status") == "retired" or record.purged
     entry.archived = bool(values.get("archived"))
-    entry.muted = values.get("muted", "") not in ("", "no", "false", "0")
+    entry.muted, entry.pinned = (values.get(name, "").lower() not in _NO for name in ("muted", "pinned"))
+    entry.avoid, entry.when = as_list(values.get("avoid", "")), values.get("when", "")
+    entry.files = as_list(values.get("files", "").replace(", ", " ; "))
     entry.overruled = bool(values.get("overruled"))
     entry.notes = {name[5:]: value for name, value in values.items() if name.startswith("note.") and value}
     if len(rows) > 1 or len(record.queue_lines) > 1:

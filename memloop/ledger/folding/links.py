@@ -71,6 +71,9 @@ def _add_merged(root: Record, member: Record) -> None:
     entry.count += other.count
     entry.prevented += other.prevented
     entry.severity = max(entry.severity, other.severity, key=SEVERITIES.index)
+    entry.avoid = list(dict.fromkeys([*entry.avoid, *other.avoid]))
+    entry.files = list(dict.fromkeys([*entry.files, *other.files]))
+    entry.when, entry.pinned = entry.when or other.when, entry.pinned or other.pinned
     entry.last_seen = max(entry.last_seen, other.last_seen or other.date)
     wordings = [*entry.wordings, *other.wordings, other.texts]
     entry.wordings = other_wordings(wordings, entry.texts)

@@ -6,6 +6,10 @@ from memloop.ledger.syntax.decoding import legible
 from memloop.ledger.syntax.escaping import RESERVED, escape, unescape
 
 TEXTS = ("subject", "what", "action")
+# When a lesson applies. These came after the first release, so they are fields only where that saw no text.
+APPLIES = ("avoid", "when", "files", "pinned")
+LISTS = ("avoid", "files")
+LIST_SEPARATOR = " ; "
 MAX_BYTES = 4000
 
 _HEAD = (
@@ -38,6 +42,7 @@ class Line:
         self.overridden: list[tuple[str, str]] = []
         self.unknown: list[str] = []
         self._field_spans: dict[str, tuple[Span, int]] = {}
+        self._further_spans: list[tuple[str, Span]] = []  # the other cells of a list that was typed in several
         self._text_spans: list[Span] = []
         self._classify(self._cells(head.end()))
 
@@ -69,7 +74,11 @@ class Line:
             text_due = len(self._text_spans) < wanted
             # Text may begin like a field ("status: 500 from the API"), so only a sure one counts there.
             sure = bool(self._text_spans) and name in _ALWAYS_FIELDS and " " not in value
-            if field and name in known and (not text_due or sure or self.fields):
+            applies = name in APPLIES and not self.queue and (self.fields or not (text_due or " " in value))
+            if applies and name in LISTS and name in self.fields:
+                self.fields[name] += LIST_SEPARATOR + value
+                self._further_spans.append((name, (start, end)))
+            elif field and (applies or (name in known and (not text_due or sure or self.fields))):
                 if name in self.fields:
                     self.overridden.append((name, self.fields[name]))
                 self.fields[name] = value
@@ -94,6 +103,7 @@ class Line:
     def changed(self, kind: str, changes: dict[str, str]) -> str:
         """The line with new values. An empty value removes a field, and a new field goes at the end."""
         edits = self._text_edits(kind, changes)
+        edits += [self._removal(*span) for name, span in self._further_spans if name in changes]
         added = ""
         for name, value in changes.items():
             if name == "id":
@@ -179,6 +189,11 @@ def parse(raw: str, *, queue: bool = False) -> Line | None:
     """The parts of a line, or None if it is not one of ours."""
     head = re.match(_HEAD, raw)
     return Line(raw, head, queue) if head and "|" in raw[head.end() :] else None
+
+
+def as_list(value: str) -> list[str]:
+    """The parts of a field that holds a list."""
+    return list(dict.fromkeys(filter(None, map(str.strip, value.split(LIST_SEPARATOR)))))
 
 
 def _value(name: str, value: str) -> str:

@@ -57,6 +57,8 @@ class Settlement:
     def _take_in_pending(self) -> None:
         """Move what hooks noted in `.local/` to the journal."""
         pending = [item for item in self.record.row_items if item.file == folder.PENDING]
+        # The first release's hooks noted this, and only a person may weaken a lesson for the team.
+        pending = [item for item in pending if item.row["op"] != "overruled"]
         if pending:
             moved = {item.row["token"] for item in self.record.row_items if item.file != folder.PENDING}
             self.rows += [item.row.copy() for item in pending if item.row["token"] not in moved]
@@ -232,7 +234,7 @@ def new_line(entry: Entry, further: dict[str, str], *, pin: bool) -> str:
     if entry.kind == "wish":
         defaults = ("0", "medium", "agent")
         cells = {"requested": cells.pop("count")} | {name: v for name, v in cells.items() if v not in defaults}
-    cells |= {name: further.get(name, "") for name in ("expires", "status", "muted", *LINKS)}
+    cells |= {name: further.get(name, "") for name in (*line.APPLIES, "expires", "status", "muted", *LINKS)}
     cells |= {"key": entry.key if pin else "", "detail": further.get("detail", "")}
     return line.write(entry.date or clock.today(), entry.id or "", list(entry.texts), cells)
 

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from memloop.match.words.tokens import names
+from memloop.text import names
 
-# Launchers, each with those of its options that take a value.
-LAUNCHERS = {
+# Programs that start another, each with those of its options that take a value. A wrapper starts it as it is.
+WRAPPERS = {
     "sudo": "-u -g -h -p -C -D --user --group",
     "doas": "-u",
     "env": "-u -C --unset --chdir",
     "time": "-f -o",
     "timeout": "-k -s --kill-after --signal",
+    "gtimeout": "-k -s --kill-after --signal",
     "nice": "-n",
     "ionice": "-c -n",
     "nohup": "",
@@ -25,6 +26,15 @@ LAUNCHERS = {
     "xargs": "-n -I -P -L -d -s -a",
     "xvfb-run": "-s -n",
     "cross-env": "",
+    "caffeinate": "",
+    "mise exec": "",
+    "mise x": "",
+    "asdf exec": "",
+    "direnv exec": "",
+    "dotenv": "-e",
+}
+# A runner finds the program in a place of its own, so it may be the cure for one that fails without it.
+RUNNERS = {
     "npx": "-p --package",
     "bunx": "-p --package",
     "uvx": "-p --from --with --python",
@@ -42,6 +52,9 @@ LAUNCHERS = {
     "pnpm dlx": "",
     "yarn dlx": "",
 }
+LAUNCHERS = WRAPPERS | RUNNERS
+WITH_OPERAND = ("timeout", "gtimeout", "direnv exec")
+UP_TO_DASHES = ("mise exec", "mise x")
 KEYWORDS = names("if then elif else while until do ! { } fi done $")
 SHELLS = names("sh bash zsh dash ksh fish pwsh powershell cmd script expect su")
 CHANGE_DIRECTORY = names("cd pushd set-location")
@@ -72,6 +85,9 @@ EVERYDAY = names(
     "zip unzip gzip patch export get-content get-childitem select-string remove-item copy-item move-item "
     "new-item"
 )
+# Their long options have one dash.
+ONE_DASH = names("find go java javac terraform openssl ffmpeg xcodebuild gcc g++ cc clang pwsh powershell")
+_LONGEST_CLUSTER = 5  # characters of a word such as `-xvzf`; a longer one is a name
 COMPILERS = names("gcc g++ cc clang rustc javac")
 KNOWN = (
     WITH_SUBCOMMANDS
@@ -83,6 +99,8 @@ KNOWN = (
         "sqlite3 redis-cli ffmpeg uvicorn gunicorn corepack shellcheck"
     )
 )
+# Nearly always started by their name alone, where a linter or a test runner may be started in many ways.
+ON_PATH = EVERYDAY | names("git gh npm pnpm yarn bun cargo go make docker kubectl terraform node")
 ENGLISH = names(
     "make go just task next source test file find sort cut head tail date touch kill which patch export diff "
     "sleep echo black mix pod bundle node"
@@ -114,3 +132,21 @@ SAME_SUBCOMMAND = {
     "cargo b": "build",
     "cargo t": "test",
 }
+
+
+def spellings(program: str, subcommand: str) -> list[str]:
+    """A subcommand and its short forms: `install`, `i` and `add` for npm."""
+    same = [line.split() for line, name in SAME_SUBCOMMAND.items() if name == subcommand]
+    return list(dict.fromkeys([subcommand, *(words[-1] for words in same if words[0] == program)]))
+
+
+def are_rivals(one: str, other: str) -> bool:
+    return one != other and any({one, other} <= set(rivals.split()) for rivals in RIVALS)
+
+
+def options_in(word: str, program: str) -> list[str]:
+    """The options that one word gives, without their values: `-r` and `-f` for `-rf`, `--depth` for `--depth=1`."""
+    name = word.partition("=")[0]
+    if name[1:].isalpha() and len(name) <= _LONGEST_CLUSTER and program not in ONE_DASH:
+        return [f"-{letter}" for letter in name[1:]]
+    return [name[:2] if name[2:].isdigit() else name]

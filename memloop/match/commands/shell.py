@@ -1,28 +1,13 @@
-"""Commands as things to compare: what a line runs, and which commands a piece of prose names."""
+"""What a command line runs: each program, with its arguments, its launchers and its directory."""
 
 from __future__ import annotations
 
-import re
-from functools import lru_cache
-
 from memloop.match.commands import programs
-from memloop.match.commands.shell_words import split
-from memloop.match.words.tokens import names
+from memloop.match.commands.shell_words import Simple, split
 
 _MAX_DEPTH = 4
+_LONGEST_DIRECTORY = 1000
 _MAX_VARIABLES = 64  # each later command gets a copy: unbounded, that would take quadratic time
-_MAX_PROSE = 4000
-_LEAD_INS = names("run running ran rerun re-run use using try via prefer call with then not of never")
-_VERBS = names("add pass set drop remove omit append include specify supply give put keep avoid")
-# Where a command ends that prose quotes without backticks.
-_PROSE = names(
-    "a an the this that it its is are was were be has have does did and or but not no so then first instead "
-    "before after when while if unless because since to in into on at of for from with without as by via "
-    "which rather only again here there once always never sure fails failed failing fail needs need requires "
-    "must should can cannot will works hangs breaks errors crashes returns exits throws gives says takes "
-    "uses runs reports shows keeps against until except over under every times"
-)
-
 _LAUNCHING = {launcher.split()[0] for launcher in programs.LAUNCHERS}
 
 
@@ -38,7 +23,11 @@ class Command:
         self.subcommand = ""  # "push", "run build", or the script that an interpreter runs
         self.flags: list[str] = []  # "--force", "--depth=1", "-rf"
         self.arguments: list[str] = []  # all other words
-        self.directory = ""  # where a `cd` earlier in the line led
+        self.typed: list[str] = []  # every word with its quotes, from the first variable on
+        self.starts: list[int] = []  # where in `typed` each variable and each launcher starts, then the program
+        self.redirections: list[str] = []
+        self.directory = ""  # where each `cd` earlier in the line led
+        self.only_prepares = False  # `cd`, `A=1`, or the `bash -c` around other commands
         self.stdin = ""
         self.then = ""  # the operator after it
         self.nested = False  # inside `$(…)`
@@ -70,44 +59,55 @@ class Command:
         script = self.words[0].startswith(("./", ".\\")) or self.words[0].endswith((".sh", ".ps1"))
         return bool(marked) or script or self.program in programs.KNOWN
 
-    def readings(self) -> list[Command]:
-        """Itself; and `python -m pytest` is a run of `python` too, which may be what is missing."""
-        if not self.launchers or not self.launchers[-1].endswith(" -m"):
-            return [self]
-        return [self, Command([*self.launchers[-1].split(), *self.words], self.launchers[:-1], {})]
-
     def __str__(self) -> str:
-        before = [f"{name}={value}" for name, value in self.assignments.items()]
-        words = [word for word in before if word not in self.words] + self.launchers + self.words
-        return " ".join(word or "''" for word in words)
+        return " ".join(self.typed)
 
     def __repr__(self) -> str:
         return f"<Command {self}>"
 
 
-def parse(line: str, depth: int = 0) -> list[Command]:
-    """The commands that `line` runs, those inside `bash -c` and `$(…)` included, `cd` left out."""
+def parse(line: str) -> list[Command]:
+    """The commands that do the work of `line`, those inside `bash -c` and `$(…)` included."""
+    return [command for command in parse_all(line) if not command.only_prepares]
+
+
+def parse_all(line: str, directory: str = "", depth: int = 0) -> list[Command]:
+    """Like `parse`, with the commands that only prepare the others."""
     found: list[Command] = []
-    directory = ""
     exported: dict[str, str] = {}
+    outside: list[str] = []  # the directory to go back to at the end of each open subshell
     for simple in split(line):
-        command = _unwrap(simple.words, exported)
-        if command is None:
-            continue
-        if command.program in programs.CHANGE_DIRECTORY:
-            directory = "".join(command.arguments[-1:])
-            continue
-        command.stdin, command.then = simple.stdin, simple.then
-        command.nested, command.writes = simple.nested, simple.writes
-        script = _script(command) if depth < _MAX_DEPTH else ""
-        for inner in parse(script, depth + 1) if script else [command]:
-            inner.directory = inner.directory or directory
-            if inner is not command:
-                inner.launchers = [*command.launchers[:8], f"{command.name} -c", *inner.launchers]
-                if len(command.assignments) <= _MAX_VARIABLES:
-                    inner.assignments = command.assignments | inner.assignments
-            found.append(inner)
+        if command := _command(simple, exported):
+            command.directory = directory
+            found.append(command)
+            if command.program in programs.CHANGE_DIRECTORY:
+                command.only_prepares = True
+                directory = directory if simple.nested else _moved(directory, command)
+            elif depth < _MAX_DEPTH and (script := _script(command)):
+                command.only_prepares = True
+                found += [_inside(command, inner) for inner in parse_all(script, directory, depth + 1)]
+        if simple.then == "(":
+            outside.append(directory)
+        elif simple.then == ")" and outside:
+            directory = outside.pop()
     return found
+
+
+def _moved(directory: str, cd: Command) -> str:
+    """Where `cd` leads from `directory`. A place that only the shell knows starts with `$`."""
+    target = cd.arguments[-1].replace("\\", "/") if cd.arguments else "~"
+    if "$" in target or target == "-" or len(directory) > _LONGEST_DIRECTORY:
+        return "$"
+    absolute = target.startswith(("/", "~")) or target[1:2] == ":"
+    return target if absolute or not directory else f"{directory}/{target}"
+
+
+def _inside(shell: Command, inner: Command) -> Command:
+    """`inner`, with the launchers and variables of the shell that runs it."""
+    inner.launchers = [*shell.launchers[:8], f"{shell.name} -c", *inner.launchers]
+    if len(shell.assignments) <= _MAX_VARIABLES:
+        inner.assignments = shell.assignments | inner.assignments
+    return inner
 
 
 def main_commands(commands: list[Command]) -> list[Command]:
@@ -117,6 +117,7 @@ def main_commands(commands: list[Command]) -> list[Command]:
         command
         for before, command in zip([None, *outer], outer, strict=False)
         if command.program not in programs.ASIDES
+        and not command.only_prepares
         and not (before and before.then in ("|", "|&") and command.program in programs.FILTERS)
     ]
     return main or outer
@@ -124,31 +125,44 @@ def main_commands(commands: list[Command]) -> list[Command]:
 
 def hides_exit_codes(commands: list[Command]) -> bool:
     """Whether a line can exit 0 though a part of it failed, as `make | tail` and `make; echo done` can."""
-    return any(command.then != "&&" for command in commands[:-1] if not command.nested)
+    return any(command.then != "&&" for command in commands[:-1] if not (command.nested or command.only_prepares))
 
 
-def _unwrap(words: list[str], exported: dict[str, str]) -> Command | None:
-    """The command behind the variables and launchers. What only sets variables adds them to `exported`."""
+def _command(simple: Simple, exported: dict[str, str]) -> Command | None:
+    """The command behind the variables and launchers. What sets variables for later ones adds them to `exported`."""
+    skipped = next((at for at, word in enumerate(simple.words) if word not in programs.KEYWORDS), len(simple.words))
+    words, typed = simple.words[skipped:], simple.typed[skipped:]
+    if not words:
+        return None
+    if words[0].lower().startswith("$env:"):
+        words = typed = ["".join(words)[5:]]
     launchers: list[str] = []
     assignments: dict[str, str] = {}
-    if words[0].lower().startswith("$env:"):
-        words = ["".join(words)[5:]]
-    at = 0
-    while at < len(words):
+    starts = [0]
+    while True:
+        at = starts[-1]
+        launcher, after = ("", at + 1) if _is_assignment(words[at]) else _launcher(words, at)
         if _is_assignment(words[at]):
             assignments.update([_assignment(words[at])])
-        elif words[at] not in programs.KEYWORDS:
-            launcher, after = _launcher(words, at)
-            if after >= len(words) or not launcher:
-                command = Command(words[at:], launchers, exported | assignments)
-                if command.program == "export":
-                    _export(command.assignments, exported)
-                return command
+        if not at < after < len(words):
+            break
+        if launcher:
             launchers.append(launcher)
-            at = after - 1
-        at += 1
-    _export(assignments, exported)
-    return None
+        starts.append(after)
+    command = Command(words[at:], launchers, exported | assignments)
+    command.typed, command.starts, command.redirections = typed, starts, simple.redirections
+    command.stdin, command.then, command.nested, command.writes = (
+        simple.stdin,
+        simple.then,
+        simple.nested,
+        simple.writes,
+    )
+    command.only_prepares = _is_assignment(words[at])
+    if command.only_prepares or command.program == "export":
+        _export(command.assignments, exported)
+    elif command.program == "source" or command.arguments[:1] == ["activate"]:
+        _export({"PATH": "$PATH"}, exported)  # which is what such a script is nearly always for
+    return command
 
 
 def _export(assignments: dict[str, str], exported: dict[str, str]) -> None:
@@ -173,7 +187,9 @@ def _launcher(words: list[str], at: int) -> tuple[str, int]:
             end, with_value = at + length, programs.LAUNCHERS[launcher].split()
             while end < len(words) and words[end].startswith("-"):
                 end += 2 if words[end] in with_value else 1
-            return launcher, end + (launcher == "timeout")
+            if launcher in programs.UP_TO_DASHES and "--" in words[at:]:
+                return launcher, words.index("--", at) + 1
+            return launcher, end + 1 if launcher in programs.WITH_OPERAND else end
     return "", at
 
 
@@ -218,69 +234,3 @@ def _is_value(word: str, previous: str, program: str) -> bool:
     if program == "make" and previous in ("-j", "-n"):
         return word.isdigit()
     return previous in programs.OPTIONS_WITH_VALUE
-
-
-def commands_in(text: str) -> list[Command]:
-    """The commands that a piece of an entry names: in backticks, as the whole text, or after "run"."""
-    return [command for _, _, line in mentions(text) for command in _parsed(line)]
-
-
-# A mention is parsed to see if it is a command, and again to be read. Callers only read the result.
-_parsed = lru_cache(maxsize=4096)(parse)
-
-
-def mentions(text: str) -> list[tuple[int, int, str]]:
-    """Start, end and text of each stretch of `text` that may be a command line, in order."""
-    text = text[:_MAX_PROSE]
-    if "`" not in text:
-        return _unquoted(text, 0)
-    found, end = [], 0
-    for quoted in re.finditer(r"```(?:[\w-]*\n)?([^`]+)```|`([^`]+)`", text):
-        found += _unquoted(text[end : quoted.start()], end, whole=False)
-        found.append((quoted.start(), quoted.end(), (quoted[1] or quoted[2]).strip()))
-        end = quoted.end()
-    return found + _unquoted(text[end:], end, whole=False)
-
-
-def _unquoted(text: str, offset: int, whole: bool = True) -> list[tuple[int, int, str]]:
-    if not text.strip():
-        return []
-    words = list(re.finditer(r"""(?:[!#-&(-~]++|"[^"]{0,300}"|(?<!\w)'[^']{0,300}'|["'])+|[^\s!-~]+""", text))
-    found, done, before = [], 0, ":"
-    for at, word in enumerate(words):
-        opens = before in _LEAD_INS or before[-1] in ":;,." or not before.isascii()
-        if at >= done and (opens or word[0] in programs.UNMISTAKABLE) and (end := _command_end(words, at)) > at:
-            line = text[word.start() : words[end - 1].end()].rstrip(",;:")
-            line = line[:-1] if line.endswith(".") and line[-2:-1].isalnum() else line
-            all_of_it = whole and at == 0 and end == len(words) and not line[:1].isupper()
-            if line and _is_command(line, lenient=all_of_it or before == "run"):
-                found.append((offset + word.start(), offset + word.start() + len(line), line))
-                done = end
-        before = word[0].lower()
-    return found
-
-
-def _command_end(words: list[re.Match[str]], start: int) -> int:
-    if words[start][0].lower() in _LEAD_INS:
-        return start
-    for at in range(start, min(len(words), start + 40)):
-        word = words[at][0]
-        if word.lower().rstrip(",;:.") in _PROSE or word[0] in "(#" or not word[0].isascii() or word == "->":
-            return at
-        if word[-1] in ",;:" or (word[-1] == "." and word[-2:-1].isalnum()):
-            return at + 1
-    return min(len(words), start + 40)
-
-
-def _is_command(line: str, lenient: bool) -> bool:
-    word = line.partition(" ")[0]
-    if word in programs.UNMISTAKABLE:
-        return True
-    if word.istitle() and word.isalpha():
-        return False  # "Pass --force" and "Make it so" are sentences; `Get-Item -Force` is a command
-    for first in _parsed(line)[:1]:
-        if word in programs.ENGLISH and not (first.flags or first.assignments or "." in line or "/" in line):
-            # "make clean" is a command wherever it stands; "next time" and "kill old servers" are not.
-            return (lenient and len(first.words) <= 2) or (word in ("make", "go") and len(first.words) > 1)
-        return first.name[:1].isalnum() and first.name not in _VERBS and (lenient or first.evident)
-    return False

@@ -10,6 +10,7 @@ import re
 _SPECIAL = frozenset("'\"\\`$;|&()<>#\n")
 _PIECE = r"""[^\s'"\\`$;|&()<>]+|\\\r?\n|`\r?\n|\\.|\$\(|&&|\|[|&]?|&>>?|<<[<-]?|[<>]+&?|[ \t]+|."""
 _ESCAPED = frozenset(" '\"\\`$;|&()<>#*?!")
+_LONGEST_TYPED = 2000  # characters kept of a word as typed, which holds all that is nested in it
 _SEPARATORS = frozenset((";", "&", "&&", "||", "|", "|&", "\n", "(", ")"))
 
 
@@ -18,6 +19,8 @@ class Simple:
 
     def __init__(self, words: list[str]) -> None:
         self.words = words
+        self.typed = list(words)  # the same words with their quotes
+        self.redirections: list[str] = []  # as typed: ">out", "<<'EOF'"
         self.stdin = ""  # a here-document or here-string
         self.then = ""  # the operator after it
         self.nested = False  # inside `$(…)`
@@ -25,9 +28,8 @@ class Simple:
 
 
 def split(line: str) -> list[Simple]:
-    """The simple commands of `line`, in the order in which they would start."""
-    found = [Simple(line.split())] if _SPECIAL.isdisjoint(line) else _Reader(line).read()
-    return [simple for simple in found if simple.words]
+    """The simple commands of `line`, in the order in which they would start. One before a `(` has no words."""
+    return [Simple(line.split())] if _SPECIAL.isdisjoint(line) else _Reader(line).read()
 
 
 class _Level:
@@ -37,13 +39,15 @@ class _Level:
         self.closer = closer
         self.simple = Simple([])
         self.word: list[str] = []
+        self.word_start = 0
         self.quoted = False
         self.redirection = ""
 
 
 class _Reader:
     def __init__(self, line: str) -> None:
-        self.line, self.at = line, 0
+        self.line = line
+        self.piece_start = self.at = 0  # the two ends of the piece that is being read
         self.levels = [_Level("")]
         self.found: list[Simple] = []
         self.documents: list[tuple[str, Simple]] = []
@@ -51,8 +55,12 @@ class _Reader:
     def read(self) -> list[Simple]:
         pieces = re.compile(_PIECE, re.DOTALL)
         while match := pieces.match(self.line, self.at):
-            self.at = match.end()
-            self._take(match[0], self.levels[-1])
+            self.piece_start, self.at = match.span()
+            level = self.levels[-1]
+            if not level.word:
+                level.word_start = self.piece_start
+            self._take(match[0], level)
+        self.piece_start = len(self.line)
         for level in reversed(self.levels):
             self._end_command(level, "")
         return self.found
@@ -105,15 +113,19 @@ class _Reader:
     def _end_word(self, level: _Level) -> None:
         if not level.word:
             return
-        word = "".join(level.word)
+        word, simple = "".join(level.word), level.simple
+        typed = self.line[level.word_start : min(self.piece_start, level.word_start + _LONGEST_TYPED)]
+        if level.redirection:
+            simple.redirections.append(level.redirection + typed)
+        else:
+            simple.words.append(word)
+            simple.typed.append(typed)
         if level.redirection == "<<<":
-            level.simple.stdin = word
+            simple.stdin = word
         elif level.redirection.startswith("<<"):
-            self.documents.append((word, level.simple))
-        elif not level.redirection:
-            level.simple.words.append(word)
+            self.documents.append((word, simple))
         elif level.redirection.endswith(">") and word not in ("/dev/null", "$null"):
-            level.simple.writes = True
+            simple.writes = True
         level.word, level.redirection = [], ""
 
     def _end_command(self, level: _Level, operator: str) -> None:

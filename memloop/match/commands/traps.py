@@ -1,267 +1,330 @@
-"""A trap: a command that an entry saw fail. Tells whether another command walks into it or around it.
-
-The fix shows which part of the failing command was at fault. Only that part must be the same, so that other
-files, packages and options do not hide a trap, and a like command with another purpose does not spring it.
-"""
+"""Which commands a lesson stops: the patterns that were written, and those that its error and its fix give."""
 
 from __future__ import annotations
 
-from memloop.match.commands import changes, programs
-from memloop.match.commands.advice import Advice
-from memloop.match.commands.changes import Difference, flags, is_path, launch, operands
-from memloop.match.commands.shell import Command
+import re
+from itertools import pairwise
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
+from memloop.match.commands import changes, patterns, programs
+from memloop.match.commands.changes import Difference, is_path, job, operands, option_names, skips_a_check
+from memloop.match.commands.mentions import mentions
+from memloop.match.commands.patterns import FROM_ERROR, FROM_FIX, WRITTEN, Pattern, Trap, literal
+from memloop.match.commands.shell import Command, main_commands, parse, parse_all
 
-    Ran = Callable[[Command], bool]
-
-_USAGE_ERRORS = ("invalid", "illegal", "unrecognized", "unknown option", "usage:", "not supported", "extra char")
-_OVERRIDES = ("--force", "--allow-", "--ignore-", "--no-verify", "--insecure")
-_LIST_WHEN_BARE = ("git branch", "git tag", "npm version")
-_ONLY_ASKS = frozenset(("--help", "--version", "--dry-run"))
-
-
-def traps_in(advice: Advice) -> list[Trap]:
-    """The traps of an entry. Of a chain of commands, it is those that the fix changes, or else the last."""
-    found = [Trap(command, advice) for command in advice.failing[-8:]]
-    if not found:
-        # "`pytest` picks the system's Python; use `uv run pytest`" has no word of failure, yet is a trap.
-        return [trap for command in advice.mentioned[:1] if (trap := Trap(command, advice)).changed]
-    chained = any(command.then for command in advice.failing)
-    return ([trap for trap in found if trap.changed] or found[-1:]) if chained else found
+_LONGEST = 2000
+_DROPPING = ("drop", "remove", "omit", "without", "no", "not")
+_NO_PROGRAM = ("command not found", ": not found", "not recognized as")
+_NOT_THERE = ("no such", "not found", "cannot find", "could not find", "can't open", "did not match", "not exist")
+_REFUSED = ("unknown", "unrecognized", "unexpected", "invalid", "illegal", "not expected", "not supported", "cannot be")
+_NO_SUCH_NAME = (*_NOT_THERE, *_REFUSED, "missing", "no module", "no rule to", "no matching", "is not a", "no_script")
 
 
-def is_about(advice: Advice, command: Command) -> bool:
-    """Whether an entry that warns of no command speaks of this one."""
-    return not advice.failing and any(Trap(named, advice).has_shape(command) for named in advice.mentioned)
+class Lesson:
+    """What an entry says about commands."""
 
+    def __init__(self, kind: str, subject: str, what: str, action: str, context: str = "") -> None:
+        self.error, self.action = what[:_LONGEST], action[:_LONGEST]
+        self.failing = failing_commands(subject, context) if kind == "error" else []
+        self.fixes: list[Command] = []
+        self.prose = self.action  # the fix without its commands
+        for number, (start, end, line) in enumerate(reversed(mentions(self.action)[:12])):
+            quoted = self.action[start] == "`"
+            named = [one for one in main_commands(parse(line)) if self._is_command(one, quoted)]
+            if named:
+                self.prose = f"{self.prose[:start]} … {self.prose[end:]}"
+            self.fixes[:0] = [fix for fix in named if not self._only_quotes(fix, last=not number)]
 
-class Trap:
-    """A failing command, and the ways around it: a variant of it, a replacement, or a step before it."""
+    def place(self) -> str:
+        """The directory in which the fix says to run the command; empty if it names none."""
+        places = re.findall(r"\bcd ([\w./-]+)|\bfrom `?([\w.-]+/[\w./-]*)|\bfrom the (?:\w+ )?(root)\b", self.action)
+        moved, named, root = places[-1] if places else ("", "", "")
+        place = "." if root else (moved or named).removeprefix("./").rstrip("./")
+        if place.startswith(("..", "/")) or place in ("back", "to", "into"):
+            return ""
+        return "" if any(command.directory == place for command in self.failing) else place
 
-    def __init__(self, failing: Command, advice: Advice) -> None:
-        self.failing, self.error = failing, advice.error
-        self.variants: list[Difference] = []
-        self.replacements: list[Command] = []
-        self.steps: list[Command] = []
-        for fix in [*advice.fixes, *advice.in_passing, *self._spelt_out(advice)]:
-            if _same_job(failing, fix) or (fix.program == failing.program and _is_bare(fix)):
-                self._add_variant(Difference(failing, fix), fix)
-            elif fix not in advice.firsts and _replaces(failing, fix, fix in advice.insteads):
-                self.replacements.append(fix)
-            elif fix in advice.fixes and _is_step(fix, failing, advice):
-                self.steps.append(fix)
-
-    def _spelt_out(self, advice: Advice) -> list[Command]:
-        """The failing command with the options and variables that the prose asks for."""
-        failing = self.failing
-        words = [word for word in failing.words if word not in advice.unwanted]
-        command = Command(words + advice.wanted, failing.launchers, dict(failing.assignments))
-        command.directory = failing.directory
-        return [command] if advice.wanted or len(words) < len(failing.words) else []
-
-    def _add_variant(self, change: Difference, fix: Command) -> None:
-        if _is_bare(fix):
-            change.removed = set()  # "use python3" and "then rerun pytest" leave the rest of the line unsaid
-        if change.in_manner or change.directory or (operands(fix) and _in_operands(change)):
-            self.variants.append(change)
-
-    @property
-    def changed(self) -> bool:
-        return bool(self.variants or self.replacements)
-
-    @property
-    def names_a_fix(self) -> bool:
-        """Whether the entry says what to run, and not only what to think of."""
-        return self.changed or bool(self.steps)
-
-    def springs(self, command: Command, ran: Ran) -> bool:
-        """Whether `command` would fail the same way. `ran` says whether a step was taken before it."""
-        fetches_the_fix = any(fix.program in command.arguments for fix in self.replacements) and changes.sets_up(
-            command
-        )
-        return self.has_shape(command) and not fetches_the_fix and not self._mended(command, ran)
-
-    def avoided(self, command: Command, ran: Ran) -> bool:
-        """Whether `command` does the failing command's job in a way that the entry advises."""
-        if self.has_shape(command):
-            return self._mended(command, ran)
-        if any(_is_like(fix, command) for fix in self.replacements):
-            return True
-        if self._is_program_at_fault():
-            return any(variant.launch == launch(command) for variant in self.variants)
-        return _same_job(self.failing, command) and any(self._adopts(command, fix) for fix in self.variants)
-
-    def is_disarmed(self, earlier: list[Command], directory: str) -> bool:
-        """Whether the line first does what the error asked for, or the whole fix is to be in `directory`."""
-        others = [
-            other for other in earlier if other.program == self.failing.program and not _same_job(self.failing, other)
-        ]
-        if any(changes.has_word(self.error, other.subcommand) for other in others):
-            return True
-        places = [variant.directory for variant in self.variants if variant.directory and not variant.in_manner]
-        return any(_same_place(directory, place) for place in places)
-
-    def has_shape(self, command: Command) -> bool:
-        """Whether `command` is the failing one, give or take what had no part in the failure."""
-        failing = self.failing
-        if command.program != failing.program or _ONLY_ASKS & set(command.flags) - set(failing.flags):
+    def _is_command(self, mention: Command, quoted: bool) -> bool:
+        """False for "offline use --cached", "`--cached`" and `export A=1`, which speak of settings."""
+        if not mention.name[:1].isalnum() or mention.words[0][0] == "-" or mention.program == "export":
             return False
-        if command.directory and failing.directory and not _same_place(command.directory, failing.directory):
-            return False
-        if self._is_program_at_fault():
-            missing = changes.lacks_program(self.error, failing)  # `sudo` will not find it either
-            return launch(command) == launch(failing) or (missing and launch(command) == ("sudo", *launch(failing)))
-        if not _same_job(failing, command):
-            return False
-        if not (self.variants or self.replacements):
-            return self._repeats(command, None)
-        replaced = bool(self.replacements) and self._repeats(command, None)
-        return replaced or any(self._repeats(command, variant) for variant in self.variants)
+        familiar = mention.program in programs.KNOWN or any(mention.program == one.program for one in self.failing)
+        return quoted or familiar or bool(mention.launchers) or "/" in mention.words[0]
 
-    def _is_program_at_fault(self) -> bool:
-        """Whether any use of it fails: "python: command not found", "use pnpm, not npm"."""
-        other_way = self.replacements or any(variant.relaunched for variant in self.variants)
-        bare = _is_bare(self.failing) and self.failing.program not in programs.EVERYDAY
-        return bool(other_way) and (bare or changes.lacks_program(self.error, self.failing))
-
-    def _repeats(self, command: Command, variant: Difference | None) -> bool:
-        """Whether `command` has the part that `variant` changes or, without one, all that may matter."""
-        failing = self.failing
-        if (not variant or variant.relaunched) and not _same_launch(failing, command):
-            return False
-        settings = flags(command) | set(command.assignments)
-        at_fault = variant.removed if variant else set()
-        if not settings >= (at_fault or flags(failing) | set(failing.assignments)):
-            return False
-        reassigned = variant.reassigned if variant else set()
-        if any(command.assignments.get(name) != failing.assignments[name] for name in reassigned):
-            return False
-        forced = any(_overrides(name, failing) for name in flags(failing))
-        if variant and not forced and any(_overrides(name, failing) for name in variant.added):
-            # A safety check refused one thing. That is no reason to urge force on another.
-            return flags(command) == flags(failing) and operands(command)[:1] == operands(failing)[:1]
-        return self._same_operands(operands(command), variant)
-
-    def _same_operands(self, given: list[str], variant: Difference | None) -> bool:
-        failing = self.failing
-        if not all(word in given for word in self._operands_at_fault(variant)):
-            return False
-        inline = failing.program in programs.INTERPRETERS and not failing.subcommand
-        if inline or failing.program in programs.EVERYDAY | programs.COMPILERS:
-            return self._same_use_of_tool(given, variant)
-        if not given:
-            return not operands(failing) or f"{failing.program} {failing.subcommand}" not in _LIST_WHEN_BARE
-        # An error about a name, such as a package's, says nothing of files.
-        about_a_name = any(not is_path(word) and changes.has_word(self.error, word) for word in operands(failing))
-        return not (about_a_name and all(map(is_path, given)))
-
-    def _operands_at_fault(self, variant: Difference | None) -> list[str]:
-        if variant and not (variant.in_manner or variant.directory):
-            return variant.removed_operands[:1]
-        suspects = operands(self.failing)
-        if variant or self.replacements:
-            suspects = variant.removed_operands if variant and variant.added_operands else []
-        return [word for word in suspects if not is_path(word) and changes.has_word(self.error, word)]
-
-    def _same_use_of_tool(self, given: list[str], variant: Difference | None) -> bool:
-        """`cat` or `curl` fails for what it is given, unless it complained of how it was called."""
-        error, own = self.error.lower(), operands(self.failing)
-        if flags(self.failing) and any(cue in error for cue in _USAGE_ERRORS):
-            return True
-        if not own:
-            return bool(flags(self.failing))
-        by_type = bool(variant and variant.removed)
-        return _kind(own[0], by_type) in [_kind(word, by_type) for word in given]
-
-    def _mended(self, command: Command, ran: Ran) -> bool:
-        return any(map(ran, self.steps)) or any(self._adopts(command, fix) for fix in self.variants)
-
-    def _adopts(self, command: Command, variant: Difference) -> bool:
-        made = Difference(self.failing, command)
-        if variant.added & made.added or variant.reassigned & made.reassigned:
-            return True
-        if variant.relaunched:
-            return launch(command) == variant.launch
-        if variant.removed and not variant.added:
-            return variant.removed == made.removed
-        if variant.directory and not variant.in_manner:
-            return _same_place(command.directory, variant.directory)
-        # `git push origin main` says as much as `git push -u origin HEAD`; an option's value says nothing.
-        if len(variant.added_operands) > len(variant.added) and not operands(self.failing):
-            return bool(made.added_operands)
-        if variant.in_manner:
-            return False
-        if variant.added_operands:
-            return variant.added_operands[0] in operands(command)
-        return variant.removed_operands[0] in made.removed_operands
-
-
-def _overrides(flag: str, command: Command) -> bool:
-    short = ("-f", "-D") if command.program in ("git", "rm", "cp", "mv", "ln", "gzip") else ()
-    return flag in short or flag.startswith(_OVERRIDES)
-
-
-def _in_operands(change: Difference) -> bool:
-    return bool(change.added_operands or change.removed_operands)
-
-
-def _is_bare(command: Command) -> bool:
-    return len(command.words) == 1
-
-
-def _job(command: Command) -> str:
-    """The subcommand; of a program that we do not know, a first plain word is taken for one."""
-    if command.program in programs.KNOWN or "." in command.words[0] or "/" in command.words[0]:
-        return command.subcommand
-    return next((word for word in command.words[1:2] if word[:1].isalpha() and not is_path(word)), "")
-
-
-def _same_job(one: Command, other: Command) -> bool:
-    return one.program == other.program and _job(one) == _job(other)
-
-
-def _same_launch(one: Command, other: Command) -> bool:
-    """`pip3` for `pip` is the same; `.venv/bin/pip` or `uv run pip` may well be the cure."""
-    first, second = (" ".join(launch(command)).replace("3", "") for command in (one, other))
-    return first == second
-
-
-def _same_place(directory: str, named: str) -> bool:
-    return f"/{directory}".replace("\\", "/").rstrip("/").endswith("/" + named.removeprefix("./").strip("/"))
-
-
-def _replaces(failing: Command, fix: Command, instead: bool) -> bool:
-    """Whether `fix` is run in place of the failing command, rather than before it."""
-    if instead:
-        return True
-    if changes.sets_up(fix) and not changes.sets_up(failing):
+    def _only_quotes(self, mention: Command, last: bool) -> bool:
+        """Whether the fix names the failing command, or its start, only to speak of it."""
+        for failing in self.failing:
+            if mention.directory in ("", failing.directory) and mention.typed == failing.typed[: len(mention.typed)]:
+                return not last or len(mention.typed) in (1, len(failing.typed))
         return False
-    return changes.are_rivals(failing, fix) or _shares_words(failing, fix)
 
 
-def _is_step(fix: Command, failing: Command, advice: Advice) -> bool:
-    """Whether `fix` is a command that changes something, and is not part of the line that failed."""
-    real = fix.evident or fix.program == failing.program or (fix in advice.quoted and not _is_bare(fix))
-    return real and not changes.only_looks(fix) and str(fix) not in map(str, advice.failing)
+def failing_commands(subject: str, context: str = "") -> list[Command]:
+    """The command of an error: a multi-line entry gives it a line, a one-line entry has it as its subject."""
+    labelled = re.search(
+        r"(?im)^[-*\s]{0,8}(?:[^`\n]{0,30}(?:command|命令)[^`\n]{0,30})?`([^`\n]+)`", context[:_LONGEST]
+    )
+    quoted = re.search("`([^`]+)`", subject) if subject.startswith("`") or subject[:1].isupper() else None
+    found = labelled or quoted
+    line = found[1] if found else subject[:_LONGEST]
+    commands = main_commands(parse(line))[-8:] or main_commands(parse_all(line))[:1]
+    return [command for command in commands if not (command.words[0].istitle() and command.words[0].isalpha())]
 
 
-def _shares_words(one: Command, other: Command) -> bool:
-    """Whether two commands work on the same thing, or one's subcommand is a longer form of the other's."""
-    first, second = (command.subcommand.rpartition(" ")[2] for command in (one, other))
-    alike = bool(first and second) and (first in second or second in first)
-    return alike or bool(one.arguments and one.arguments[-1] in other.arguments[-1:])
+def traps_in(lesson: Lesson, written: list[str], *, grave: bool) -> list[Trap]:
+    """All that stops a command. A `grave` lesson stops its own command even if nothing shows what was at fault."""
+    traps = [Trap(text, WRITTEN) for text in written[: patterns.MOST_PATTERNS]]
+    traps += [trap for command in lesson.failing for trap in _from_error(command, lesson)]
+    if not traps:
+        traps = [trap for command in lesson.failing for trap in _from_fix(command, lesson)]
+    if not traps and grave:
+        traps = [_whole(command) for command in lesson.failing[-1:] if command.evident and len(command.words) > 1]
+    unique = {(trap.pattern, trap.check): trap for trap in reversed(traps)}
+    return [trap for trap in reversed(unique.values()) if 0 < len(trap.pattern.strip()) <= patterns.LONGEST]
 
 
-def _is_like(fix: Command, command: Command) -> bool:
-    both_set_up = changes.sets_up(fix) and changes.sets_up(command)
-    return _same_job(fix, command) or (fix.program == command.program and (_is_bare(fix) or both_set_up))
+def _from_error(command: Command, lesson: Lesson) -> list[Trap]:
+    """The traps for the five faults that an error names outright."""
+    error = lesson.error.lower()
+    if missing := missing_program(command, lesson.error):
+        return [Trap(f"{literal(missing)} !PATH=*", FROM_ERROR)]
+    if "no matches found" in error:
+        return [Trap("* *[*?[]*", FROM_ERROR, check=patterns.UNMATCHED), *_own_glob(command)]
+    if "ignored by" in error and (command.program, command.subcommand) == ("git", "add"):
+        return _ignored_paths(command, lesson)
+    if _says(error, _REFUSED) and any(word.startswith(('"-', "'-")) for word in command.typed):
+        return [_trap(command, FROM_ERROR, "[\"']-*", "!--|-e")]
+    if _says(error, _REFUSED) and (options := _refused_options(command, lesson.error)):
+        return [_trap(command, FROM_ERROR, literal(options[0]), general=_precedes_job(options[0], command))]
+    if _says(error, _NOT_THERE) and _was_elsewhere(command, lesson):
+        return [Trap("*", FROM_ERROR, check=patterns.MISPLACED)]
+    return []
 
 
-def _kind(operand: str, by_type: bool) -> str:
-    """What stays the same from one use to the next: a URL's host, and a file's type if options go by it."""
-    if "://" in operand:
-        return operand.split("/")[2]
-    return operand.rpartition(".")[2] if by_type and is_path(operand) else operand.removeprefix("./").rstrip("/")
+def missing_program(command: Command, error: str) -> str:
+    """The program or wrapper of `command` that `error` says is not installed; empty if there is none."""
+    if not _says(error.lower(), _NO_PROGRAM):
+        return ""
+    typed = [command.typed[start] for start in command.starts if "=" not in command.typed[start]]
+    named = [word for word in typed if word in words_of(error)]
+    return "".join(named[:1] or (typed[:1] if error.lower().strip(" .") == "command not found" else []))
+
+
+def _own_glob(command: Command) -> list[Trap]:
+    """The same program with the same glob is suspect even where the disk cannot tell."""
+    globs = [word for word in command.typed[1:] if re.search(r"[*?[]", word) and word[0] not in "'\""]
+    program = literal(command.typed[command.starts[-1]])
+    return [Trap(f"{program} {literal(word)}", FROM_ERROR, check=patterns.STILL_UNMATCHED) for word in globs[:1]]
+
+
+def _ignored_paths(command: Command, lesson: Lesson) -> list[Trap]:
+    paths = [word.rstrip("/") for word in words_of(f"{lesson.error} {lesson.prose}")]
+    named = [path for path in paths if any(f"/{path}/" in f"/{given}/" for given in command.arguments)]
+    named = [path for path in named if not path.isalpha() or path in lesson.error.rpartition(":")[2]]
+    if not named and len(command.arguments) == 1:
+        named = command.arguments
+    traps = [Trap(f"git add *{literal(path)}* !-f|--force", FROM_ERROR, job="add") for path in named[:1]]
+    return [*traps, Trap("git add !-f|--force", FROM_ERROR, job="add", check=patterns.IGNORED)]
+
+
+def _refused_options(command: Command, error: str) -> list[str]:
+    """The options of `command` that the error names, as `--stat`, `option -- A` or `'Subject'`."""
+    named = words_of(error) + [f"-{name}" for name in re.findall(r"""(?:option -- |['"‘])['"‘]?(\w+)""", error)]
+    given = [flag.partition("=")[0] for flag in command.flags] + option_names(command)
+    return [option for option in given if option in named]
+
+
+def _was_elsewhere(command: Command, lesson: Lesson) -> bool:
+    """Whether a relative path was not found because the shell was in another directory than the agent thought."""
+    if re.search(r"(?<![\w.-])([\w.-]+)/\1/", lesson.error):
+        return True
+    named = [word for word in command.arguments if word in words_of(lesson.error) and not word.startswith(("/", "~"))]
+    return bool(named) and not {"cd", "root", "cwd", "absolute"}.isdisjoint(words_of(lesson.action))
+
+
+def _from_fix(command: Command, lesson: Lesson) -> list[Trap]:
+    """The trap for the part of `command` that the error names or the fix changes. None ever stops the fix."""
+    fixes = [fix for fix in lesson.fixes if fix.evident or fix.program == command.program or len(fix.words) > 1]
+    refused = _refused_name(command, lesson.error) or _swapped(command, lesson.error, fixes)
+    found = [refused, _varied(command, lesson, fixes), _replaced(command, fixes)]
+    stays = not fixes or any(fix.program == command.program for fix in fixes)
+    if stays and (place := literal(lesson.place())):
+        elsewhere = "!@." if place == "." else f"!@{place}|{place}/* !*{place}*"
+        placed = found[0] or found[1] or _trap(command, FROM_FIX)
+        placed.pattern += f" {elsewhere}"
+        found = [placed]
+    for trap in filter(None, found):
+        if not any(Pattern(trap.pattern).matches(fix, lesson.place() or ".") for fix in fixes):
+            return [trap]
+    return []
+
+
+def _refused_name(command: Command, error: str) -> Trap | None:
+    """A script, subcommand, module, variable, field or file that the error objects to."""
+    quoted = re.findall(r"""(?<!\w)['"`‘]([^'"`’]{1,200})['"`’]""", error)
+    last = words_of(error)[-1:]
+    if command.only_prepares and (variables := [name for name in command.assignments if name in last]):
+        return Trap(f"{variables[0]}=*", FROM_FIX)
+    if not _says(error.lower(), _NO_SUCH_NAME) and not set(quoted) & set(command.subcommand.split()):
+        return None
+    named = quoted or [*last, *re.findall(r"(?<=: )(\S+):", error)]
+    first = next((start for start in command.starts if "=" not in command.typed[start]), 0)
+    for at, word in enumerate(command.typed[first + 1 :], first + 1):
+        bare = word.strip("'\"")
+        if bare in named and not bare.startswith("-"):
+            if at <= command.starts[-1] or bare in command.subcommand.split() or bare == job(command):
+                return Trap(
+                    " ".join(literal(one) for one in command.typed[first : at + 1] if one != "run"),
+                    FROM_FIX,
+                    job(command),
+                )
+            return _trap(command, FROM_FIX, literal(word))
+    for name in quoted:
+        if len(name) > 3 and " " not in name and any(name in word for word in operands(command)):
+            return _trap(command, FROM_FIX, f"*{literal(name)}*")
+    return None
+
+
+def _swapped(command: Command, error: str, fixes: list[Command]) -> Trap | None:
+    """The value of a variable, or the one argument, that the same job has otherwise in the fix."""
+    for fix in (fix for fix in fixes if changes.same_job(command, fix) and len(fix.words) > 1):
+        for name, value in command.assignments.items():
+            if fix.assignments.get(name, value) != value and f"{name}={value}" in command.typed[: command.starts[-1]]:
+                return Trap(" ".join(map(literal, [f"{name}={value}", *command.words[:2]])), FROM_FIX, job(command))
+        gone = [word for word in operands(command) if word not in fix.words]
+        if "" in gone or ("" in fix.words and "" not in command.words):  # GNU's and BSD's `sed -i`
+            return _trap(command, FROM_FIX, *option_names(command), "''|\"\"" if "" in gone else "!''|\"\"")
+        if len(gone) == 1 and operands(fix) and gone[0] in words_of(error) and gone[0] in command.typed:
+            return _trap(command, FROM_FIX, literal(gone[0]))
+    return None
+
+
+def _varied(command: Command, lesson: Lesson, fixes: list[Command]) -> Trap | None:
+    """The command as long as it has what the fix takes away, and lacks what it adds."""
+    own = [*option_names(command), *command.assignments]
+    wanted, unwanted = _settings_in(lesson.prose)
+    added, removed = [name for name in wanted if name not in own], [name for name in unwanted if name in own]
+    relaunched = False
+    for fix in fixes:
+        if fix.program == command.program and (job(fix) == job(command) or len(fix.words) == 1):
+            difference = Difference(command, fix)
+            added += difference.added
+            # "Use `CI=1 npm test`" leaves the rest of the line unsaid, and takes nothing away.
+            if len(operands(fix)) >= len(operands(command)) and len(fix.words) > 1:
+                removed += difference.removed
+            relaunched = relaunched or difference.relaunched
+    if relaunched and not added:
+        known = command.program in programs.WITH_SUBCOMMANDS
+        return _trap(command, FROM_FIX, "!PATH=*", as_launched=True, general=not known)
+    if not (added or removed):
+        return None
+    as_argument = [word.partition("=")[0] for word in command.words[1:]]  # `make A=1`
+    words = [_setting(name) for name in dict.fromkeys(removed or own) if name.startswith("-") or name in as_argument]
+    words += _operands_at_fault(command, [] if skips_a_check(own, command) else added, bool(removed))
+    if added:
+        words.append("!" + "|".join(map(_setting, dict.fromkeys(added))))
+    return _trap(command, FROM_FIX, *words)
+
+
+def _settings_in(prose: str) -> tuple[list[str], list[str]]:
+    """The options and variables that a fix speaks of: those to add, and those to leave out."""
+    wanted: list[str] = []
+    unwanted: list[str] = []
+    for before, word in pairwise(["", *words_of(prose, keep="=")]):
+        if re.match(r"--?[A-Za-z][\w-]*(?:=|$)|[A-Z][A-Z0-9_]+=", word):
+            (unwanted if before.lower() in _DROPPING else wanted).append(word.partition("=")[0])
+    return wanted, unwanted
+
+
+def _operands_at_fault(command: Command, added: list[str], by_type: bool) -> list[str]:
+    """`cat` and `curl` fail for what they are given, and a safety check that refused one thing may pass another."""
+    given = operands(command)[:1]
+    inline = command.program in programs.INTERPRETERS and not command.subcommand
+    if skips_a_check(added, command):
+        return [f"*{literal(word[:80])}*" for word in given]
+    if not (given and (inline or command.program in programs.EVERYDAY | programs.COMPILERS)):
+        return []
+    if "://" in given[0]:
+        return [f"*://{literal(given[0].split('/')[2])}*"]
+    if by_type and is_path(given[0]):
+        return [f"*.{literal(given[0].rpartition('.')[2])}"]
+    return [f"*{literal(given[0][:80])}*"]
+
+
+def _replaced(command: Command, fixes: list[Command]) -> Trap | None:
+    """The command as a whole, when the fix has a rival program do its job, or the same line without its first word."""
+    for fix in fixes:
+        if command.typed[1 : 1 + len(fix.typed)] == fix.typed and len(fix.typed) > 1:
+            return Trap(f"{literal(command.typed[0])} {literal(fix.typed[0])}", FROM_FIX)
+        if programs.are_rivals(command.program, fix.program) and (len(fix.words) == 1 or _same_purpose(command, fix)):
+            # `npm install -g pnpm` fetches the fix.
+            return _trap(command, FROM_FIX, *map(literal, option_names(command)), f"!{fix.program}", as_launched=True)
+        if fix.program == command.program and _is_renamed(job(command), job(fix)):
+            return _trap(command, FROM_FIX)
+    return None
+
+
+def _is_renamed(old: str, new: str) -> bool:
+    """Whether one job's name is a longer form of the other's, as `test:unit` is of `test`."""
+    return bool(old and new) and old != new and (old.startswith(new) or new.startswith(old))
+
+
+def _same_purpose(command: Command, fix: Command) -> bool:
+    jobs = {one.subcommand.rpartition(" ")[2] for one in (command, fix)}
+    return len(jobs) == 1 or jobs <= {"install", "add", "sync", "ci"} or command.words[-1] == fix.words[-1]
+
+
+def _whole(command: Command) -> Trap:
+    words = [*map(literal, option_names(command))]
+    if not command.subcommand or command.program in programs.INTERPRETERS:
+        words += [literal(word) for word in operands(command)[:1] if word in command.typed]
+    return _trap(command, FROM_FIX, *words)
+
+
+def _trap(command: Command, origin: str, *words: str, general: bool = False, as_launched: bool = False) -> Trap:
+    """A trap for the program of `command`, for its job unless `general`, and for `words`."""
+    name = "" if general else job(command)
+    if command.program in programs.INTERPRETERS and name:
+        job_words = [f"*{literal(name)}"]
+    else:
+        job_words = ["|".join(map(literal, programs.spellings(command.program, word))) for word in name.split()]
+    return Trap(" ".join([_program(command, as_launched), *job_words, *words]), origin, job=name)
+
+
+def _program(command: Command, as_launched: bool) -> str:
+    """The start of a pattern: the program just as it was started, or however it is."""
+    runners = [name for name in command.launchers if name not in programs.WRAPPERS and not name.endswith(" -c")]
+    typed = literal(command.typed[command.starts[-1]])
+    if as_launched:
+        first, *rest = [*runners[0].split(), typed] if runners else [typed]
+        return " ".join([_with_and_without_3(first), *rest])
+    if command.program in ("python", "pip"):
+        return f"{command.program}*|*/{command.program}*"
+    if command.program in programs.ON_PATH:
+        return literal(command.name)
+    name = literal(command.words[0].replace("\\", "/").rpartition("/")[2])
+    return f"{name}|*/{name}" if "\\" not in typed else f"*{name}"
+
+
+def _with_and_without_3(name: str) -> str:
+    bare = name.removesuffix("3")
+    return f"{bare}|{bare}3" if bare in ("python", "pip") else name
+
+
+def _precedes_job(option: str, command: Command) -> bool:
+    return bool(command.subcommand) and command.words[1].startswith(option)
+
+
+def _setting(name: str) -> str:
+    if name in ("-f", "--force"):
+        return "--force|-f"
+    return literal(name) if name.startswith("-") else f"{name}=*"
+
+
+def _says(error: str, phrases: tuple[str, ...]) -> bool:
+    return any(phrase in error for phrase in phrases)
+
+
+def words_of(text: str, keep: str = "") -> list[str]:
+    """The words of a message, without the quotes and punctuation around them."""
+    spaced = text.translate(dict.fromkeys(map(ord, set("'\"`‘’“”()[]<>,;=，。；") - set(keep)), " "))
+    return [word.rstrip(".:?") or word for word in spaced.split()]

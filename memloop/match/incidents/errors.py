@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from memloop.match.incidents.incident import PATH, stable_words
+import re
+
 from memloop.text import both_ends, strip_escapes
 
 _LONGEST_OUTPUT = 64_000
@@ -15,11 +16,12 @@ _CAUSES = (
     "no such", "denied", "cannot ", "can't ", "could not", "couldn't", "unable to", "invalid", "unexpected",
     "unknown", "undefined", "unrecognized", "unsupported", "not recognized", "not defined", "not allowed",
     "not a ", "does not ", "missing", "refused", "rejected", "timed out", "conflict", "already ", "failed to",
-    "segmentation", "out of memory", "killed", "no rule to", "no space",
+    "segmentation", "out of memory", "killed", "no rule to", "no space", "no matches found",
     "错误", "失败", "无法", "找不到", "异常", "拒绝", "エラー", "오류",
 )  # fmt: skip
 # That something went wrong, with no word on what.
 _SYMPTOMS = ("error", "fail", "abort", "assert", "expected", "timeout", "✖", "✗", "×")
+_SHELLS = ("zsh:", "bash:", "sh:", "dash:", "(eval):", "/bin/bash:", "/bin/sh:", "/usr/bin/bash:")
 _FRAMES = ('file "', "at ", "traceback (most", "-->", "raise ", "from /", "during handling", "goroutine ")
 _ROUTINE = ("ok ", "pass", "✓", "✔", "info", "[info", "debug", "[debug", "downloading ", "compiling ", "collect")
 _SUMMARIES = (
@@ -30,7 +32,7 @@ _SUMMARIES = (
 
 def failure_lines(output: str) -> list[str]:
     """The lines that say what failed, in order and without colours; or else the last that say anything."""
-    lines = _lines(output)
+    lines = lines_of(output)
     weights = [_weight(line.lower()) for line in lines]
     best = max(weights, default=0)
     chosen = [line for line, weight in zip(lines, weights, strict=True) if weight == best]
@@ -42,25 +44,44 @@ def failure_lines(output: str) -> list[str]:
 
 def signature(output: str) -> str:
     """The failure without paths, line numbers, times and hashes, but with its names. Empty for no output."""
+    from memloop.match.incidents.incident import PATH, stable_words
+
     lines = ([word for word in stable_words(line) if word != PATH] for line in failure_lines(output))
     return " ".join(dict.fromkeys(" ".join(line) for line in lines if line))
 
 
 def telling_lines(output: str) -> list[str]:
     """Every line but stack frames and progress: the failure with what surrounds it."""
-    return [line for line in _lines(output) if _weight(line.lower())]
+    return [line for line in lines_of(output) if _weight(line.lower())]
 
 
 def looks_like_error(text: str) -> bool:
     """Whether `text` reads as a program's complaint rather than as a person's request."""
-    lines = [line.lower() for line in _lines(text)]
+    lines = [line.lower() for line in lines_of(text)]
     if any(line.startswith(("traceback (most", "npm err", "error ", "fatal ")) for line in lines):
         return True
     lines = [line for line in lines if not line.startswith(("todo:", "task:", "fix:", "bug:", "please "))]
     return any(_weight(line) > 2 and (": " in line or len(lines) > 2) for line in lines)
 
 
-def _lines(output: str) -> list[str]:
+def own_lines(lines: list[str], programs: list[str]) -> list[str]:
+    """The errors of the shell and of these programs themselves, which otherwise print other programs' all day."""
+    own = (*_SHELLS, *(f"{name}:" for name in programs), *(["fatal:"] if "git" in programs else []))
+    return [line for line in lines if line.startswith(own)]
+
+
+def complaints(lines: list[str]) -> list[str]:
+    """The lines, of the first and last few, that say what went wrong."""
+    return [line for line in dict.fromkeys(lines[:30] + lines[-30:]) if _weight(line.lower()) == 4]
+
+
+def quoted_names(text: str) -> list[str]:
+    """The identifiers that an error message puts in quotes: what it could not find, import or call."""
+    return re.findall(r"""['"`‘](@?[A-Za-z_][\w-]{1,60})['"`’]""", text)
+
+
+def lines_of(output: str) -> list[str]:
+    """The lines that hold a letter, each once, without colours."""
     output = both_ends(output, _LONGEST_OUTPUT)
     lines = (line.strip()[:_LONGEST_LINE] for line in strip_escapes(output).splitlines())
     return [line for line in dict.fromkeys(lines) if any(map(str.isalpha, line))]

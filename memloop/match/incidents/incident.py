@@ -2,7 +2,8 @@
 
 import re
 
-from memloop.match.words.tokens import fold, is_hash, names
+from memloop.match.words.tokens import fold, is_hash
+from memloop.text import names
 
 PATH = "/"  # stands for any path in `stable_words`
 # After these comes a name, even when it looks like a path or a typo.

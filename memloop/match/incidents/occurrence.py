@@ -1,60 +1,84 @@
-"""Whether a failure that has just happened is, beyond doubt, the one that an entry tells of."""
+"""Whether the output of a command holds the error that an entry tells of."""
 
 from __future__ import annotations
 
-from memloop.match.commands import shell
-from memloop.match.commands.programs import INTERPRETERS
+import re
+
+from memloop.match.commands import changes
+from memloop.match.commands.shell import Command
 from memloop.match.incidents import errors
-from memloop.match.incidents.incident import PATH, stable_words
-from memloop.match.query import quoted_names
-from memloop.match.words import vocabulary
+from memloop.match.words.tokens import fold
+from memloop.text import both_ends, names
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
+LIKE, SAME = 1, 2  # how surely; 0 for not at all
 
-_LONGEST = 6000
+_MOST_LINES = 60
+_LONGEST = 2000
+_ENOUGH = 0.8  # of the error's words
+# An error of these words alone could be any program's.
+_GENERIC = names(
+    "error failed failure fatal build test tests no such file or directory permission denied not found command "
+    "exit code timed out"
+)
 
 
-class Failure:
-    """A command and the output with which it failed."""
+class Output:
+    """The lines that a line of commands printed, and that may be an error of its own."""
 
-    def __init__(self, command: str, output: str) -> None:
-        failures = errors.failure_lines(output)
-        self.commands = shell.parse(command)
-        self.lines = [_run(line) for line in failures]
-        self.output = _run(" ".join(failures)) + _run(" ".join(errors.telling_lines(output)[-15:]))
-        self.names = [_run(name) for line in failures for name in quoted_names(line)]
+    def __init__(self, commands: list[Command], lines: list[str]) -> None:
+        self.commands = commands
+        self.failures = errors.failure_lines("\n".join(lines))
+        self.lines = lines if len(lines) <= _MOST_LINES else [*self.failures, *lines[:20], *lines[20 - _MOST_LINES :]]
+        self._words = [_words(line) for line in self.lines]
 
-    def is_told_by(self, subject: str, what: str, context: str = "", wordings: Sequence[Sequence[str]] = ()) -> bool:
-        """Whether an entry, in its own words or those of a recent repeat, tells of this failure."""
-        return any(self._matches(text[0], text[1], context) for text in ((subject, what), *wordings[-5:]))
+    def may_tell(self, error: str) -> bool:
+        """False if `tells` would surely find nothing, whatever the command."""
+        told = set(_words(both_ends(error, _LONGEST)))
+        return any(len(told.intersection(words)) >= min(len(told), 3) for words in self._words)
 
-    def _matches(self, subject: str, what: str, context: str) -> bool:
-        """Whether a text has this command, and quotes this output or is quoted by it, names included."""
-        told = _run(what[:_LONGEST])
-        everything = told + _run(context[:_LONGEST])
-        if not all(name in everything for name in self.names):
+    def tells(self, error: str, failing: list[Command]) -> int:
+        """How surely one line is this `error`, which came from one of the `failing` commands.
+
+        SAME is counted unasked. It needs the same program, for a short error its job too, and the same quoted names.
+        """
+        error = both_ends(error, _LONGEST)
+        named = [command for command in failing if command.evident or command.arguments]
+        same_program = any(ours.program == theirs.program for ours in self.commands for theirs in named)
+        told = _words(error)
+        least = 2 if same_program else 3
+        if len(told) < least or (not same_program and _GENERIC.issuperset(told)):
+            return 0
+        clauses = [words for clause in re.split(r": | — |['\"`]", error) if len(words := _words(clause)) >= least + 1]
+        best = 0
+        for line, words in zip(self.lines, self._words, strict=True):
+            shared = len(set(told).intersection(words)) / len(set(told))
+            quoted = len(words) > least + 1 and not _GENERIC.issuperset(words) and _holds(told, words)
+            if (shared == 1 or quoted) and self._same_job(named, told) and _same_names(line, error):
+                return SAME
+            if shared >= _ENOUGH or quoted or (same_program and any(_holds(words, clause) for clause in clauses)):
+                best = LIKE
+        return best
+
+    def _same_job(self, named: list[Command], told: list[str]) -> bool:
+        if not named:  # Under a title in place of a command, the words alone have to single the failure out.
+            return len(told) >= 7
+        if _GENERIC.issuperset(told):
             return False
-        quoted = [line for line in self.lines if line in everything and len(line.split()) > 2]
-        quoted += [told] if told in self.output else []
-        named = [command for command in shell.commands_in(subject) if command.evident or command.arguments]
-        if named and not any(_same(ours, theirs) for ours in self.commands for theirs in named):
-            return False
-        # Under a title instead of a command, the words alone have to single the failure out.
-        return any(_is_specific(run.split(), 4 if named else 7) for run in quoted)
+        pairs = [(ours, theirs) for ours in self.commands for theirs in named if ours.program == theirs.program]
+        return any(len(told) >= 5 or changes.same_job(*pair) for pair in pairs)
 
 
-def _run(text: str) -> str:
-    """The stable words of `text`, spaced so that `in` finds only whole words."""
-    return f" {' '.join(word for word in stable_words(text) if word != PATH)} "
+def _words(text: str) -> list[str]:
+    """The words of an error, without its paths, globs and numbers."""
+    chunks = [
+        chunk for chunk in fold(text).lower().split() if "/" not in chunk and "\\" not in chunk and "*" not in chunk
+    ]
+    return re.findall(r"\b[a-z_]{2,}\b(?!\.\w)(?<!\.\w\w)|[^\x00-\x7f]{2}", " ".join(chunks))
 
 
-def _same(ours: shell.Command, theirs: shell.Command) -> bool:
-    same_job = ours.subcommand == theirs.subcommand or ours.program in INTERPRETERS
-    return ours.program == theirs.program and same_job
+def _holds(words: list[str], run: list[str]) -> bool:
+    return f" {' '.join(run)} " in f" {' '.join(words)} "
 
 
-def _is_specific(run: list[str], enough: int) -> bool:
-    """Whether these words say more than "it failed": a rare one counts as four."""
-    return sum(4 if len(word) > 3 and not vocabulary.is_common(word) else 1 for word in run) >= enough
+def _same_names(line: str, error: str) -> bool:
+    return all(name in error for name in errors.quoted_names(line))

@@ -5,14 +5,15 @@ from functools import lru_cache
 
 from memloop.match.incidents.incident import NAMING, PATH, is_path, is_source, literal_words, stable_words
 from memloop.match.words import tokens, vocabulary
+from memloop.text import names
 
 Texts = tuple[str, str, str]  # subject, what, action
 
 # A category says how a lesson was learnt, not what it is about.
-_CATEGORIES = tokens.names("correction knowledge pattern gotcha optimization best_practice knowledge_gap insight")
-_NEGATIONS = tokens.names("not no never dont doesnt isnt shouldnt mustnt wont cant cannot avoid without stop")
+_CATEGORIES = names("correction knowledge pattern gotcha optimization best_practice knowledge_gap insight")
+_NEGATIONS = names("not no never dont doesnt isnt shouldnt mustnt wont cant cannot avoid without stop")
 # What stands before one of these is preferred to what follows it, or comes first.
-_PIVOTS = tokens.names("not never instead over rather before after then")
+_PIVOTS = names("not never instead over rather before after then")
 _CHINESE_NEGATIONS = ("不", "别", "勿", "禁止", "避免", "无需")
 _CONTRARIES = (
     "before after", "enable disable", "add remove", "allow deny", "allow forbid", "true false", "on off",

@@ -4,13 +4,7 @@ import re
 from functools import lru_cache
 from itertools import chain, pairwise
 
-from memloop.text import strip_escapes
-
-
-def names(text: str) -> frozenset[str]:
-    """The words of `text` as a set: long lists read better this way."""
-    return frozenset(text.split())
-
+from memloop.text import names, strip_escapes
 
 STOP_WORDS = names(
     """a about after again all also am an and any are aren as at be because been before being both but by can

@@ -2,9 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memloop.match.commands.advice import Advice
-from memloop.match.commands.shell import commands_in, main_commands, parse
-from memloop.match.commands.traps import traps_in
+from memloop.match.commands.mentions import commands_in
+from memloop.match.commands.patterns import Pattern
+from memloop.match.commands.shell import main_commands, parse
+from memloop.match.commands.traps import Lesson, traps_in
 
 
 @pytest.mark.parametrize(
@@ -62,6 +63,6 @@ TEXTS = st.lists(WORDS, max_size=20).map("".join)
 
 @given(TEXTS, TEXTS, TEXTS, st.sampled_from(["error", "learning"]))
 def test_any_text_can_be_read_and_compared(subject, what, action, kind):
-    for trap in traps_in(Advice(kind, subject, what, action, what)):
+    for trap in traps_in(Lesson(kind, subject, what, action, what), [], grave=True):
         for command in parse(subject) + commands_in(action):
-            assert not (trap.springs(command, bool) and trap.avoided(command, bool))
+            assert Pattern(trap.pattern).matches_words(command) >= Pattern(trap.pattern).matches(command, ".")

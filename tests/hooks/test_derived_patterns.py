@@ -1,33 +1,14 @@
-"""Each case is an entry, the commands that walk into its trap, and those that must be left alone."""
+"""With no written pattern: each case is an entry, the commands that it stops, and those that it leaves alone."""
 
 import pytest
 
-from memloop.match.commands.advice import Advice
-from memloop.match.commands.shell import parse
-from memloop.match.commands.traps import is_about, traps_in
+from memloop.hooks.springing import Place, springs
+from memloop.match.commands.shell import parse_all
+from memloop.match.commands.traps import Lesson, traps_in
 
 
 def error(command, what, fix, context=""):
-    return Advice("error", command, what, fix, context)
-
-
-def learning(what, action=""):
-    return Advice("learning", "gotcha", what, action)
-
-
-def judge(method, advice, line, earlier=""):
-    commands, taken = parse(line), parse(earlier)
-
-    def ran_before(at):
-        jobs = {(command.program, command.subcommand) for command in taken + commands[:at]}
-        return lambda step: (step.program, step.subcommand) in jobs
-
-    return any(
-        getattr(trap, method)(command, ran_before(at))
-        for trap in traps_in(advice)
-        if trap.names_a_fix
-        for at, command in enumerate(commands)
-    )
+    return Lesson("error", command, what, fix, context)
 
 
 CASES = {
@@ -35,11 +16,6 @@ CASES = {
         error("make BOARD=a1", "no display driver chosen", "run make BOARD=a1 VIDEO=gl"),
         ["cd fw && make BOARD=a1 -j4", "make BOARD=b2 2>&1 | tail -3", "bash -c 'make BOARD=a1'"],
         ["make manual", "make", "make VIDEO=gl BOARD=a1", "echo 'make BOARD=a1'", "VIDEO=fb make BOARD=a1"],
-    ),
-    "both commands in one learning": (
-        learning("`make BOARD=a1` fails; run `make BOARD=a1 VIDEO=gl`"),
-        ["make BOARD=a1 -j4"],
-        ["make manual", "make BOARD=a1 VIDEO=gl"],
     ),
     "another package manager": (
         error("npm install left-pad", "ERESOLVE could not resolve left-pad", "run pnpm install"),
@@ -66,23 +42,13 @@ CASES = {
         ["git push --force origin main", "git push origin main --force", "git push -f"],
         ["git push", "git push --force-with-lease origin main"],
     ),
-    "a value with or without its space": (
-        error("cargo test", "the linker is killed", "cargo test -j 2"),
-        ["cargo test"],
-        ["cargo test -j2", "cargo test -j 2"],
-    ),
-    "a whole program": (
-        learning("Use pnpm, not npm"),
-        ["npm install", "npm run lint"],
-        ["pnpm install", "npm --version", "npx tsc"],
-    ),
     "a program that is not there": (
         error("python report.py", "bash: python: command not found", "use python3"),
         ["python other.py --all", "python -c 'print(1)'"],
         ["python3 report.py", ".venv/bin/python report.py", "uv run python report.py"],
     ),
     "a launcher": (
-        learning("`pytest` picks up the system interpreter", "use `uv run pytest`"),
+        error("pytest", "picks up the system interpreter", "use `uv run pytest`"),
         ["pytest tests/test_a.py -q"],
         ["uv run pytest", "poetry run pytest", ".venv/bin/pytest"],
     ),
@@ -116,25 +82,10 @@ CASES = {
         ["git push origin main --tags"],
         ["git push origin other", "git push", "git pull origin main"],
     ),
-    "a step before": (
-        error("npm test", "Cannot find module 'vitest'", "run `npm ci` first"),
-        ["npm run test -- --watch=false", "npm test && npm ci"],
-        ["npm ci && npm test", "npm ci", "npm run lint"],
-    ),
-    "a step in a learning": (
-        learning("Always run `make schema` before `cargo build`"),
-        ["cargo build --release"],
-        ["make schema; cargo build", "cargo fmt", "make schema"],
-    ),
-    "a step for one package": (
-        error("pip install psycopg2", "building psycopg2: pg_config is missing", "apt install libpq-dev first"),
-        ["pip install psycopg2 flask"],
-        ["pip install flask"],
-    ),
     "a directory": (
         error("npm run e2e", "Missing script: e2e", "cd web && npm run e2e"),
         ["npm run e2e -- --headed"],
-        ["cd web && npm run e2e", "cd /srv/app/web; npm run e2e"],
+        ["cd web && npm run e2e", "npm --prefix web run e2e"],
     ),
     "the last of a chain": (
         error("npm ci && npm run build", "heap out of memory", "run `NODE_OPTIONS=--big npm run build`"),
@@ -170,11 +121,6 @@ CASES = {
         ["gcc -O2 sums.c -o sums"],
         ["gcc hello.c"],
     ),
-    "a name, not a file": (
-        error("pip install inhouse", "nothing found for inhouse", "add --find-links=wheels"),
-        ["pip install other"],
-        ["pip install dist/app.whl", "pip install -e ."],
-    ),
     "an unknown program": (
         error("shipit deploy web", "no region", "shipit deploy web --region eu"),
         ["shipit deploy api"],
@@ -184,21 +130,6 @@ CASES = {
         error("image_build", "no buildx", "Use `docker build .` instead.", "- Command: `docker buildx bake`"),
         ["docker buildx bake web"],
         ["docker build .", "docker ps"],
-    ),
-    "a topic for a subject": (
-        error("git", "`git pull` fails on diverged branches", "use `git pull --rebase`"),
-        ["git pull origin main"],
-        ["git status", "git pull --rebase"],
-    ),
-    "Chinese": (
-        learning("不要用 `npm install`，会报错", "改用 `pnpm install`"),
-        ["npm install vue"],
-        ["pnpm install", "npm test"],
-    ),
-    "a learning that warns of nothing": (
-        learning("`npm run build` writes to dist/", "run `npm run clean` to empty it"),
-        [],
-        ["npm run build", "npm run clean"],
     ),
     "advice inside a program's output": (
         error("npm audit", "3 vulnerabilities; run `npm audit fix --force`", "ask the owner"),
@@ -215,49 +146,93 @@ CASES = {
         [],
         ["cargo test"],
     ),
+    "a step before, which depends on the state of the checkout": (
+        error("npm test", "Cannot find module 'vitest'", "run `npm ci` first"),
+        [],
+        ["npm test"],
+    ),
+    "a subcommand that is another's argument": (
+        error("git push", "no upstream branch", "git push -u origin HEAD"),
+        ["git push --quiet"],
+        ["git stash push", "git push -qu origin HEAD"],
+    ),
+    "an unknown option": (
+        error("forge pr diff 7 --stat", "unknown flag: --stat", "there is none; list the names"),
+        ["forge pr view 9 && forge pr diff 9 --stat | tail"],
+        ["forge pr diff 9", "git diff --stat"],
+    ),
+    "an unknown short option": (
+        error("du -d1 -b", "du: illegal option -- b", "use -k"),
+        ["ls | du -sb x"],
+        ["du -sk x"],
+    ),
+    "a search that starts with a dash": (
+        error('grep "--force" notes', "grep: unrecognized option '--force'", "put -- before it"),
+        ["grep -n '-x' a.txt"],
+        ["grep -n -- '-x' a.txt", "grep x a.txt"],
+    ),
+    "a missing wrapper": (
+        error("timeout 9 make", "zsh: command not found: timeout", "leave it out"),
+        ["timeout 60 cargo test"],
+        ["make", "cargo test --timeout 3"],
+    ),
+    "a program that another one misses": (
+        error("pnpm build", "sh: tsc: command not found", "install first"),
+        [],
+        ["pnpm build"],
+    ),
+    "a missing script": (
+        error("npm run docs", 'Missing script: "docs"', "it is called manual"),
+        ["npm run docs -- --watch"],
+        ["npm run manual"],
+    ),
+    "a script of the root": (
+        error("bun run check", 'Script not found "check"', "run it from the repo root"),
+        ["cd web && bun run check"],
+        ["bun run check"],
+    ),
+    "a read-only variable": (
+        error("status=$(make -q)", "read-only variable: status", "name it otherwise"),
+        ["make; status=$?"],
+        ["code=$?", "git status"],
+    ),
+    "a wrapper that lacks a subcommand": (
+        error("wrap bun run test", "error: unrecognized subcommand 'bun'", "run bun run test directly"),
+        ["wrap bun install"],
+        ["wrap test bun run test", "bun run test"],
+    ),
+    "an ignored folder": (
+        error("git add a.py out/plans/x.md", "paths are ignored by one of your .gitignore files: out/plans", "skip it"),
+        ["git add out/plans/y.md", "git add secret.local"],
+        ["git add a.py", "git add -f out/plans/y.md"],
+    ),
+    "a path that repeats the directory": (
+        error("git add web/a.js", "fatal: pathspec 'web/a.js' did not match any files", "cd to the root first"),
+        ["cd web && cat web/b.js", "cd web; cd web"],
+        ["git add web/a.js", "cd web && git add a.js", "cd web && git -C .. add web/a.js", "(cd web); ls web/a.js"],
+    ),
+    "a glob that zsh finds nothing for": (
+        error("ls build/*.o", "zsh: no matches found: build/*.o", "use find"),
+        ["rm -f *.tmp", "grep -r x --include=*.py .", "curl http://h.invalid/a?b=1", "pip install shop[dev]"],
+        ["ls *.md web/*.js", "rm -f '*.tmp'", "touch a.tmp; rm *.tmp", "ls $DIR/*.x", "echo $?", "[ -f x ]"],
+    ),
 }
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_only_the_shape_of_the_failing_command_springs_a_trap(name):
-    advice, caught, free = CASES[name]
-    assert [line for line in caught + free if judge("springs", advice, line)] == caught
+def test_only_the_part_at_fault_is_stopped(name, repo):
+    (repo / "web").mkdir()
+    for file in ("README.md", "web/a.js", "secret.local"):
+        (repo / file).touch()
+    (repo / ".gitignore").write_text("*.local\n")
+    lesson, caught, free = CASES[name]
 
+    def stopped(line):
+        commands = parse_all(line)
+        return any(
+            springs(trap, command, Place(str(repo), str(repo), command), commands[:at])
+            for trap in traps_in(lesson, [], grave=False)
+            for at, command in enumerate(commands)
+        )
 
-def test_a_step_counts_once_it_has_run():
-    advice = CASES["a step before"][0]
-    assert not judge("springs", advice, "npm test", earlier="npm ci")
-    assert judge("avoided", advice, "npm test", earlier="npm ci")
-    assert not judge("avoided", advice, "npm ci")
-
-
-def test_doing_first_what_the_error_asked_for_disarms_a_trap():
-    (trap,) = traps_in(error("git rebase main", "please commit or stash your changes", "add --autostash"))
-    assert trap.is_disarmed(parse("git stash"), "") and not trap.is_disarmed(parse("git fetch"), "")
-
-
-def test_a_replacement_that_ran_earlier_does_not_clear_the_trap():
-    assert judge("springs", CASES["another package manager"][0], "npm install", earlier="pnpm install")
-
-
-@pytest.mark.parametrize(
-    ("name", "follows", "does_not"),
-    [
-        ("a variable for make", "make BOARD=c3 VIDEO=gl", "make manual VIDEO=gl"),
-        ("another package manager", "pnpm add lodash", "pnpm test"),
-        ("a program that is not there", "python3 other.py", "python other.py"),
-        ("a launcher", "uv run pytest -q", "uv run ruff check"),
-        ("an option to leave out", "git log --graph", "git log --oneline"),
-        ("a wrong name", "pip install pyyaml", "pip install flask"),
-        ("a directory", "cd web && npm run e2e", "cd api && npm run e2e"),
-    ],
-)
-def test_following_the_fix_is_told_from_doing_something_else(name, follows, does_not):
-    assert judge("avoided", CASES[name][0], follows)
-    assert not judge("avoided", CASES[name][0], does_not)
-
-
-def test_a_lesson_that_only_speaks_of_a_command_is_related():
-    advice = learning("The nightly job runs alembic upgrade head against a copy")
-    assert is_about(advice, parse("alembic upgrade head")[0])
-    assert not is_about(advice, parse("alembic history")[0])
+    assert [line for line in caught + free if stopped(line)] == caught

@@ -1,0 +1,41 @@
+"""The entries whose traps a command line walks into, less those that a retry has exempted it from."""
+
+import time
+
+from memloop.hooks.lessons import Lessons
+from memloop.ledger.entry import SEVERITIES, Entry
+from memloop.match.commands.shell import Command
+
+_SECONDS = 0.1  # of processor time for the patterns of one line, which may have come with a cloned repo
+
+
+class Stop:
+    """An entry, and the command that walks into one of its traps."""
+
+    def __init__(self, entry: Entry, command: Command, shape: str) -> None:
+        self.entry, self.command, self.shape = entry, command, shape
+
+
+def sprung_by(commands: list[Command], directory: str, lessons: Lessons) -> list[Stop]:
+    """The entries that stop a line which starts in `directory`, the gravest first."""
+    found: dict[str, Stop] = {}
+    spent = 0.0
+    for at, (command, traps) in enumerate(zip(commands, lessons.traps_for(commands), strict=True)):
+        if not traps:
+            continue
+        from memloop.hooks.springing import Place, springs
+        from memloop.match.commands.changes import shape
+        from memloop.recall import exemptions
+
+        place = Place(lessons.workspace.root, directory, command)
+        keys = []
+        for key, trap in traps:
+            began = time.process_time()
+            if key not in found and spent < _SECONDS and springs(trap, command, place, commands[:at]):
+                keys.append(key)
+            spent += time.process_time() - began
+        for entry in lessons.get(dict.fromkeys(keys)):
+            stop = Stop(entry, command, shape(command, place.directory, commands[:at]))
+            if not exemptions.spares(lessons.workspace, entry, stop.shape):
+                found[entry.key] = stop
+    return sorted(found.values(), key=lambda stop: (-SEVERITIES.index(stop.entry.severity), -stop.entry.count))

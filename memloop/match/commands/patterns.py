@@ -1,0 +1,173 @@
+"""The patterns that say which commands a lesson stops. references/patterns.md defines the language."""
+
+from __future__ import annotations
+
+import re
+from fnmatch import fnmatchcase
+
+from memloop.errors import InvalidInput
+from memloop.match.commands import programs
+from memloop.match.commands.shell import Command
+
+WRITTEN, FROM_ERROR, FROM_FIX = "written", "from the error", "from the fix"
+# The checks, each in the words that tell of it.
+UNMATCHED = "an unquoted glob that matches no file"
+STILL_UNMATCHED = "no file that matches"
+IGNORED = "a path that git ignores"
+MISPLACED = "a path that repeats the current directory"
+
+MOST_PATTERNS = 12  # of one entry
+LONGEST = 300  # characters
+ANY_PROGRAM = "*"
+_MOST_WORDS = 200  # of a command that are looked at
+_EXTENSIONS = (".exe", ".cmd")
+
+
+class Trap:
+    """A pattern of a lesson, and what else must hold for a command that it matches to be stopped."""
+
+    def __init__(self, pattern: str, origin: str, job: str = "", check: str = "") -> None:
+        self.pattern, self.origin = pattern, origin
+        self.job = job  # the subcommand, whose name may also be another's argument, as in `git stash push`
+        self.check = check  # a question to the disk
+
+    def __str__(self) -> str:
+        if self.check in (UNMATCHED, MISPLACED):
+            return f"any command with {self.check}"
+        return f"`{self.pattern}` with {self.check}" if self.check else f"`{self.pattern}`"
+
+
+class Pattern:
+    """A program, then conditions on the words and the directory of one simple command."""
+
+    def __init__(self, text: str) -> None:
+        first, *rest = text.split()
+        self.programs = [_without_extension(name) for name in _alternatives(first)]
+        self.wanted: list[list[str]] = []
+        self.unwanted: list[str] = []
+        self.places: list[tuple[bool, list[str]]] = []  # whether the command must be there, and the directories
+        for word in rest:
+            negated = word.startswith("!") and word != "!"
+            body = word[1:] if negated else word
+            if body.startswith("@") and body != "@":
+                self.places.append((not negated, [_place(one) for one in _alternatives(body[1:])]))
+            elif negated:
+                self.unwanted += _alternatives(body)
+            else:
+                self.wanted.append(_alternatives(body))
+
+    def matches(self, command: Command, directory: str | None) -> bool:
+        """Whether `command` is one to stop. `directory` is from the repo's root, and None when it is not known."""
+        for wanted, places in self.places:
+            if directory is None or any(fnmatchcase(directory, place) for place in places) != wanted:
+                return False
+        return self.matches_words(command)
+
+    def matches_words(self, command: Command) -> bool:
+        """Like `matches`, wherever the command runs."""
+        for name, start in _program_names(command):
+            if any(fnmatchcase(name, program) for program in self.programs):
+                arguments = _spellings(command, command.typed[start + 1 :])
+                if all(_any_fits(choices, arguments) for choices in self.wanted):
+                    variables = [f"{name}={value}" for name, value in command.assignments.items()]
+                    return not _any_fits(self.unwanted, _spellings(command, variables + command.typed))
+        return False
+
+    def index_keys(self) -> list[tuple[str, str]]:
+        """Each program that it is for, or ANY_PROGRAM, with a text that every command that it matches holds."""
+        pieces = [piece for choices in self.wanted if len(choices) == 1 for piece in _literal_pieces(choices[0])]
+        needle = max(pieces, key=len, default="")
+        keys = []
+        for program in self.programs:
+            name = program.removeprefix("*/")
+            if _has_wildcard(name):
+                keys.append((ANY_PROGRAM, max([needle, *_literal_pieces(name)], key=len)))
+            else:
+                keys.append((_base_name(name), needle))
+        return list(dict.fromkeys(keys))
+
+
+def checked(texts: list[str]) -> list[str]:
+    """The patterns as they are stored, or an error that says what is wrong with one."""
+    found = list(dict.fromkeys(" ".join(text.split()) for text in texts if text.strip()))
+    if len(found) > MOST_PATTERNS:
+        raise InvalidInput(f"a lesson takes at most {MOST_PATTERNS} patterns; join some with a|b or a wildcard")
+    for text in found:
+        if len(text) > LONGEST:
+            raise InvalidInput(f"a pattern has {len(text):,} characters and the limit is {LONGEST}; use a wildcard")
+        if text[0] in "!@":
+            raise InvalidInput(f"the pattern {text!r} must start with a program, or * for any")
+        if operators := {"&&", "||", "|", ";"}.intersection(text.split()):
+            raise InvalidInput(
+                f"the pattern {text!r} has {min(operators)!r}, but is tried on each command of a line by itself; "
+                "name the one at fault, and write a choice as a|b, without spaces"
+            )
+    return found
+
+
+def literal(word: str) -> str:
+    """A pattern word that matches only `word`, with any character in place of a space."""
+    escaped = re.sub(r"[*?\[|]|^@", r"[\g<0>]", word)
+    return re.sub(r"\s|^!", "?", escaped)
+
+
+def programs_in(command: Command) -> set[str]:
+    """The programs under which `Pattern.index_keys` files the patterns that may match `command`."""
+    return {ANY_PROGRAM, *(_base_name(name) for name, _ in _program_names(command))}
+
+
+def _program_names(command: Command) -> list[tuple[str, int]]:
+    """What a pattern's first word may match, each with its place: variables, wrappers, and the program as typed.
+
+    A program behind a runner, as in `uv run pytest`, is named as if the runner were its folder.
+    """
+    found, folder = [], ""
+    launchers = iter(name for name in command.launchers if not name.endswith(" -c"))
+    for start in command.starts[:_MOST_WORDS]:
+        word = command.typed[start]
+        found.append((folder + _without_extension(word), start))
+        if not word.partition("=")[0].isidentifier() or "=" not in word:
+            launcher = next(launchers, "")
+            folder = folder if launcher in programs.WRAPPERS else "run/"
+    return found
+
+
+def _spellings(command: Command, words: list[str]) -> list[str]:
+    """The words and redirections, then each option by itself: `-r` and `-f` for `-rf`, `--depth` for `--depth=1`."""
+    words = words[:_MOST_WORDS] + command.redirections[:_MOST_WORDS]
+    options = [word for word in words if word.startswith("-") and len(word) > 2]
+    return words + [name for option in options for name in programs.options_in(option, command.program)]
+
+
+def _any_fits(choices: list[str], words: list[str]) -> bool:
+    for choice in choices:
+        if choice in words or (_has_wildcard(choice) and any(fnmatchcase(word, choice) for word in words)):
+            return True
+    return False
+
+
+def _alternatives(word: str) -> list[str]:
+    return re.findall(r"(?:\[[^\]]+\]|[^|])+", word) or [word] if "|" in word else [word]
+
+
+def _has_wildcard(word: str) -> bool:
+    return "*" in word or "?" in word or "[" in word
+
+
+def _literal_pieces(word: str) -> list[str]:
+    """The runs of text that a matching word holds. A short option may stand among others, so it gives none."""
+    if word.startswith("-") and not word.startswith("--"):
+        return []
+    return word.partition("[")[0].replace("?", "*").split("*")
+
+
+def _without_extension(program: str) -> str:
+    return program[:-4] if program.lower().endswith(_EXTENSIONS) else program
+
+
+def _base_name(program: str) -> str:
+    return program.rpartition("/")[2]
+
+
+def _place(directory: str) -> str:
+    return directory.removeprefix("@").replace("\\", "/").removeprefix("./").strip("/") or "."

@@ -1,0 +1,42 @@
+"""Writing the table that tells a hook which entries a command may concern, so that it reads no others."""
+
+from collections.abc import Iterable
+from sqlite3 import Connection
+
+from memloop.ledger.entry import Entry
+from memloop.match.commands.patterns import Pattern, Trap
+from memloop.match.commands.traps import Lesson, traps_in
+
+
+def lesson_of(entry: Entry) -> Lesson:
+    return Lesson(entry.kind, entry.subject, entry.what, entry.action, entry.context)
+
+
+def traps_of(entry: Entry) -> list[Trap]:
+    """The written and derived patterns of an entry, whether or not hooks may use it."""
+    if entry.kind != "error" and not entry.avoid:
+        return []
+    return traps_in(lesson_of(entry), list(entry.avoid), grave=entry.binding or entry.severity == "high")
+
+
+def update(db: Connection, changes: Iterable[tuple[int, Entry | None, Entry | None]]) -> None:
+    """Follow the entries that changed, each given as its number, its old state and its new one."""
+    traps = []
+    for number, old, new in changes:
+        if old and new and _inputs(old) == _inputs(new):
+            continue
+        if old:
+            db.execute("DELETE FROM traps WHERE number = ?", (number,))
+        if new and _is_usable(new):
+            for trap in traps_of(new):
+                facts = number, new.key, trap.pattern, trap.origin, trap.job, trap.check
+                traps += [(*keys, *facts) for keys in Pattern(trap.pattern).index_keys()]
+    db.executemany("INSERT INTO traps VALUES (?, ?, ?, ?, ?, ?, ?, ?)", traps)
+
+
+def _is_usable(entry: Entry) -> bool:
+    return entry.active and not (entry.external or entry.muted)
+
+
+def _inputs(entry: Entry) -> tuple[object, ...]:
+    return entry.texts, entry.context, list(entry.avoid), entry.severity, entry.source, _is_usable(entry)

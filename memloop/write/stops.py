@@ -1,0 +1,45 @@
+"""What an entry will stop, told to the agent that wrote it, with whatever looks wrong about its patterns."""
+
+import os
+
+from memloop.ledger.entry import Entry
+from memloop.match.commands import patterns
+from memloop.match.commands.patterns import Pattern
+from memloop.mirror.triggers import lesson_of, traps_of
+from memloop.text import inert
+from memloop.wording import PATTERN_HELP, quoted, within
+
+_MOST_TOLD = 3
+
+
+def outlook(entry: Entry, root: str) -> list[str]:
+    """One line on what is stopped or how to say it, then a line for each warning. None if commands play no part."""
+    if not entry.active or entry.external or entry.muted:
+        return []
+    if traps := traps_of(entry):
+        told = [str(trap) for trap in traps if trap.check != patterns.STILL_UNMATCHED]
+        more = f" and {len(told) - _MOST_TOLD} more" if len(told) > _MOST_TOLD else ""
+        return [inert(f"Stops {', '.join(told[:_MOST_TOLD])}{more}."), *_warnings(entry, root)]
+    lesson = lesson_of(entry)
+    if not (any(command.evident for command in lesson.failing) or any(fix.evident for fix in lesson.fixes)):
+        return []
+    how = f"memloop edit {quoted(entry.ref)} --avoid 'PATTERN'"
+    return [f"Stops no command. If one alone shows the mistake coming: {how}. {PATTERN_HELP}"]
+
+
+def _warnings(entry: Entry, root: str) -> list[str]:
+    lesson, written = lesson_of(entry), {text: Pattern(text) for text in entry.avoid}
+    found = []
+    failing = [command for command in lesson.failing if command.evident or len(command.words) > 1]
+    if written and failing and not any(one.matches_words(command) for one in written.values() for command in failing):
+        found.append(f"no pattern matches the failing command, `{within(str(failing[-1]), 30)}`")
+    for text, pattern in written.items():
+        for fix in lesson.fixes:
+            if pattern.matches(fix, fix.directory or None):
+                found.append(f"`{text}` also stops the fix, `{within(str(fix), 30)}`; add a !word that the fix has")
+        places = [place for _, choices in pattern.places for place in choices if not set(place) & set("*?[")]
+        for place in places:
+            if not os.path.isdir(os.path.join(root, place)):
+                found.append(f"@{place} names no folder of this repo; for an argument, write [@]{place}")
+    again = f"To correct it: memloop edit {quoted(entry.ref)} --avoid 'PATTERN'"
+    return [inert(f"Warning: {'; '.join(found[:_MOST_TOLD])}. {again}")] if found else []
