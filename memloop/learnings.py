@@ -38,8 +38,10 @@ class Learnings:
     @classmethod
     def init(cls, root: str | os.PathLike[str] = ".") -> Learnings:
         """Create what is missing of `root/.learnings`, and open it."""
+        from memloop.ledger.writing import scaffold
+
         workspace = Workspace(root)
-        folder.create(workspace)
+        scaffold.create(workspace)
         return cls(workspace)
 
     @classmethod

@@ -52,7 +52,7 @@ read_arguments() {
     [ -z "$directory" ] || [ -d "$directory" ] || fail "$directory is not a folder; name the repo to set up"
 }
 
-# --- The folder, without Python. This mirrors memloop/ledger/folder.py, and a test compares the two.
+# --- The folder, without Python. This mirrors memloop/ledger/writing/scaffold.py, and a test compares the two.
 
 # Prints the nearest folder with a .learnings/, or else the repo's root, or else the working directory.
 default_directory() {

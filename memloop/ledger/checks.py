@@ -11,7 +11,7 @@ from memloop.ledger import folder
 from memloop.ledger.folding.fold import fold
 from memloop.ledger.folding.record import Record
 from memloop.ledger.syntax import decoding, items, scan
-from memloop.ledger.writing import details, rewrite
+from memloop.ledger.writing import details, rewrite, scaffold
 from memloop.redact import secrets_in
 from memloop.workspace import FOLDER, Workspace
 
@@ -145,7 +145,7 @@ def _check_queue(readable: list[items.Item], records: list[Record]) -> Iterator[
 def _attributes(workspace: Workspace) -> tuple[list[str], list[str]]:
     """The lines of `.gitattributes`, as they are and as they should be."""
     lines = decoding.read(workspace.path(folder.ATTRIBUTES)).splitlines()
-    union = folder.union_merged(workspace)
+    union = scaffold.union_merged(workspace)
     barred = {folder.ledger_for(workspace, kind).lower() for kind in folder.NAMES} - set(union)
     patterns = {line: line.split()[0].lstrip("/").lower() for line in lines if "merge=union" in line}
     kept = [line for line in lines if patterns.get(line) not in barred]

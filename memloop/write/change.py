@@ -18,7 +18,7 @@ from memloop.ledger.folding.fold import fold
 from memloop.ledger.folding.record import Record
 from memloop.ledger.syntax import items, journal, line
 from memloop.ledger.syntax.items import Item
-from memloop.ledger.writing import details, rewrite, settle
+from memloop.ledger.writing import details, rewrite, scaffold, settle
 from memloop.ledger.writing.batch import Batch
 from memloop.mirror import scopes
 from memloop.mirror.mirror import Mirror
@@ -235,7 +235,7 @@ class Change:
     def _write(self) -> None:
         written = self._batch.write(self.mirror.checksums())
         if written:
-            folder.add_attributes(self.workspace)
+            scaffold.add_attributes(self.workspace)
         self.mirror.commit(written)
         rewrite.carry_over(self.workspace)
 

@@ -9,7 +9,7 @@ from memloop.errors import MemloopError
 from memloop.ledger import folder
 from memloop.ledger.syntax import decoding, scan
 from memloop.ledger.syntax.items import Item
-from memloop.ledger.writing import rewrite
+from memloop.ledger.writing import rewrite, scaffold
 from memloop.workspace import Workspace
 
 
@@ -78,7 +78,7 @@ class Batch:
         lines: list[str] = []
         if not os.path.exists(path):
             os.makedirs(os.path.dirname(path), exist_ok=True)
-            lines, checksum = folder.template(name).decode().splitlines(), 0
+            lines, checksum = scaffold.template(name).decode().splitlines(), 0
         elif checksum is None and folder.kind_of(name) != "rows" and not any(item.multiline for item in added):
             lines = scan.closing(decoding.decode(files.read(path)))
         for item in added:
