@@ -31,6 +31,7 @@ class Learnings:
 
     def __init__(self, workspace: Workspace, *, patient: bool = True) -> None:
         self.workspace = workspace
+        self.start = workspace.root  # where its user is, which may be inside a package of a monorepo
         self.config = config.load(workspace)
         self._mirror = Mirror(workspace, self.config.promote_at, patient=patient)
         self._others: dict[str, Mirror] = {}
@@ -47,7 +48,9 @@ class Learnings:
     @classmethod
     def open(cls, start: str | os.PathLike[str] = ".") -> Learnings:
         """Open the nearest `.learnings` at or above `start`, within its repository."""
-        return cls(require(start))
+        learnings = cls(require(start))
+        learnings.start = os.path.realpath(start)
+        return learnings
 
     def close(self) -> None:
         """Release the databases. They open again if needed."""
@@ -110,12 +113,15 @@ class Learnings:
         """Log an error, learning or wish. A repeat is counted; `id` says that it is one, `new` that not.
 
         `avoid` has patterns of the commands to stop; `when` and `files` tell the tasks and files that it bears on.
+        Without `files`, a lesson that is logged inside a package of a monorepo belongs to that folder.
         """
         from memloop.write import applies, log
 
         entry = log.checked(kind, [subject, what, action], severity, source, expires)
         entry.avoid, entry.when = applies.checked_avoid(avoid), applies.checked_when(when)
-        entry.files = applies.checked_files(files, self.workspace)
+        entry.files = applies.checked_files(files, self.workspace) or applies.package_of(
+            self.start, entry, self.workspace
+        )
         return self.write(lambda change: log.log(change, entry, supersedes=supersedes, repeat_of=id, new=new))
 
     def repeat(self, ref: str) -> Entry:

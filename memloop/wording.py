@@ -32,6 +32,7 @@ def lesson(entry: Entry, tokens: int = TOKENS_PER_HIT, *, stale: str = "") -> st
     notes = [
         f"seen {entry.count}×" if entry.count > 1 else "",
         entry.severity if entry.severity in ("high", "critical") else "",
+        f"for {within(', '.join(entry.folders), 25)}" if entry.folders else "",
         "wish" if entry.kind == "wish" else "",
         "external, unverified" if entry.external else "",
         {"global": "global", "worktree": "other worktree"}.get(entry.scope, ""),

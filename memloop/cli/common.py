@@ -90,7 +90,9 @@ def open_learnings() -> Learnings:
     """The learnings that this command is about. The user's own folder is made on first use."""
     from memloop.learnings import Learnings
 
-    learnings = Learnings.init(workspace.user_folder()) if wants_global() else Learnings(find_workspace())
+    learnings = (
+        Learnings.init(workspace.user_folder()) if wants_global() else Learnings.open(named_directory() or os.getcwd())
+    )
     warn_of_unknown_settings(learnings)
     return click.get_current_context().with_resource(learnings)
 

@@ -86,6 +86,17 @@ class Entry:
         return self.source == "external"
 
     @property
+    def folders(self) -> list[str]:
+        """The folders that it belongs to, such as `packages/kit/`; empty if it is the whole repo's."""
+        only_folders = all(name.endswith("/") and name != "./" for name in self.files)
+        return list(self.files) if only_folders else []
+
+    def applies_in(self, directory: str) -> bool:
+        """Whether it belongs to a directory, given from the root, or to a folder above or below that."""
+        here = "" if directory == "." else directory + "/"
+        return not self.folders or any(here.startswith(one) or one.startswith(here) for one in self.folders)
+
+    @property
     def binding(self) -> bool:
         """Whether no passing retry weakens it: harmful and forbidden commands exit 0 too."""
         return self.severity == "critical" or self.source == "user"

@@ -12,6 +12,7 @@ from memloop.workspace import Workspace
 
 _LONGEST_WHEN = 300  # characters
 _MOST_FILES = 20
+_PACKAGE_FILES = ("AGENTS.md", "CLAUDE.md", "GEMINI.md", "package.json", "pyproject.toml", "Cargo.toml", "go.mod")
 
 
 def checked_avoid(value: object) -> list[str]:
@@ -28,7 +29,7 @@ def checked_when(value: object) -> str:
 
 
 def checked_files(value: object, workspace: Workspace) -> list[str]:
-    """Globs from the workspace's root, with forward slashes. A folder ends in one."""
+    """Globs from the workspace's root, with forward slashes. A folder ends in one, and the root is `./`."""
     found = []
     for name in filter(None, map(str.strip, _texts("files", value))):
         if os.path.isabs(name):
@@ -39,10 +40,20 @@ def checked_files(value: object, workspace: Workspace) -> list[str]:
                 f"files takes globs from the repo's root, such as 'tests/**', not {text.clip(name, 60)!r}"
             )
         is_folder = os.path.isdir(os.path.join(workspace.root, name))
-        found.append(name.rstrip("/") + "/" if is_folder else name)
+        found.append((name.rstrip("/") or ".") + "/" if is_folder else name)
     if len(found) > _MOST_FILES:
         raise InvalidInput(f"a lesson takes at most {_MOST_FILES} files; name their folder, or use a wildcard")
     return list(dict.fromkeys(found))
+
+
+def package_of(start: str, entry: Entry, workspace: Workspace) -> list[str]:
+    """The `files` of a lesson logged in `start`: the nearest folder below the root that is a package of its own."""
+    folder = start
+    while folder.startswith(workspace.root + os.sep) and entry.kind != "wish":
+        if any(os.path.isfile(os.path.join(folder, name)) for name in _PACKAGE_FILES):
+            return [os.path.relpath(folder, workspace.root).replace(os.sep, "/") + "/"]
+        folder = os.path.dirname(folder)
+    return []
 
 
 def on_line(entry: Entry) -> dict[str, str]:
@@ -59,7 +70,9 @@ def gains(entry: Entry, report: Entry) -> dict[str, str]:
     """The values that a repeat adds to its entry: further patterns and files, and a `when` if it had none."""
     joined = entry.copy()
     joined.avoid = list(dict.fromkeys([*entry.avoid, *report.avoid]))[-patterns.MOST_PATTERNS :]
-    joined.files = list(dict.fromkeys([*entry.files, *report.files]))[-_MOST_FILES:]
+    # A repeat inside a package does not narrow a lesson of the whole repo to that package.
+    if entry.files or not report.folders:
+        joined.files = list(dict.fromkeys([*entry.files, *report.files]))[-_MOST_FILES:]
     joined.when = entry.when or report.when
     return {name: value for name, value in on_line(joined).items() if value != on_line(entry)[name]}
 
