@@ -16,9 +16,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
 
-    from memloop.redact.secret_rules import Judge
-
 MARK = "[REDACTED]"
+_PASSES = 3  # taking one secret out can change how the text around it reads
 _NESTING = 2  # how deep a secret is looked for inside values that are none, as in `key="--token=…"`
 
 
@@ -48,6 +47,9 @@ def redact_all(texts: list[str]) -> list[str]:
     suspects |= holding((prefix for _, prefixes, _ in rules.TOKENS for prefix in prefixes.split()), joined)
     for _, cues, pattern, _ in rules.PLACES:
         suspects |= {at for at in holding(cues, lowered) if re.search(pattern, texts[at], re.ASCII)}
+    suspects |= holding(rules.PAIR_CUES, lowered) & holding(rules.NAME_CUES, lowered)
+    for cues, command, _, _ in rules.COMMANDS:
+        suspects |= {at for at in holding(cues, lowered) if _arguments_of(command, texts[at])}
     return [redact(text) if at in suspects else text for at, text in enumerate(texts)]
 
 
@@ -57,38 +59,62 @@ def secrets_in(text: str) -> list[str]:
 
 
 def _without_secrets(text: str) -> tuple[str, list[str]]:
-    kinds = []
-    for kind, pattern, judge in _rules_for(text):
-        pieces, done = [], 0
-        for start, end in _spans(re.compile(pattern, re.ASCII), judge, text, (0, len(text)), _NESTING):
-            pieces += [text[done:start], MARK]
-            done = end
-        if pieces:
-            kinds.append(kind)
-            text = "".join(pieces) + text[done:]
+    kinds: list[str] = []
+    for _ in range(_PASSES):
+        before = text
+        for kind, pattern, judge, command in _rules_for(text):
+            pieces, done = [], 0
+            for stretch in _arguments_of(command, text) if command else [(0, len(text))]:
+                for start, end in _spans(pattern, judge, text, stretch, _NESTING):
+                    pieces += [text[done:start], MARK]
+                    done = end
+            if pieces:
+                kinds.append(kind)
+                text = "".join(pieces) + text[done:]
+        if text == before:
+            break
     return text, list(dict.fromkeys(kinds))
 
 
-def _rules_for(text: str) -> Iterator[tuple[str, str, Judge]]:
-    """The rules whose cues are in `text`. Compiling all of them would take longer than a hook may."""
+def _rules_for(text: str) -> Iterator[tuple[str, str, str, str | None]]:
+    """Kind, pattern, judge and command, if any, of each rule whose cues are in `text`.
+
+    Compiling all the rules would take longer than a hook may.
+    """
     lowered = text.lower()
     if "private key" in lowered:
-        yield "private key", rules.PRIVATE_KEY, rules.always
+        yield "private key", rules.PRIVATE_KEY, "always", None
     for kind, prefixes, body in rules.TOKENS:
         if found := [*filter(text.__contains__, prefixes.split())]:
             present = "|".join(map(re.escape, found))
-            yield kind, f"{rules.WORD_START}(?P<secret>(?:{present})(?P<body>{body}))", rules.is_token
+            yield kind, f"{rules.WORD_START}(?P<secret>(?:{present})(?P<body>{body}))", "is_token", None
     for kind, cues, pattern, judge in rules.PLACES:
         if any(map(lowered.__contains__, cues)):
-            yield kind, pattern, judge
+            yield kind, pattern, judge, None
+    if any(map(lowered.__contains__, rules.PAIR_CUES)) and any(map(lowered.__contains__, rules.NAME_CUES)):
+        for pattern in rules.PAIRS:
+            yield "named secret", pattern, "is_paired_secret", None
+    for cues, command, flag, judge in rules.COMMANDS:
+        if any(map(lowered.__contains__, cues)):
+            yield "password argument", flag + rules.VALUE, judge, command
 
 
-def _spans(
-    pattern: re.Pattern[str], judge: Judge, text: str, within: tuple[int, int], depth: int
-) -> Iterator[tuple[int, int]]:
-    for match in pattern.finditer(text, *within):
-        span = match.span(rules.secret_group(match))
-        if judge(match):
+def _arguments_of(command: str, text: str) -> list[tuple[int, int]]:
+    """Where the arguments stand, for each use of `command` in `text`."""
+    uses = re.finditer(rf"(?<![\w-])(?:{command}){rules.ARGUMENTS}", text, re.ASCII)
+    return [use.span("arguments") for use in uses]
+
+
+def _spans(pattern: str, judge: str, text: str, within: tuple[int, int], depth: int) -> Iterator[tuple[int, int]]:
+    """Where the secrets stand that `pattern` finds `within` a stretch of `text`."""
+    # The value is the dearest part of a pattern to compile, and most texts lack what comes before it.
+    if not re.compile(pattern.partition(rules.VALUE)[0], re.ASCII).search(text, *within):
+        return
+    from memloop.redact import judges
+
+    for match in re.compile(pattern, re.ASCII).finditer(text, *within):
+        span = match.span(judges.secret_group(match))
+        if getattr(judges, judge)(match):
             yield span
         elif depth:
             yield from _spans(pattern, judge, text, span, depth - 1)

@@ -2,17 +2,10 @@
 
 Each pattern starts at a literal, and then matches or gives up within a bounded distance, which keeps the
 work linear. The group `secret` or `bare` is the part to take out; a judge has the last word on each match.
+A rule gives its judge by name, so that `judges` is imported only once something matches.
 """
 
 from __future__ import annotations
-
-import re
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    Judge = Callable[[re.Match[str]], bool]
 
 # The start of a word, which may also follow a written-out `\n`, a percent escape or a terminal escape.
 WORD_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2})|(?<=[\d\[][A-Za-z]))"
@@ -56,10 +49,12 @@ PRIVATE_KEY = (
 )
 
 _QUOTED = r"""(?P<quote>\\?["'`])(?P<secret>(?:(?!(?P=quote))(?:\\.|[^\n])){1,4000}+)(?P=quote)"""
-# An unquoted value runs to a space, a quote, CJK text, or a separator that the next `name=` follows.
-_BARE = r"""(?P<bare>(?:(?!["'`\\&;,])(?-i:[!-\u04ff])|[&;,](?![\w ]{1,40}=)(?=\w))++)"""
-_VALUE = rf"""(?:{_QUOTED}|(?:\\?["'])?{_BARE})"""
-_ARGUMENTS = r"(?:[^\n|;&]{0,200}? )??"
+# An unquoted value runs to a space, CJK text, a closing quote, a written-out `\n`, or a separator that ends it.
+_BARE = (
+    r"""(?P<bare>(?:(?!["'`\\&;,]|</\w+>)(?-i:[!-\u04ff])|(?<![(\[=])["'](?=\w)|\\(?![nrt"'\s])"""
+    r"""|[&;,](?![\w.-]{1,40}=|(?<=;)\w{1,20} \w{1,20}=|&?\s|["'`]|\\[nrt"]|$))++)"""
+)
+VALUE = rf"""(?!f["'])(?:[br]?{_QUOTED}|(?:\\?["'])?{_BARE})"""
 
 _PASSWORD = r"(?<!etc/)pass(?:word|wd|phrase)|(?<![a-z])(?:pass|pwd|pw)|密码|口令"
 _SECRET = r"secret(?:[_-]?key(?:_base)?)?|token|credentials?|(?:api|access|private)[_ -]?key|密钥|令牌"
@@ -67,225 +62,168 @@ _MAYBE_SECRET = r"key(?:-data)?|auth|sig|signature|session_?id|[_-]pat"
 # `DB_PASSWORD_PROD` is a password; `DB_PASSWORD_FILE` and `TOKEN_URL` only speak of one.
 _SUFFIX = r"(?-i:(?P<suffix>(?:_(?!FILE|PATH|DIR|UR[LI]|NAME|ID|TYPE|ENV|HEADER)[A-Z0-9]{1,12}){1,2})?)"
 _COLOUR = r"(?:\x1b\[[0-9;]{0,20}m){0,3}"
-_STAND_IN = (
-    r"\[REDACTED|\$[{(]|\$(?:env:)?(?:[A-Z_][A-Z0-9_]*|[a-z_]+)\W*$|%\w+%|%s$|%\(|<[^>]*(?:>|$)|\{|\W+$|"
-    r".*(?:\.\.\.|…|\*\*\*)\W*$|~/|\.\.?/|/[a-z]+(?:/|$)|/Users/|[A-Za-z]:[\\/]|"
-    r"(?i:your[_ -]|(?:x{3,}|true|false|null|none|nil|undefined|yes|no|on|off|str|string|bytes|required|"
-    r"optional|missing|empty|invalid|incorrect|wrong|expired|unset|redacted|include|omit|same-origin|read|"
-    r"write|inherit)\W*$)"
+_NAME = rf"(?P<name>(?P<password>{_PASSWORD})|{_SECRET}|(?P<maybe>{_MAYBE_SECRET})){_SUFFIX}"
+NAME_CUES = ("pass", "pw", "secret", "token", "credential", "key", "auth", "sig", "session", "_pat", "密", "令")
+
+# A name and its value in two fields, in either order: JSON, YAML, XML, or `--name … --value …`.
+_VALUE_FIELD = r"""(?:--|<|\\?["'])?(?:parameter)?value\\?["']?(?: {0,8}[:=>] {0,8}| )"""
+_NEXT_FIELD = r"""\\?["']?(?:</\w{1,8}>)?(?:[\s,]|\\n){0,40}+"""
+_OTHER_FIELD = r"""(?:--type |"?(?!name|key)\w{1,20}+"?: ?)(?:"[^"\n]{0,100}+"|\w{1,20}+)"""
+PAIR_CUES = ('value"', "value'", "value\\", "value:", "value=", "value =", "value>", "--value ")
+PAIRS = (
+    rf"""(?i){_NAME}{_NEXT_FIELD}(?:{_OTHER_FIELD}{_NEXT_FIELD}){{0,2}}?{_VALUE_FIELD}{VALUE}""",
+    rf"""(?i)(?:\{{|- )\s{{0,40}}+{_VALUE_FIELD}(?:{_QUOTED}|(?P<bare>\S{{1,100}}?)(?=,?\s))"""
+    rf"""(?={_NEXT_FIELD}["']?(?:name|key)\\?["']?: ?\\?["']?[\w./-]{{0,60}}?{_NAME}\b)""",
 )
-_EXPRESSION = r"[A-Za-z_][a-zA-Z_.]*[(\[]|(?:self|this|args|os|env|process|config|settings|req|request)\.\w"
-_WORD = r"[A-Za-z]?[a-z]{0,15}\d{0,2}|[A-Z]{1,12}|\d{1,8}[a-z]?"
 
+_STORES_A_SECRET = (
+    r"(?:(?:user-)?secrets? (?:set|put|create|versions add)|create secret|(?:create|update)-secret"
+    r"|put-secret-value|kv put)"
+)
+_STORE_CUES = ("secret set", "secret put", "secret create", "secrets ", "create secret", "-secret", "kv put")
+# What shows that a command takes a secret on its standard input.
+_READS_A_SECRET = (
+    r"(?:(?:/usr/bin/)?sudo(?: -[ugp] \S{1,40}| -\w{1,8}){0,4} (?:-[a-zA-Z]{0,3}S[a-z]{0,2}|--stdin)"
+    rf"|-{{1,2}}(?:pass\w{{0,6}}|token)[ -](?:stdin|fd)|--with-(?:token|api-key)|{_STORES_A_SECRET}|vercel env add"
+    r"|(?<!grep )(?:(?:ch|smb|ht|vnc)?passwd|kinit|su|cryptsetup))(?![\w-])"
+)
 
-def secret_group(match: re.Match[str]) -> str:
-    return "secret" if match["secret"] is not None else "bare"
+# The rest of a shell command, in which `COMMANDS` looks for arguments.
+ARGUMENTS = r"""(?P<arguments> (?:\\\r?\n|'[^'\n]*+'|"[^"\n]*+"|[^\n|;&`]|(?<! )[|;&](?![\s&|]))*+)"""
 
-
-def _value(match: re.Match[str]) -> str:
-    """As much of the matched value as it takes to judge it."""
-    return match[secret_group(match)][:200]
-
-
-def always(match: re.Match[str]) -> bool:
-    return True
-
-
-def is_token(match: re.Match[str]) -> bool:
-    """Tells `sk-` and a key from `sk-learn-compatible-estimators` or `npm_config_registry_url`."""
-    return not all(re.fullmatch(_WORD, word) for word in re.split(r"[_.-]", match["body"][:200]))
-
-
-def _is_literal(match: re.Match[str]) -> bool:
-    """Whether the value is spelt out, rather than a variable, a path or a stand-in."""
-    return not re.match(_STAND_IN, _value(match))
-
-
-def _looks_random(value: str, length: int) -> bool:
-    """Whether a word mixes digits or case as names and prose do not."""
-    if len(value) < length or " " in value:
-        return False
-    changes = len(re.findall(r"[a-z](?=[A-Z])|[A-Za-z]\W?(?=[0-9])|[0-9](?=[A-Za-z])", value))
-    return changes >= (1 if re.search(r"\d", value) else len(value) / 5) or value.isdigit()
-
-
-def _is_credential(match: re.Match[str]) -> bool:
-    return _is_literal(match) and _looks_random(_value(match), 6)
-
-
-def _is_no_prose(match: re.Match[str]) -> bool:
-    """In "pass --token to the CLI" and "Authorization: Bearer header", what follows is prose."""
-    prose = r"-.*|[A-Z_]+|(?:[a-z]{1,5}|option|header|argument|parameter|instead|because|without)\W*"
-    return _is_literal(match) and not (match.groupdict().get("quote") is None and re.fullmatch(prose, _value(match)))
-
-
-def _is_assigned_secret(match: re.Match[str]) -> bool:
-    """The surer the name and the syntax, the less the value must look like a secret."""
-    value, tight = _value(match), match["sign"] == "="
-    if not _is_literal(match) or _is_code(match):
-        return False
-    if match["suffix"]:
-        return match["name"].isupper() and _looks_random(value, 8) and not value.isdigit()
-    if match["maybe"]:
-        return _is_key(match)
-    if match["password"]:
-        return _is_password(match)
-    if tight and (match["name"].isupper() or _name_before(match).startswith("-")):
-        return not (value.isdigit() and len(value) < 8)
-    unspaced = " " not in value and len(value) >= (12 if tight or match["quote"] else 20)
-    return unspaced or _looks_random(value, 8)
-
-
-def _is_code(match: re.Match[str]) -> bool:
-    """Whether the value is an expression or a variable, as in `connect(password=db_password)`."""
-    value = _value(match)
-    if match["quote"]:
-        return False
-    in_code = value.endswith(")") or _after(match) == "," or match["sign"].startswith(" ")
-    variable = re.fullmatch(r"(?i)(?:[a-z]+[_.][a-z_.]+|[a-z]*(?:password|token|secret|key))\)*", value)
-    return bool(re.match(_EXPRESSION, value) or (in_code and variable))
-
-
-def _is_password(match: re.Match[str]) -> bool:
-    value = _value(match)
-    if match["name"].lower() in ("pass", "pwd", "pw") and not _name_before(match):
-        # Test runners print `PASS: TestLogin2` and `pass=12`.
-        return bool(match["quote"] or "=" in match["sign"]) and len(value) > 3 and not value.isdigit()
-    return bool(match["quote"]) or "=" in match["sign"] or _after(match) in "\r\n" or _looks_random(value, 6)
-
-
-def _is_key(match: re.Match[str]) -> bool:
-    """`key` also names cache keys and ids, which are made of words or are hashes."""
-    value = _value(match)
-    variable = match["name"] == "KEY" and match["sign"] == "="
-    if not _looks_random(value, 16 if variable else 20):
-        return False
-    if re.fullmatch(r"[0-9a-f-]+", value):
-        return match["name"] != "key" and (match["name"].isupper() or "-" not in value)
-    return bool(re.search(r"[A-Za-z0-9+/%]{16}", value)) and value not in (value.lower(), value.upper())
-
-
-def _name_before(match: re.Match[str]) -> str:
-    """The front of the name whose end was matched: `--db-` of `--db-password`."""
-    before = match.string[max(0, match.start() - 40) : match.start()]
-    return re.split(r"[^\w-]", before)[-1]
-
-
-def _after(match: re.Match[str]) -> str:
-    return match.string[match.end() : match.end() + 1]
-
+# Lower-case cues, a command, what stands before a secret among its arguments, and the judge.
+COMMANDS: tuple[tuple[tuple[str, ...], str, str, str], ...] = (
+    (("mysql", "mariadb", "7z "), r"(?:mysql|mariadb)[\w-]{0,10}|7z", r" -p(?!\d+:\d)", "is_literal"),
+    (
+        (" login ", "mongo", "sqlcmd"),
+        r"(?:docker|podman|az|oc|cf|registry) login|mongo(?:sh|dump|restore|import|export)?|sqlcmd",
+        " -[pP] ?",
+        "is_argument",
+    ),
+    (("smbclient ",), "smbclient", r""" -U ["']?[\w\\/.]{1,40}%""", "is_literal"),
+    (("<<<",), _READS_A_SECRET, "<<< ?", "is_literal"),
+    (("vault login ",), "vault login", "(?<=login) ", "is_credential"),
+    (("redis-cli",), "redis-cli", " -a ", "is_literal"),
+    (("ldap", "-password "), r"ldap[a-z]{3,6}|add-(?:generic|internet)-password", " -w ", "is_argument"),
+    (("zip -", "ssh-keygen"), r"(?:un)?zip|ssh-keygen", " -[NP] ", "is_argument"),
+    (
+        (*_STORE_CUES, "securestring"),
+        rf"{_STORES_A_SECRET}|put-parameter(?=.{{0,300}}SecureString)",
+        " (?:(?:--body|--value|--secret-string)[ =]|-b ?)",
+        "is_argument",
+    ),
+    (
+        (*_STORE_CUES, "config set"),
+        rf"{_STORES_A_SECRET}|config set(?=.{{0,200}} --secret)",
+        # `NAME=value`, or `set NAME value`.
+        r"""(?:(?: |--from-literal=)["']?\w[\w.-]{0,80}+=|(?<=set)(?: --secret)? [^\s=-][^\s=]{0,80}+ (?!-|[<>] ))""",
+        "is_credential",
+    ),
+)
 
 # Kind, lower-case cues, pattern, judge.
-PLACES: tuple[tuple[str, tuple[str, ...], str, Judge], ...] = (
+PLACES: tuple[tuple[str, tuple[str, ...], str, str], ...] = (
     (
         "private key",
         ("private-lines:",),
         r"Private-Lines: \d{1,3}\s{1,2}(?P<secret>[A-Za-z0-9+/=]{16,}(?:\r?\n[A-Za-z0-9+/=]++(?![-:]))*)",
-        always,
+        "always",
     ),
     (
         "JSON web token",
         ("eyj",),
         r"(?P<secret>eyJ[\w-]{8,}+(?:\.\.?[\w-]++){0,4})",
-        lambda match: match[0].count(".") >= 2,
+        "has_three_parts",
     ),
     (
         "password in a URL",
-        ("://",),
-        r"""://[^\s/:"'`]{0,100}+:(?!\d{1,5}[/?])"""
-        r"""(?P<secret>[^\s/"'`]{1,2000}|[^\s@:"'`]{1,200}+)@(?=[\w\[$<{/])""",
-        _is_literal,
+        ("@",),
+        # The password runs to the last `@` before a query, another URL, or a host with its path.
+        r"""://(?!git@|[A-Za-z]:/)[^\s/:"'`\[]{0,100}+:(?!(?:\d{2,5}|port|PORT)[/?])(?P<secret>"""
+        r"""(?:(?!://|\?[a-z_]{3,20}=|@[\w.-]{1,100}(?:\.[a-z]{2,12}|[.:]\d{1,5})[/?,])[^\s"`]){1,2000})"""
+        r"@(?=[\w\[$<{/])",
+        "is_literal",
     ),
-    ("token in a URL", ("://",), r"://(?P<secret>[\w-]{20,200}+)(?::[\w-]{0,20})?@", _is_credential),
+    ("token in a URL", ("@",), r"://(?P<secret>[\w-]{20,200}+)(?::[\w-]{0,20})?@", "is_credential"),
     (
         "webhook",
         ("hooks.slack.com/", "/api/webhooks/", "/bot/v2/hook/", "/webhookb2/"),
         r"(?:hooks\.slack\.com/[a-z]{1,12}|/api/webhooks/\d{8,24}|/bot/v2/hook|/webhookb2)"
         r"/(?P<secret>[\w/@-]{16,})",
-        always,
+        "always",
     ),
-    ("Telegram token", (":aa",), r"(?<=\d{8}):(?P<secret>AA[\w-]{30,})", always),
+    ("Telegram token", (":aa",), r"(?<=\d{8}):(?P<secret>AA[\w-]{30,})", "always"),
     (
         "authorization header",
         ("authorization",),
         r"""(?i)authorization\\?["']?\]? {0,3}[:=] {0,3}\\?["']?"""
         r"(?:(?P<scheme>bearer|basic|token|bot|apikey|negotiate|ntlm) {1,3})?+(?P<secret>[\w.~+/=:-]{4,})",
-        lambda match: _is_no_prose(match) if match["scheme"] else _is_credential(match),
+        "is_authorization",
     ),
-    ("bearer token", ("bearer ",), r"(?i)bearer {1,3}(?P<secret>[\w.~+/=-]{12,})", _is_credential),
+    ("bearer token", ("bearer ",), r"(?i)bearer {1,3}(?P<secret>[\w.~+/=-]{12,})", "is_credential"),
     (
         "cookie",
         ("cookie",),
         r"""(?i)cookie\\?["']?[: ] {0,3}\\?["']?[\w.-]{1,80}+="""
         r"""(?P<secret>[^\s;"'`\\]+(?:; ?[\w.-]{1,80}+=[^\s;"'`\\]*)*)""",
-        _is_literal,
-    ),
-    (
-        "password argument",
-        ("mysql", "mariadb"),
-        rf"(?<![\w-])(?:mysql|mariadb)[\w-]{{0,10}} {_ARGUMENTS}-p{_VALUE}",
-        lambda match: _is_literal(match) and not re.fullmatch(r"\d+:\d+", _value(match)),
-    ),
-    (
-        "password argument",
-        ("sshpass", " login ", "mongo", "sqlcmd", "redis-cli"),
-        r"(?<![\w-])(?:sshpass(?= -p)|(?:docker|podman|az|oc|registry) login|mongo(?:sh|dump|restore)|sqlcmd"
-        rf"|(?P<redis>redis-cli)) {_ARGUMENTS}-(?(redis)a|[pP]) ?{_VALUE}",
-        _is_literal,
+        "is_literal",
     ),
     (
         "password argument",
         ("curl",),
         r"\bcurl(?:\.exe)? (?:[^|;]{0,300}? )??(?:-[a-zA-Z]{0,4}u ?|--(?:proxy-)?user[ =])"
         r"""["']?[^\s:]{1,100}+:(?P<secret>[^\s"'`]+)""",
-        _is_literal,
+        "is_literal",
     ),
     (
         "password argument",
-        ("-pass", "-token", "-secret", "-key", "-apikey"),
-        r"(?<![\w-])--(?!no-|ask-)(?:[a-z]{1,20}-){0,3}"
-        rf"(?:pass(?:word|wd|phrase)?|token|secret|(?:api|access|secret)-?key) {_VALUE}",
-        _is_no_prose,
+        ("-pass", "-pw ", "-token", "-secret", "-key", "-apikey"),
+        r"(?<![\w-])(?:--(?!no-|ask-|with-)(?:[a-z]{1,20}-){0,3}|-(?=[Pp]))"
+        r"(?P<name>[Pp]assword|pass(?:wd|phrase)|(?<=[\w-]-)pass|pw|token|secret|(?:api|access|secret)-?key) " + VALUE,
+        "is_flag_value",
     ),
     (
         "password argument",
-        ("pass:", "storepass ", "keypass ", "authtoken ", "env "),
-        r"(?:-pass(?:in|out)? pass:|-(?:store|key)pass |_authToken |\bENV \w{0,40}(?:TOKEN|PASSWORD|SECRET|API_KEY) )"
-        + _VALUE,
-        _is_no_prose,
+        ("pass:", "storepass ", "keypass ", "sshpass ", "authtoken ", "env ", "securestring ", "htpasswd "),
+        r"(?:-pass(?:in|out)? pass:|-(?:store|key)pass |sshpass -p ?|_authToken |ConvertTo-SecureString (?:-String )?"
+        r"|\bENV \w{0,40}(?:TOKEN|PASSWORD|SECRET|API_KEY) |htpasswd -\w{0,3}b\w{0,3} (?:\S{1,200} ){1,2})" + VALUE,
+        "is_argument",
     ),
     (
-        "password argument",
-        ("--password-stdin",),
-        rf"\becho (?:-n )?{_VALUE} ?\|[^|;\n]{{0,200}}--password-stdin",
-        _is_literal,
+        "piped password",
+        (*_STORE_CUES, "sudo -", "stdin", "-fd ", "--with-", "env add", "passwd", "kinit", "su ", "cryptsetup"),
+        r"""\b(?:echo(?: -[ne]{1,2})?+|yes|printf(?: ["']?%s(?:\\n)?["']?)?+) """
+        rf"""(?:{_QUOTED}|(?P<bare>[^\s|]{{1,200}}+))"""
+        rf"""(?= {{0,8}}\\?\|(?:[^|;&\n]{{0,200}}?[ "'])??{_READS_A_SECRET})""",
+        "is_literal",
     ),
-    ("password in a URL", ("@tcp(",), r"(?<=\w):(?P<secret>[^\s:]{1,200}?)@tcp\(", _is_literal),
+    ("password in a URL", ("@tcp(",), r"(?<=\w):(?P<secret>[^\s:]{1,200}?)@tcp\(", "is_literal"),
     (
         "password in SQL",
         ("identified ", "password '"),
         r"(?:(?i:identified (?:with \w{1,40} )?by|(?:with|encrypted|login) password)|PASSWORD)"
         rf" (?='){_QUOTED}",
-        _is_literal,
+        "is_literal",
     ),
     (
         "secret in XML",
         ("password>", "secret>", "token>", "key>"),
         r"(?i)<[\w:-]{0,30}(?:password|secret|token|api_?key)>(?P<secret>[^<\n]{1,4000}+)</",
-        _is_literal,
+        "is_literal",
     ),
     (
         "assigned secret",
-        ("pass", "pw", "secret", "token", "credential", "key", "auth", "sig", "session", "_pat", "密", "令"),
-        rf"(?i)(?P<name>(?P<password>{_PASSWORD})|{_SECRET}|(?P<maybe>{_MAYBE_SECRET})){_SUFFIX}"
-        r"""(?:\\?["']\]?|\*\*)?(?P<sign>[ \t]{0,8}(?::=|=>|[:=：])(?![=:])[ \t]{0,8})""" + _COLOUR + _VALUE,
-        _is_assigned_secret,
+        NAME_CUES,
+        rf"""(?i){_NAME}(?:\\?["']\]?|\*\*|: \w{{3,9}}(?= = ["']))?"""
+        rf"(?P<sign>[ \t]{{0,8}}(?::=|=>|[:=：])(?![=:])[ \t]{{0,8}}){_COLOUR}{VALUE}",
+        "is_assigned_secret",
     ),
     (
         "secret in prose",
-        ("password ", "token ", "secret ", "key ", "密码", "密钥"),
-        r"(?i)(?:(?:password|token|secret|api key) (?:is|was) |password |api key:? |access_key |密[码钥][是为] ?)"
-        + _VALUE,
-        _is_credential,
+        ("password ", "token ", "secret ", "key ", 'password" ', 'key" ', 'password",', "password',", "密码", "密钥"),
+        r"(?i)(?:(?:password|passphrase|token|secret|api key) (?:is|was):? |password (?:to )?|api key:? "
+        r"""|密[码钥][是为] ?|\w[_.:](?:password|token|secret|(?:api|access|secret)_?key)(?:["'],?)? (?:to )?)"""
+        rf"(?!-|[A-Z_]{{1,40}}=[^=\s]){VALUE}",
+        "is_credential",
     ),
 )

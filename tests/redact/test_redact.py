@@ -213,7 +213,7 @@ def test_redacting_twice_changes_nothing_more(parts, separator):
 
 
 @pytest.mark.parametrize(
-    "unit", ["key=", 'token="', "://a:", "eyJ", "sk-a-", "curl ", "mysql ", f"-----BEGIN {KEY}-----"]
+    "unit", ["key=", 'token="', "://a:@", "eyJ", "sk-a-", "curl ", "mysql ", "{value:key", f"-----BEGIN {KEY}-----"]
 )
 def test_a_secret_is_found_after_a_flood_of_near_misses(unit):
     secret = made_up(MIXED, 36)
