@@ -2,15 +2,25 @@
 
 from memloop.version import __version__ as __version__
 
-__all__ = ["Experience", "ExperienceStore", "ExperienceType", "FactStore", "Learnings", "MemloopError"]
+__all__ = [
+    "Experience",
+    "ExperienceStore",
+    "ExperienceType",
+    "FactStore",
+    "Learnings",
+    "MemloopError",
+    "MemoryConnector",
+    "MemoryQuotaExceededError",
+]
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from memloop.errors import MemloopError
     from memloop.facts.fact_store import FactStore
     from memloop.learnings import Learnings
+    from memloop.store.connector import MemoryConnector
     from memloop.store.experience import Experience, ExperienceType
-    from memloop.store.experience_store import ExperienceStore
+    from memloop.store.experience_store import ExperienceStore, MemoryQuotaExceededError
 
 _HOMES = {
     "Experience": "store.experience",
@@ -19,6 +29,8 @@ _HOMES = {
     "FactStore": "facts.fact_store",
     "Learnings": "learnings",
     "MemloopError": "errors",
+    "MemoryConnector": "store.connector",
+    "MemoryQuotaExceededError": "store.experience_store",
 }
 
 

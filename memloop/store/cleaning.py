@@ -62,13 +62,13 @@ def _value(value: Any, key: str, keep_code: bool, depth: int) -> Any:
 
 @lru_cache(maxsize=256)
 def _may_name_secret(key: str) -> bool:
-    """Asked once for each key, since redaction is most of the cost of storing."""
+    """True for a key such as `password`. Cached, since redaction is most of the cost of storing."""
     return bool(redact.secrets_in(f'{key}: "{"aB3" * 10}"'))
 
 
 @lru_cache(maxsize=256)
 def _label(name: str) -> str:
-    """A key or a tag. The same few come with every experience."""
+    """A key or a tag, redacted. Cached, since the same few come with every experience."""
     return redact.redact(name)
 
 

@@ -18,8 +18,8 @@ class Newer(MemloopError):
     """A later memloop wrote this database."""
 
 
-def connect(path: str, wait: float = 5.0) -> sqlite3.Connection:
-    """An autocommit connection to a store, which is created or brought up to date if need be."""
+def connect(path: str, wait: float = 5.0, *, threads: bool = False) -> sqlite3.Connection:
+    """An autocommit connection to a store, created or migrated if need be. With `threads`, the caller locks."""
     if sqlite3.sqlite_version_info < OLDEST_SQLITE:
         raise MemloopError(
             f"this Python has SQLite {sqlite3.sqlite_version} and memloop needs 3.31; use a newer Python"
@@ -27,7 +27,7 @@ def connect(path: str, wait: float = 5.0) -> sqlite3.Connection:
     if path != ":memory:" and not os.path.exists(path):
         # SQLite would let everyone read it, and gives the WAL the permissions of this file.
         files.append(path, b"", private=True)
-    db = sqlite3.connect(path, timeout=wait, isolation_level=None)
+    db = sqlite3.connect(path, timeout=wait, isolation_level=None, check_same_thread=not threads)
     try:
         _prepare(db, path, wait)
     except BaseException:

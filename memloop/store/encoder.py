@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping, Sequence
 from functools import cache, lru_cache
+from typing import Any
 
 import numpy as np
 import onnxruntime
@@ -12,11 +14,6 @@ import tokenizers
 from memloop.errors import MemloopError
 from memloop.match.words import tokens, vocabulary
 from memloop.text import inert
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Mapping, Sequence
-    from typing import Any
 
 _LONGEST = 128  # tokens, which is what such models are trained on
 _ENGLISH_VOCABULARY = 60_000  # multilingual models have 100,000 tokens or more

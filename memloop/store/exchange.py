@@ -114,7 +114,7 @@ def merge(store: ExperienceStore, experiences: Iterable[Experience]) -> int:
 
 
 def _is_news(theirs: Experience, ours: Experience | None) -> bool:
-    """Ours stands, unless it mirrors an entry that has changed, or theirs is its pattern seen more often."""
+    """True if we lack it, if it mirrors an entry that has changed, or if it is a pattern seen more often."""
     if ours is None:
         return True
     if rows.MIRRORED in ours.tags:

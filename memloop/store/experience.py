@@ -6,6 +6,7 @@ import itertools
 import os
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
@@ -16,6 +17,7 @@ from memloop.errors import InvalidInput
 from memloop.store import rows
 
 _LIMITS = {"context": rows.MAX_CONTEXT, "outcome": rows.MAX_OUTCOME}
+_EARLIEST_TIME = 86_400  # Windows cannot convert a time on the first day of 1970.
 # Ids count up from a random start, since thousands of random ones in one second would collide.
 _serials = itertools.count(int.from_bytes(os.urandom(3)))
 
@@ -36,10 +38,10 @@ def now() -> datetime:
 class Experience:
     """What happened (`context`), what came of it (`outcome`), and how sure the agent is, from 0 to 1."""
 
-    experience_type: ExperienceType
-    context: str
-    outcome: str
-    confidence: float
+    experience_type: ExperienceType = ExperienceType.INSIGHT
+    context: str = ""
+    outcome: str = ""
+    confidence: float = 0.5
     timestamp: datetime = field(default_factory=now)
     experience_id: str = ""
     metadata: dict[str, Any] = field(default_factory=dict)
@@ -50,7 +52,10 @@ class Experience:
         self.context = _checked_text(self.context, "context")
         self.outcome = _checked_text(self.outcome, "outcome")
         self.confidence = _checked_confidence(self.confidence)
-        self.timestamp = _checked_time(self.timestamp)
+        # amplihack-memory-lib takes None for each default.
+        self.timestamp = now() if self.timestamp is None else _checked_time(self.timestamp)
+        self.metadata = {} if self.metadata is None else self.metadata
+        self.tags = [] if self.tags is None else self.tags
         if not isinstance(self.metadata, dict):
             raise InvalidInput(f"metadata must be a JSON object, not {_shown(self.metadata)}")
         if not isinstance(self.tags, list) or not all(isinstance(tag, str) for tag in self.tags):
@@ -61,6 +66,9 @@ class Experience:
         if not isinstance(self.experience_id, str) or not self.experience_id.isprintable():
             raise InvalidInput(f"experience_id must be one line of text, not {_shown(self.experience_id)}")
 
+    def __hash__(self) -> int:
+        return hash(self.experience_id)
+
     def to_dict(self) -> dict[str, Any]:
         """The JSON shape. A text too long for other readers is clipped, and whole in the metadata."""
         texts = {name: rows.fit(getattr(self, name), length) for name, length in _LIMITS.items()}
@@ -70,7 +78,9 @@ class Experience:
             "experience_type": self.experience_type.value,
             **texts,
             "confidence": self.confidence,
-            "timestamp": self.timestamp.astimezone().isoformat(),
+            # Apart, since amplihack-memory-lib cannot rank a time that has a zone.
+            "timestamp": self.timestamp.isoformat(),
+            "utc_offset": f"{self.timestamp.astimezone():%z}",
             "metadata": self.metadata | whole,
             "tags": self.tags,
         }
@@ -84,6 +94,8 @@ class Experience:
         for name in ("experience_type", "context", "outcome", "confidence"):
             if name not in fields:
                 raise InvalidInput(f"{name} is missing")
+        with suppress(KeyError, TypeError, ValueError):
+            fields["timestamp"] = datetime.fromisoformat(fields["timestamp"] + data["utc_offset"])
         if isinstance(fields.get("metadata"), dict):
             metadata = fields["metadata"] = dict(fields["metadata"])
             for name, length in _LIMITS.items():
@@ -123,7 +135,7 @@ def _checked_time(value: Any) -> datetime:
     try:
         moment = datetime.fromisoformat(value.strip()) if isinstance(value, str) else value
         seconds = moment.timestamp() if isinstance(moment, datetime) else moment
-        if seconds >= 0 and (local := datetime.fromtimestamp(seconds)).astimezone():
+        if seconds >= 0 and (local := datetime.fromtimestamp(max(seconds, _EARLIEST_TIME))).astimezone():
             return local
     except (TypeError, ValueError, OverflowError, OSError):
         pass

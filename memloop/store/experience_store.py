@@ -6,11 +6,12 @@ import os
 import re
 from collections.abc import Iterable
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
-from memloop import files
+from memloop import files, text
 from memloop.errors import InvalidInput, MemloopError
-from memloop.store import cleaning, database, patterns, retention
+from memloop.store import cleaning, database, patterns, retention, search
 from memloop.store.experience import Experience, ExperienceType, checked_type
 from memloop.store.table import Table, explained
 
@@ -44,10 +45,15 @@ def locate(agent_name: str, storage_path: str | os.PathLike[str] | None = None) 
     return os.path.abspath(os.path.join(folder, database.FILE))
 
 
+class MemoryQuotaExceededError(MemloopError):
+    """`add` found the store larger than its `max_memory_mb`."""
+
+
 class ExperienceStore:
-    """The experiences of one agent, in `storage_path/experiences.db`. Each thread opens its own.
+    """The experiences of one agent, in `storage_path/experiences.db`.
 
     The `pattern_threshold`-th like experience makes a pattern; with None, none is ever made.
+    The arguments after it are amplihack-memory-lib's, and bear on `add` alone.
     """
 
     def __init__(
@@ -56,18 +62,46 @@ class ExperienceStore:
         storage_path: str | os.PathLike[str] | None = None,
         *,
         pattern_threshold: int | None = 3,
+        auto_compress: bool = True,
+        max_age_days: float | None = None,
+        max_experiences: int | None = None,
+        max_memory_mb: float = 100,
+        backend: str = "sqlite",
     ) -> None:
         if pattern_threshold is not None and pattern_threshold < 1:
             raise InvalidInput(f"pattern_threshold is {pattern_threshold}; use 1 or more, or None for never")
+        if max_memory_mb <= 0 or (max_age_days or 0) < 0 or (max_experiences or 0) < 0:
+            raise InvalidInput("max_memory_mb must be above 0, and max_age_days and max_experiences 0 or more")
+        if backend != "sqlite":
+            raise InvalidInput(f"memloop has no backend {backend!r}; use 'sqlite'")
         self.agent_name = agent_name
+        self.auto_compress, self.max_memory_mb = auto_compress, max_memory_mb
+        self.max_age_days, self.max_experiences = max_age_days, max_experiences
         self.pattern_threshold = pattern_threshold
         self.path = locate(agent_name, storage_path)
+        self.db_path, self.storage_path = Path(self.path), Path(self.path).parent
         try:
-            os.makedirs(os.path.dirname(self.path), mode=0o700, exist_ok=True)
+            self.storage_path.mkdir(mode=0o700, parents=True, exist_ok=True)
         except OSError as error:
-            raise files.failure("create", os.path.dirname(self.path), error) from error
+            raise files.failure("create", str(self.storage_path), error) from error
         with explained(self.path):
-            self.table = Table(database.connect(self.path, wait=30.0), self.path, agent_name)
+            self.table = Table(database.connect(self.path, wait=30.0, threads=True), self.path, agent_name)
+
+    @property
+    def connector(self) -> ExperienceStore:
+        """The store itself, which has the methods that amplihack-memory-lib keeps on a second object."""
+        return self
+
+    def add(self, experience: Experience) -> str:
+        """Store an experience without making a pattern, then apply the store's own limits. Returns the id."""
+        if self.table.size() > self.max_memory_mb * 2**20:
+            raise MemoryQuotaExceededError(f"{self.path} is over {self.max_memory_mb} MB; prune it or raise the limit")
+        (experience_id,) = self._store([experience], pattern_threshold=None)
+        self._cleanup()
+        return experience_id
+
+    def _cleanup(self) -> None:
+        retention.trim(self.table, self.max_age_days, self.max_experiences, compress=self.auto_compress)
 
     def store_experience(self, experience: Experience) -> str:
         """Store an experience, without its secrets and code, in place of any with its id. Returns the id."""
@@ -75,11 +109,14 @@ class ExperienceStore:
 
     def store_experiences(self, experiences: Iterable[Experience]) -> list[str]:
         """Store many at once: all of them, or none."""
+        return self._store(experiences, self.pattern_threshold)
+
+    def _store(self, experiences: Iterable[Experience], pattern_threshold: int | None) -> list[str]:
         cleaned = [cleaning.clean(experience) for experience in experiences]
         with self.table.writing():
             stored = [replace(one, experience_id=self.table.own_id(one.experience_id)) for one in cleaned]
             self.table.put(stored)
-            patterns.learn(self.table, stored, self.pattern_threshold, fresh=True)
+            patterns.learn(self.table, stored, pattern_threshold, fresh=True)
         return [experience.experience_id for experience in stored]
 
     def retrieve_experiences(
@@ -89,15 +126,30 @@ class ExperienceStore:
         limit: int | None = None,
     ) -> list[Experience]:
         """Experiences, newest first."""
-        condition = "confidence >= :least" + (" AND experience_type = :type" if experience_type else "")
-        wanted = experience_type and checked_type(experience_type).value
-        return self.table.select(condition, limit, least=min_confidence, type=wanted)
+        return self._select("1", experience_type, min_confidence, limit)
+
+    def search(
+        self, query: str, experience_type: ExperienceType | None = None, min_confidence: float = 0.0, limit: int = 10
+    ) -> list[Experience]:
+        """The experiences that have every word of `query`, or match it as an FTS5 query, newest first."""
+        query = text.inert(query or "").strip()
+        if not query:
+            return self._select("1", experience_type, min_confidence, limit or None)
+        with self.table.lock, explained(self.path):
+            words = search.full_text_query(self.table.db, query)
+        matching = "rowid IN (SELECT rowid FROM experiences_fts WHERE experiences_fts MATCH :words)"
+        return self._select(matching, experience_type, min_confidence, limit, words=words)
+
+    def _select(
+        self, condition: str, of_type: ExperienceType | None, least: float, limit: int | None, **values: str
+    ) -> list[Experience]:
+        wanted = checked_type(of_type).value if of_type else None
+        condition += " AND confidence >= :least AND (:type IS NULL OR experience_type = :type)"
+        return self.table.select(condition, limit, least=least, type=wanted, **values)
 
     def retrieve_relevant(self, current_context: str, top_k: int = 10, min_similarity: float = 0.7) -> list[Experience]:
         """The experiences that are most like `current_context`, best first."""
-        from memloop.store import search
-
-        with explained(self.path):
+        with self.table.lock, explained(self.path):
             found = search.relevant(self.table.db, self.agent_name, current_context, top_k, min_similarity)
         return [experience for experience_id, _ in found if (experience := self.table.get(experience_id))]
 
@@ -133,7 +185,7 @@ class ExperienceStore:
         delete_strategy: str = "oldest_first",
         min_confidence_to_apply: float = 0.7,
     ) -> retention.Pruned:
-        """Compress and drop experiences until the store is within these limits. None lifts a limit.
+        """Drop experiences until the store is within these limits. None lifts a limit.
 
         Patterns with `min_confidence_to_apply` are in use and stay, as do feedback and mirrored entries.
         """

@@ -71,7 +71,7 @@ def learn(table: Table, experiences: Iterable[Experience], threshold: int | None
         if rows.MIRRORED not in experience.tags:
             kind, role = kind_of(experience), _role(experience)
             new = _link(table, experience, kind, role)
-            added[kind] += 1 if new and fresh and role == "evidence" else 0
+            added[kind] += 1 if new and fresh and role == "evidence" else 0  # At 0, the kind is still updated.
     for kind, count in added.items():
         _update(table, kind, count, threshold)
 

@@ -1,4 +1,4 @@
-"""Keeping a store small: drop by age and number, compress old detail, then drop by size."""
+"""Keeping a store small: drop experiences by age, by number and by size."""
 
 from __future__ import annotations
 
@@ -6,8 +6,8 @@ import time
 from dataclasses import dataclass
 
 from memloop.errors import InvalidInput
-from memloop.store import compression, patterns, rows
-from memloop.store.table import Table
+from memloop.store import patterns, rows
+from memloop.store.table import PACKED, Table, read_metadata
 
 STRATEGIES = {
     "oldest_first": "timestamp, rowid",
@@ -15,7 +15,8 @@ STRATEGIES = {
 }
 _DAY = 86400
 _MB = 1024 * 1024
-_NOT_MIRRORED = f"""NOT instr(coalesce(tags, ''), '"{rows.MIRRORED}"')"""
+# Feedback stays, since without it a finding that was judged wrong would come back.
+_MAY_GO = f"""NOT instr(coalesce(tags, ''), '"{rows.MIRRORED}"') AND experience_id NOT IN ({patterns.FEEDBACK})"""
 
 
 @dataclass(frozen=True)
@@ -49,25 +50,41 @@ class Pruned:
 def enforce(table: Table, policy: Policy) -> Pruned:
     with table.writing():
         deleted = _drop_old(table, policy) + _drop_surplus(table, policy)
-        compressed = _compress(table, policy)
+        compressed = _mark_old(table, policy.compress_after_days)
+        _unpack(table)
         uncached = _drop_caches(table, policy)
-    if deleted or compressed or uncached or _too_large(table, policy):
+    if deleted or uncached or _too_large(table, policy):
         table.scrub()
     deleted += _shrink(table, policy)
     return Pruned(compressed, deleted, _too_large(table, policy) or _surplus(table, policy) > 0)
 
 
-def _droppable(table: Table, policy: Policy, before: float = float("inf")) -> list[tuple[str, int]]:
-    """Id and text length of the rows that may go, in the order in which they should.
+def trim(table: Table, max_age_days: float | None, max_experiences: int | None, *, compress: bool) -> None:
+    """amplihack-memory-lib's retention: drop what is too old, and all but the newest and the patterns from 0.8."""
+    with table.writing():
+        _mark_old(table, 30 if compress else None)
+        if not max_age_days and not max_experiences:
+            return
+        doomed = table.query(
+            f"""SELECT experience_id FROM experiences WHERE +agent_name = :agent AND {_MAY_GO} AND (
+                timestamp < :before OR NOT (experience_type = 'pattern' AND confidence >= 0.8) AND rowid IN (
+                    SELECT rowid FROM experiences WHERE agent_name = :agent AND :most
+                    ORDER BY timestamp DESC, rowid DESC LIMIT -1 OFFSET :most))""",
+            before=time.time() - max_age_days * _DAY if max_age_days else None,
+            most=max_experiences or 0,
+        )
+        deleted = patterns.forget(table, (experience_id for (experience_id,) in doomed))
+    if deleted:
+        table.scrub()
 
-    Feedback stays, since without it a finding that was judged wrong would come back.
-    """
+
+def _droppable(table: Table, policy: Policy, before: float = float("inf")) -> list[tuple[str, int]]:
+    """Id and text length of the rows that may go, in the order in which they should."""
     return table.query(
         f"""SELECT experience_id, length(context) + length(outcome) + coalesce(length(metadata), 0)
         FROM experiences WHERE +agent_name = :agent AND timestamp < :before
         AND NOT (experience_type = 'pattern' AND confidence >= :in_use)
-        AND {_NOT_MIRRORED} AND experience_id NOT IN ({patterns.FEEDBACK})
-        ORDER BY {STRATEGIES[policy.delete_strategy]}""",
+        AND {_MAY_GO} ORDER BY {STRATEGIES[policy.delete_strategy]}""",
         before=before,
         in_use=policy.min_confidence_to_apply,
     )
@@ -95,18 +112,20 @@ def _drop_surplus(table: Table, policy: Policy) -> int:
     return patterns.forget(table, dict(_droppable(table, policy)[:surplus])) if surplus > 0 else 0
 
 
-def _compress(table: Table, policy: Policy) -> int:
-    """Pack the metadata of old rows, where that makes it shorter."""
-    if policy.compress_after_days is None:
+def _mark_old(table: Table, days: float | None) -> int:
+    """Set `compressed` on old rows, as amplihack-memory-lib does. It could not read them if they were packed."""
+    if days is None:
         return 0
-    old = table.query(
-        f"""SELECT rowid, metadata FROM experiences WHERE +agent_name = :agent AND timestamp < :before
-        AND experience_type <> 'pattern' AND typeof(metadata) = 'text' AND {_NOT_MIRRORED}""",
-        before=time.time() - policy.compress_after_days * _DAY,
-    )
-    shorter = [(packed, rowid) for rowid, metadata in old if (packed := compression.pack(metadata))]
-    table.db.executemany("UPDATE experiences SET metadata = ?, compressed = 1 WHERE rowid = ?", shorter)
-    return len(shorter)
+    mark = "UPDATE experiences SET compressed = 1 WHERE +agent_name = ? AND timestamp < ? AND compressed IS NOT 1"
+    return table.db.execute(mark, (table.agent_name, time.time() - days * _DAY)).rowcount
+
+
+def _unpack(table: Table) -> None:
+    """Make the metadata that memloop 0.1 packed readable for other tools."""
+    select = "SELECT rowid, metadata FROM experiences WHERE agent_name = :agent AND compressed AND metadata LIKE :start"
+    packed = table.query(select, start=f'{{"{PACKED}"%')
+    plain = [(rows.to_json(read_metadata(metadata)), rowid) for rowid, metadata in packed]
+    table.db.executemany("UPDATE experiences SET metadata = ? WHERE rowid = ?", plain)
 
 
 def _too_large(table: Table, policy: Policy) -> bool:
@@ -114,7 +133,7 @@ def _too_large(table: Table, policy: Policy) -> bool:
 
 
 def _drop_caches(table: Table, policy: Policy) -> bool:
-    """Caches can be made again, so in a full store they get half the room: the latest targets' stay."""
+    """In a full store, cut the caches to half its limit, keeping the latest targets'. True if any went."""
     if not _too_large(table, policy):
         return False
     room = (policy.max_size_mb or 0) * _MB / 2

@@ -44,6 +44,19 @@ def relevant(
     return sorted(fit, key=lambda pair: -pair[1])[:top_k]
 
 
+def full_text_query(db: sqlite3.Connection, query: str) -> str:
+    """`query` itself if it is in FTS5's syntax, and else a query for all of its words."""
+    try:
+        db.execute("SELECT 1 FROM experiences_fts WHERE experiences_fts MATCH ? LIMIT 1", (query,)).fetchall()
+    except sqlite3.OperationalError:
+        return " ".join(map(_phrase, query.split()))
+    return query
+
+
+def _phrase(word: str) -> str:
+    return '"' + word.replace('"', '""') + '"'
+
+
 def _by_keywords(query: Query, document: scoring.Document, rarity: dict[str, float]) -> float:
     """High for strong evidence, and also for a short query of which everything is there."""
     evidence = scoring.evidence(query, document, rarity)
@@ -53,7 +66,7 @@ def _by_keywords(query: Query, document: scoring.Document, rarity: dict[str, flo
 
 
 def _by_meaning(cosine: float) -> float:
-    """Nothing up to the cosine that unrelated sentences have."""
+    """A cosine as a similarity. It is 0 up to 0.15, which unrelated sentences reach."""
     return 1 - math.pow(0.3, max(0.0, cosine - 0.15) / (_FAIR_COSINE - 0.15))
 
 
@@ -66,11 +79,10 @@ def _sharing_words(db: sqlite3.Connection, agent_name: str, query: Query, limit:
     if len(found) < limit:
         return found
     spaced = [word for word in query.text.split()[:_MOST_WORDS] if tokens.terms(word) and word.isprintable()]
-    phrases = [word.replace('"', '""') for word in (*spaced, *query.terms()[:_MOST_WORDS])]
     found |= db.execute(
         f"{select} JOIN experiences_fts ON experiences_fts.rowid = experiences.rowid"
         f" WHERE experiences_fts MATCH :words AND {_SEARCHABLE} ORDER BY rank LIMIT :limit",
-        values | {"words": " OR ".join(f'"{phrase}"' for phrase in phrases)},
+        values | {"words": " OR ".join(map(_phrase, [*spaced, *query.terms()[:_MOST_WORDS]]))},
     )
     pairs = {f"pair{at}": term for at, term in enumerate(query.weights) if tokens.unspaced(term) and at < _MOST_WORDS}
     if pairs:

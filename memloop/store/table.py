@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+import base64
 import json
 import sqlite3
+import threading
 import time
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from memloop import text
+from memloop import files, text
 from memloop.errors import Busy, InvalidInput, MemloopError
-from memloop.store import compression, database, rows
+from memloop.store import database, rows
 from memloop.store.experience import Experience, ExperienceType, checked_type
 
-_LATEST_TIME = 253_370_764_800  # The year 9999, past which Python has no dates.
+PACKED = "zlib_base85"  # The only key of metadata that memloop 0.1 compressed.
+_LATEST_TIME = 32_503_680_000  # The year 3000, past which Windows has no dates.
 _TYPES = {member.value for member in ExperienceType}
 
 
@@ -23,17 +27,18 @@ class Table:
 
     def __init__(self, db: sqlite3.Connection, path: str, agent_name: str) -> None:
         self.db, self.path, self.agent_name = db, path, agent_name
+        self.lock = threading.RLock()
         db.text_factory = lambda data: text.legible(data.decode("utf-8", "surrogateescape"))
 
     @contextmanager
     def writing(self) -> Iterator[None]:
         """One transaction, however many are opened inside it."""
-        with explained(self.path), database.transaction(self.db):
+        with self.lock, explained(self.path), database.transaction(self.db):
             yield
 
     def query(self, sql: str, **values: object) -> list[Any]:
         """The rows of a statement, in which `:agent` is the agent's name."""
-        with explained(self.path):
+        with self.lock, explained(self.path):
             return self.db.execute(sql, {"agent": self.agent_name, **values}).fetchall()
 
     def select(self, condition: str = "1", limit: int | None = None, **values: object) -> list[Experience]:
@@ -72,7 +77,7 @@ class Table:
         return int((pages - free) * each)
 
     def own_id(self, experience_id: str) -> str:
-        """The id itself, unless another agent in this file had it first: then one derived from it."""
+        """The id to store a row under: this one, or one derived from it if another agent in the file has it."""
         derived = rows.derived_id(experience_id[4:12], experience_id + self.agent_name)
         taken = self.query(
             "SELECT 1 FROM experiences WHERE experience_id IN (:id, :derived) "
@@ -107,7 +112,7 @@ class Table:
             return rows.remove(self.db, self.agent_name, ids)
 
     def scrub(self) -> None:
-        with explained(self.path):
+        with self.lock, explained(self.path):
             database.scrub(self.db)
 
 
@@ -152,10 +157,23 @@ def from_row(
             "outcome": rows.fit(str(outcome), text.MAX_TEXT),
             "confidence": _bounded(confidence, 1),
             "timestamp": _bounded(timestamp, _LATEST_TIME),
-            "metadata": compression.unpack(metadata),
+            "metadata": read_metadata(metadata),
             "tags": _tags(tags),
         }
     )
+
+
+def read_metadata(column: object) -> dict[str, Any]:
+    """A `metadata` column as a dict. What another tool left unreadable is kept as text."""
+    try:
+        # Python writes NaN into JSON by default, and strict readers refuse it.
+        found = json.loads(str(column or "{}"), parse_constant=str)
+        if isinstance(found, dict) and list(found) == [PACKED]:
+            unpacked = zlib.decompressobj().decompress(base64.b85decode(found[PACKED]), files.MAX_FILE)
+            found = json.loads(unpacked, parse_constant=str)
+    except (ValueError, TypeError, RecursionError, zlib.error):
+        found = None
+    return found if isinstance(found, dict) else {"unreadable": str(column)}
 
 
 def _bounded(value: object, most: float) -> float:
