@@ -1,6 +1,6 @@
 """Agents with a memory. These names are all that an agent's definition needs."""
 
-from memloop.agents.catalog import load
+from memloop.agents.catalog import create_agent, load
 from memloop.agents.checker import FunctionChecker
 from memloop.agents.command import CommandChecker
 from memloop.agents.finding import Finding
@@ -17,5 +17,6 @@ __all__ = [
     "MemoryConfig",
     "Report",
     "Source",
+    "create_agent",
     "load",
 ]

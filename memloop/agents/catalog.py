@@ -1,4 +1,4 @@
-"""The agents there are: four that come with memloop, and those in a project's `agents/` folder."""
+"""The agents there are: five that come with memloop, and those in a project's `agents/` folder."""
 
 from __future__ import annotations
 
@@ -23,18 +23,11 @@ FOLDER = "agents"
 DEFINITION = "agent.py"
 # Name -> its module in `builtin`, its checker and its objective.
 BUILT_IN = {
-    "documentation-analyzer": (
-        "documentation",
-        "DocumentationChecker",
-        "Find broken links and unclear pages",
-    ),
-    "code-pattern-recognizer": (
-        "code_patterns",
-        "CodePatternChecker",
-        "Find repeated code and error handling",
-    ),
+    "documentation-analyzer": ("documentation", "DocumentationChecker", "Find broken links and unclear pages"),
+    "code-pattern-recognizer": ("code_patterns", "CodePatternChecker", "Find repeated code and error handling"),
     "bug-predictor": ("bugs", "BugChecker", "Rank files by their risk of needing a fix"),
     "performance-optimizer": ("performance", "PerformanceChecker", "Find N+1 queries and needless work"),
+    "test-coverage-analyzer": ("untested", "CoverageChecker", "Rank the functions that no test runs"),
 }
 
 
@@ -78,6 +71,12 @@ def load(agent: str | os.PathLike[str]) -> Agent:
             f"there is no agent {name!r}; use one of {', '.join(folders)}, or make one with `memloop agent generate`"
         )
     return _defined_in(os.path.abspath(folder))
+
+
+def create_agent(name: str | os.PathLike[str], enable_memory: bool | None = None) -> Agent:
+    """Like `load`, with the agent's memory switched on or off. None leaves that to its settings."""
+    agent = load(name)
+    return agent if enable_memory is None else replace(agent, config=replace(agent.config, enabled=enable_memory))
 
 
 def _built_in(name: str) -> Agent:

@@ -35,14 +35,15 @@ class Survey:
     """Everything that a conclusion may draw on, and what it hands back beside its findings."""
 
     target: Target
-    settings: str
     facts: dict[str, Any]
     memo: dict[str, Any]
-    """JSON that is kept until the next run on this target. Replace its values, never change them in place."""
-    recall: Callable[[str], list[Experience]]
-    """The stored experiences that carry a tag."""
-    experiences: list[Experience] = field(default_factory=list)
-    remarks: list[str] = field(default_factory=list)
+    """JSON that is kept until the next run on this target. Replace it, never change it in place."""
+    measurement: Any
+    """What the checker's `read_measurement` returned."""
+    experiences: list[Experience]
+    remarks: list[str]
+    skipped: dict[str, str]
+    """Files on which nothing can be said, each with the reason. Their findings stay open."""
 
 
 class Checker:
@@ -50,11 +51,17 @@ class Checker:
 
     files: Sequence[str] = ("*",)
     libraries: Sequence[str] = ()
+    takes = ""
+    """The measurement that it can be given: `profile` or `coverage`."""
 
     def select(self, paths: list[str]) -> list[str]:
         """The files to examine."""
         wanted = re.compile("|".join(map(fnmatch.translate, self.files)), re.IGNORECASE)
         return [path for path in paths if wanted.match(path) and not _BINARY.search(path)]
+
+    def read_measurement(self, target: Target, path: str | None) -> Any:
+        """Read the file that `takes` names. This comes first, so that a bad one fails before the work."""
+        return None
 
     def settings(self, target: Target) -> list[str]:
         """What the notes on every file depend on. When it changes, all are examined again."""

@@ -144,7 +144,7 @@ def split(command: str) -> list[str]:
 
 
 def _anchored(word: str, base: str) -> str:
-    """A script or a file of rules belongs to the agent's project, not to whatever the target is."""
+    """`word` with its path made absolute, if it names a file in `base`: the command runs in another folder."""
     option, equals, value = word.rpartition("=")
     path = os.path.join(base, value)
     is_path = ("." in value or "/" in value) and value not in _WHOLE_FOLDER and os.path.exists(path)
@@ -182,8 +182,10 @@ def _notes(source: Source, flags: list[sarif.Flag]) -> Notes:
 
 def _finding(source: Source, flag: sarif.Flag) -> Finding:
     line = source.lines[flag.line - 1] if 0 < flag.line <= len(source.lines) else ""
+    code = line[flag.columns]
     # A tool often marks only a callee's name, so the bracket after it is taken in.
-    code = line[flag.columns] + "(" * line[flag.columns.stop or len(line) :].startswith("(")
+    if flag.columns.stop and line.startswith("(", flag.columns.stop):
+        code += "("
     weight = flag.weight / 2 if is_test(source.path) else flag.weight
     finding = source.finding(flag.line, flag.rule, flag.message, pattern=shape(code.strip()), weight=weight)
     return replace(finding, anchor=digest(finding.anchor, "".join(code.split())))

@@ -13,6 +13,7 @@ _STRING = re.compile(r"""(["'`])(?:\\.|(?!\1)[^\\])*\1?""")
 _TOKEN = re.compile(r"[\w$]+|[^\w\s]{1,3}")
 # Enough of a line to tell its shape; it also bounds the work on minified code.
 _GLANCE = 200
+HOT_SHARE = 0.01
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,12 @@ class Finding:
     """How much it matters, from 0 to 1."""
     evidence: str = ""
     """A measurement behind the weight. Unlike the message, it may differ from run to run."""
+    share: float | None = None
+    """Its share of a profile's time, if the run had a profile."""
+
+    @property
+    def hot(self) -> bool:
+        return self.share is not None and self.share >= HOT_SHARE
 
 
 def digest(*parts: str) -> str:

@@ -28,9 +28,6 @@ class NoMemory:
     def recall(self, target: Target) -> past.Past:
         return past.Past()
 
-    def tagged(self, tag: str) -> list[Experience]:
-        return []
-
     def trusts(self, pattern: str) -> bool:
         return False
 
@@ -54,18 +51,13 @@ class NoMemory:
 
 class Memory(NoMemory):
     def __init__(self, name: str, config: MemoryConfig, storage_path: str | os.PathLike[str] | None) -> None:
-        threshold = config.pattern_recognition_threshold if "pattern" in config.experience_types else None
         self.config = config
-        self.store = ExperienceStore(name, storage_path, pattern_threshold=threshold)
+        self.store = open_store(name, config, storage_path)
         self.standings = patterns.standings(self.store.table)
         self.verdicts = patterns.verdicts(self.store.table)
 
     def recall(self, target: Target) -> past.Past:
         return past.load(self.store.table, target)
-
-    def tagged(self, tag: str) -> list[Experience]:
-        """The experiences with a tag, oldest first."""
-        return self.store.table.select("instr(tags, :tag)", tag=f'"{tag}"')[::-1]
 
     def trusts(self, pattern: str) -> bool:
         """Whether a kind of finding is a pattern that may be applied."""
@@ -87,7 +79,7 @@ class Memory(NoMemory):
         raise MemloopError(f"{name} has no open finding {finding_id!r}; `memloop agent run {name}` prints the ids")
 
     def relate(self, results: list[Result]) -> list[Experience]:
-        """The experiences that new findings call to mind. A finding learns where its like was fixed."""
+        """Return the experiences that bear on the new findings, and set `fixed_before` on those they tell of."""
         new = [result for result in results if result.status == "new"]
         limit, least = self.config.max_relevant_experiences, self.config.similarity_threshold
         recalled: dict[str, Experience] = {}
@@ -101,7 +93,7 @@ class Memory(NoMemory):
         return relevant
 
     def _worth_a_search(self, new: list[Result]) -> list[str]:
-        """A search costs as much as several files. So: the top kinds with a past fix, or the top one."""
+        """The top kinds with a past fix, or else the top one. A search costs as much as several files."""
         kinds = list(dict.fromkeys(result.finding.pattern for result in new))
         successes = self.store.retrieve_experiences(ExperienceType.SUCCESS, limit=500) if kinds else []
         fixed = {str(one.metadata.get("fixes")) for one in successes}
@@ -143,6 +135,11 @@ class Memory(NoMemory):
 
     def close(self) -> None:
         self.store.close()
+
+
+def open_store(name: str, config: MemoryConfig, storage_path: str | os.PathLike[str] | None) -> ExperienceStore:
+    threshold = config.pattern_recognition_threshold if "pattern" in config.experience_types else None
+    return ExperienceStore(name, storage_path, pattern_threshold=threshold)
 
 
 def experience_of(result: Result, root: str) -> Experience:

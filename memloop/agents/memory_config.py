@@ -38,7 +38,7 @@ class MemoryConfig:
         if not os.path.exists(path):
             return cls()
         settings: dict[str, Any] = {}
-        for key, value in _flattened(_parse(path), "", path):
+        for key, value in _settings(_parse(path), path):
             name, (valid, wanted) = _KEYS[key]
             if not valid(value):
                 raise MemloopError(f"{path}: {key} is {_shown(value)}; use {wanted}")
@@ -81,6 +81,15 @@ def _parse(path: str) -> object:
         return yaml.safe_load(files.read_text(path, 100_000))
     except (yaml.YAMLError, RecursionError, ValueError) as error:
         raise MemloopError(f"{path} is not valid YAML; mend it, or delete it for the defaults\n{error}") from None
+
+
+def _settings(document: object, path: str) -> Iterator[tuple[str, object]]:
+    """Each setting with its dotted key. A section may stand under `memory:` or at the top of the file."""
+    if not isinstance(document, dict):
+        yield from _flattened(document, "", path)
+        return
+    for name, section in document.items():
+        yield from _flattened(section if name == "memory" else {name: section}, "memory.", path)
 
 
 def _flattened(section: object, prefix: str, path: str) -> Iterator[tuple[str, object]]:

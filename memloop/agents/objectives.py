@@ -126,16 +126,8 @@ def topics_for(objective: str) -> list[Topic]:
 
 
 def ruff_command(topics: list[Topic]) -> list[str]:
-    """Isolated, since a target's settings could switch these rules off, or have ruff rewrite files."""
+    """The command for these topics. It ignores a target's settings, which could have ruff rewrite files."""
     rules = ",".join(topic.rules for topic in topics)
     # Every `assert` breaks S101, which would bury what matters.
     ignored = ["--ignore=S101"] if "S" in rules.split(",") else []
-    return [
-        "ruff",
-        "check",
-        "--isolated",
-        "--no-cache",
-        "--output-format=sarif",
-        f"--select={rules}",
-        *ignored,
-    ]
+    return ["ruff", "check", "--isolated", "--no-cache", "--output-format=sarif", f"--select={rules}", *ignored]

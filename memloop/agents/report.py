@@ -27,10 +27,12 @@ class Result:
 
     def as_json(self) -> dict[str, Any]:
         shown = ("path", "line", "rule", "message", "pattern", "evidence")
+        profiled = {} if self.finding.share is None else {"share": self.finding.share, "hot": self.finding.hot}
         return {
             "id": self.id,
             "status": self.status,
             **{name: getattr(self.finding, name) for name in shown},
+            **profiled,
             "score": round(self.score, 4),
             "recognized": self.recognized,
             "fixed_before": self.fixed_before,
@@ -65,6 +67,10 @@ class Report:
     stored: list[Experience] = field(default_factory=list)
     seconds: float = 0.0
 
+    @property
+    def runtime_seconds(self) -> float:
+        return self.seconds
+
     def as_json(self) -> dict[str, Any]:
         return {
             "agent": self.agent,
@@ -91,7 +97,7 @@ def identified(findings: Iterable[Finding], root: str) -> dict[str, Finding]:
 
 
 def ranked(results: list[Result], standings: dict[str, Standing]) -> list[Result]:
-    """Best first: by weight, and by the share of the kind's verdicts that were "useful"."""
+    """Best first: hot code, then by weight and by the share of the kind's verdicts that were "useful"."""
     turns, seen = {}, Counter[str]()
     for result in results:
         standing = standings.get(result.finding.pattern, Standing())
@@ -100,4 +106,4 @@ def ranked(results: list[Result], standings: dict[str, Standing]) -> list[Result
         # Kinds of equal score take turns, so that one of them cannot fill the screen.
         turns[result.id] = seen[result.finding.pattern]
         seen[result.finding.pattern] += 1
-    return sorted(results, key=lambda result: (-result.score, turns[result.id]))
+    return sorted(results, key=lambda result: (not result.finding.hot, -result.score, turns[result.id]))

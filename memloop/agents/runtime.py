@@ -8,21 +8,25 @@ import time
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 from memloop import text
 from memloop.agents.checker import Checker, Survey
 from memloop.agents.finding import Finding, digest
-from memloop.agents.memory import Memory, NoMemory, experience_of
+from memloop.agents.memory import Memory, NoMemory, experience_of, open_store
 from memloop.agents.memory_config import MemoryConfig
 from memloop.agents.past import Look, Past
 from memloop.agents.report import Report, Result, identified, ranked
 from memloop.agents.target import Target
+from memloop.errors import InvalidInput
 from memloop.redact import redact
 from memloop.store import metrics
 from memloop.store.experience import Experience
+from memloop.store.experience_store import ExperienceStore
 from memloop.version import __version__
 
+AnyPath = str | os.PathLike[str]
 Progress = Callable[[int, int], None]
 """Told how many files have been examined, and of how many."""
 
@@ -38,22 +42,40 @@ class Agent:
     """Findings for which this gives the same text are alike."""
     worth_storing: Callable[[Finding], bool] = lambda finding: True
     """Whether a finding becomes an experience. It is reported either way."""
-    storage_path: str | os.PathLike[str] | None = None
+    storage_path: AnyPath | None = None
     version: str = ""
     """When it changes, every file is examined again. `load` makes it a digest of the agent's code."""
 
-    def run(self, target: str | os.PathLike[str], progress: Progress = lambda done, total: None) -> Report:
-        """Check a folder or a file."""
+    @cached_property
+    def memory(self) -> ExperienceStore | None:
+        """Its store, opened on first use. None if its memory is off."""
+        return open_store(self.name, self.config, self.storage_path) if self.config.enabled else None
+
+    def run(
+        self,
+        target: AnyPath = ".",
+        progress: Progress = lambda done, total: None,
+        *,
+        profile: AnyPath | None = None,
+        coverage: AnyPath | None = None,
+    ) -> Report:
+        """Check a folder or a file. `profile` is for the optimizer, and `coverage` for the coverage analyzer."""
         started, place = time.perf_counter(), Target(target)
+        given = {name: os.fspath(path) for name, path in (("profile", profile), ("coverage", coverage)) if path}
+        if unwanted := given.keys() - {self.checker.takes}:
+            raise InvalidInput(f"{self.name} does not read a {unwanted.pop()} file; leave it out")
+        measurement = self.checker.read_measurement(place, given.get(self.checker.takes))
         with closing(self._memory() if self.config.enabled else NoMemory()) as memory:
             run = _Run(self, memory, place)
             run.recall()
             stale = run.think()
-            run.act(stale, progress)
+            run.act(stale, progress, measurement)
             run.memorize()
             run.report.seconds = time.perf_counter() - started
             memory.record(place, run.report)
         return run.report
+
+    execute = run  # amplihack's name for it.
 
     def feedback(self, finding_id: str, *, useful: bool) -> Finding:
         """Judge a finding. A wrong one is not shown again, and either verdict moves the rank of its kind."""
@@ -85,7 +107,6 @@ class _Run:
     def recall(self) -> None:
         """Load what the last run on this target saw."""
         self.before = self.memory.recall(self.target)
-        self.now.memo = dict(self.before.memo)
         self.redactions = {words: words for one in self.before.open.values() for words in (one.message, one.pattern)}
 
     def think(self) -> list[str]:
@@ -99,22 +120,16 @@ class _Run:
         self.report.unchanged = len(self.now.looks)
         return [path for path in self.paths if path not in self.now.looks]
 
-    def act(self, stale: list[str], progress: Progress) -> None:
+    def act(self, stale: list[str], progress: Progress, measurement: object) -> None:
         """Examine those files, conclude from the notes on all, and compare with last time."""
         self._examine(stale, progress)
         notes = {path: self.now.looks[path].notes for path in self.paths if path in self.now.looks}
         facts = {path: note.facts for path, note in notes.items()}
-        survey = Survey(
-            self.target,
-            self.now.settings,
-            facts,
-            self.now.memo,
-            self.memory.tagged,
-            self.lessons,
-            self.report.remarks,
-        )
+        remarks, skipped = self.report.remarks, self.report.skipped
+        survey = Survey(self.target, facts, self.before.memo, measurement, self.lessons, remarks, skipped)
         found = [finding for note in notes.values() for finding in note.findings]
         found += map(self._redacted, self.checker.conclude(survey))
+        self.now.memo = survey.memo
         self.now.open = identified(map(self._classified, found), self.target.root)
         self._compare()
         self.report.recalled = self.memory.relate(self.report.findings)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from collections import Counter
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 import click
@@ -80,6 +80,8 @@ def list_command(as_json: bool) -> None:
 @agent_command.command("run")
 @click.argument("name", metavar="AGENT")
 @click.option("--target", default=".", metavar="PATH", help="The folder or file to check.  [default: .]")
+@click.option("--profile", metavar="FILE", help="For performance-optimizer: the output of `python -m cProfile -o`.")
+@click.option("--coverage", metavar="FILE", help="For test-coverage-analyzer: a coverage.py, LCOV or Cobertura report.")
 @click.option("--top", type=click.IntRange(0), default=20, help="Findings to print as text; 0 for all.")
 @json_option
 @click.option("--sarif", is_flag=True, help="Print SARIF 2.1.0.")
@@ -89,6 +91,8 @@ def list_command(as_json: bool) -> None:
 def run_command(
     name: str,
     target: str,
+    profile: str | None,
+    coverage: str | None,
     top: int,
     as_json: bool,
     sarif: bool,
@@ -107,16 +111,14 @@ def run_command(
     if as_json and sarif:
         raise InvalidInput("--json and --sarif are two formats; choose one")
     extras.require("agents")
-    from memloop.agents import load
+    from memloop.agents import create_agent
     from memloop.agents.sarif import write
 
-    agent = load(name)
-    if no_memory:
-        agent.config = replace(agent.config, enabled=False)
+    agent = create_agent(name, enable_memory=False if no_memory else None)
     if learn and not agent.config.enabled:
         raise InvalidInput("--learn needs patterns, which need memory; drop --no-memory, or enable it")
     learnings = _learnings_of(target) if learn else None
-    report = agent.run(target, _show_progress)
+    report = agent.run(target, _show_progress, profile=profile, coverage=coverage)
     _warn_of(report)
     if debug_memory:
         _show_memory(report)
@@ -155,7 +157,7 @@ def _show_progress(done: int, total: int) -> None:
         line = f"Examining files: {done}/{total}"
         click.echo(f"\r{line}" if done < total else f"\r{' ' * len(line)}\r", nl=False, err=True)
     elif done == 1:
-        warn(f"Examining {_counted(total, 'file')}")
+        warn(f"Examining {text.plural(total, 'file')}")
 
 
 def _warn_of(report: Report) -> None:
@@ -164,35 +166,40 @@ def _warn_of(report: Report) -> None:
     if len(report.skipped) > _SKIPPED_SHOWN:
         warn(f"Skipped {len(report.skipped) - _SKIPPED_SHOWN} more; --json lists them")
     for remark in report.remarks:
-        warn(f"Note: {remark}")
+        warn(text.inert(f"Note: {remark}"))
 
 
 def _show_memory(report: Report) -> None:
     known = sum(result.status == "known" for result in report.findings)
-    warn(f"Recalled {_counted(report.unchanged, 'unchanged file')} and {_counted(known, 'open finding')}")
+    warn(f"Recalled {text.plural(report.unchanged, 'unchanged file')} and {text.plural(known, 'open finding')}")
     applied = Counter(result.finding.pattern for result in report.findings if result.recognized)
     for pattern, count in applied.items():
-        warn(text.inert(f"Recalled pattern {pattern}, which fits {_counted(count, 'finding')}"))
+        warn(text.inert(f"Recalled pattern {pattern}, which fits {text.plural(count, 'finding')}"))
     for verb, experiences in (("Recalled", report.recalled), ("Stored", report.stored)):
         for one in experiences:
             warn(text.inert(f"{verb} {one.experience_type} {one.experience_id}: {one.context}"))
-    warn(f"Stored {_counted(len(report.stored), 'experience')} in all")
+    warn(f"Stored {text.plural(len(report.stored), 'experience')} in all")
 
 
 def _show(report: Report, top: int, judgeable: bool) -> None:
     new = [result for result in report.findings if result.status == "new"]
     known = [result for result in report.findings if result.status == "known"]
-    results = new + report.fixed + known
+    profiled = any(result.finding.share is not None for result in report.findings)
+    hot = [result for result in report.findings if result.finding.hot]
+    cold = [result for result in report.findings if profiled and not result.finding.hot]
+    results = hot + report.fixed + cold if profiled else new + report.fixed + known
     for result in results[: top or None]:
+        if cold and result is cold[0]:
+            say(f"{text.plural(len(hot), 'finding')} in hot code. The rest are cold, at under 1% of the time each:")
         _show_result(result, report.root)
     if 0 < top < len(results):
         say(f"… and {len(results) - top} more; --top 0 prints all")
     recognized = sum(result.recognized for result in report.findings)
     dismissed = f", {report.dismissed} judged wrong" if report.dismissed else ""
     say(
-        f"{_counted(len(report.findings), 'finding')}: {len(new)} new, {len(known)} known, "
+        f"{text.plural(len(report.findings), 'finding')}: {len(new)} new, {len(known)} known, "
         f"{recognized} of a known pattern; {len(report.fixed)} fixed{dismissed}. "
-        f"Examined {_counted(report.examined, 'file')}, {report.unchanged} unchanged, "
+        f"Examined {text.plural(report.examined, 'file')}, {report.unchanged} unchanged, "
         f"in {report.seconds:.2f} s.",
         bold=True,
     )
@@ -207,7 +214,8 @@ def _show_result(result: Result, root: str) -> None:
     colour = {"new": "yellow", "fixed": "green"}.get(result.status)
     say(text.inert(f"{result.id}  {result.status:5}  {place}:{finding.line}  {finding.rule}"), fg=colour)
     fixed_before = result.fixed_before and f"one like it was fixed at {result.fixed_before}"
-    for line in filter(None, (finding.message, finding.evidence, fixed_before)):
+    cold = finding.share is not None and not finding.hot
+    for line in filter(None, [finding.evidence] if cold else [finding.message, finding.evidence, fixed_before]):
         say(f"    {text.inert(line)}")
 
 
@@ -227,7 +235,3 @@ def _learn(learnings: Learnings, report: Report) -> None:
     if not changed:
         reason = ".learnings/ has its patterns already" if report.patterns else "no finding makes a pattern yet"
         warn(f"Learned nothing new: {reason}.")
-
-
-def _counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -119,13 +119,15 @@ def held_out(agent, clone, home):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("repository")
-    parser.add_argument("--agent", action="append", help="a name or an agent's folder; default: the four")
+    parser.add_argument(
+        "--agent", action="append", help="a name or an agent's folder; default: those that need no report"
+    )
     parser.add_argument("--commits", type=int, default=20)
     options = parser.parse_args()
     commits = git(options.repository, "rev-list", "--first-parent", f"-{options.commits}", "HEAD").split()[::-1]
     print(f"{len(commits)} commits up to {commits[-1][:10]}")
     same = True
-    for agent in options.agent or BUILT_IN:
+    for agent in options.agent or [name for name in BUILT_IN if name != "test-coverage-analyzer"]:
         with tempfile.TemporaryDirectory() as scratch:
             clone = os.path.join(scratch, "clone")
             git(options.repository, "clone", "--quiet", "--shared", ".", clone)

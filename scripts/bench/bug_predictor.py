@@ -1,72 +1,84 @@
-"""The bug predictor's top 20% of files against ranking by size and by churn, judged by later fixes.
+"""The bug predictor against simple rankings, by the later fixes found in a fifth of the lines.
 
-    python scripts/bench/bug_predictor.py REPOSITORY... [--years-back 1]
+    python scripts/bench/bug_predictor.py REPOSITORY... [--years-back 1 2 3]
 
-The predictor runs on a scratch clone as it was at the cut-off, so that it sees nothing later. The truth is
-the files that fix commits changed in the year after the cut-off.
+Each ranking is made on a scratch clone as it was at a cut-off, and judged by the fix commits of the next year.
+A fix counts once for each file that it changed, and the last file to be read counts in proportion.
 """
 
 import argparse
-import math
 import os
 import subprocess
 import tempfile
-import time
+from collections import Counter
 
 from memloop import git
 from memloop.agents import Agent, MemoryConfig
 from memloop.agents.builtin import history
-from memloop.agents.builtin.bugs import TOP_SHARE, YEAR, BugChecker
+from memloop.agents.builtin.bugs import SHARE_TO_READ, BugChecker
+from memloop.agents.builtin.history import YEAR
 
 
 class Observed(BugChecker):
-    """Keeps the lines of code of the files that it ranked, so that the baselines rank the same ones."""
+    """Keeps what it knew of the files, so that the other rankings rank the same ones."""
 
     def conclude(self, survey):
-        self.sizes = {path: facts[0] for path, facts in survey.facts.items() if facts[0]}
+        self.sizes = {path: lines for path, (lines, _) in survey.facts.items() if lines}
+        self.commits = history.last_year(survey)
         return super().conclude(survey)
 
 
-def rankings(clone, cutoff):
+def rankings(clone):
     checker = Observed()
     report = Agent("bug-predictor", checker, MemoryConfig(enabled=False)).run(clone)
-    changes = history.by_file(list(history.commits(clone, 0, {}).values()))
+    sizes, commits = checker.sizes, checker.commits
     scores = {
-        "size": checker.sizes.get,
-        "churn, last year": lambda path: sum(commit.time > cutoff - YEAR for commit in changes[path]),
-        "churn, all time": lambda path: len(changes[path]),
+        "size": sizes.get,
+        "commits": lambda path: len(commits[path]),
+        "commits per line": lambda path: len(commits[path]) / sizes[path],
+        "fixes": lambda path: sum(commit.fix for commit in commits[path]),
     }
-    ranked = {name: sorted(checker.sizes, key=score, reverse=True) for name, score in scores.items()}
-    return {"bug-predictor": [result.finding.path for result in report.findings], **ranked}, checker.sizes
+    ranked = {name: sorted(sizes, key=score, reverse=True) for name, score in scores.items()}
+    return {"bug-predictor": [result.finding.path for result in report.findings], **ranked}, sizes
+
+
+def later_fixes(repository, start, end, cutoff):
+    """How many commits between two revisions fixed each file, under its name before them."""
+    before = history.commits(repository, cutoff - YEAR, {}, start)
+    first_name, fixes = {}, Counter()
+    for name, commit in reversed(history.commits(repository, cutoff - YEAR, {}, end).items()):
+        if name not in before:
+            first_name.update({new: first_name.get(old, old) for old, new in commit.renames})
+            fixes.update(first_name.get(path, path) for path in commit.paths if commit.fix)
+    return fixes
 
 
 def compare(repository, years_back):
     cutoff = int(git.run(repository, "log", "-1", "--format=%ct")) - years_back * YEAR
-    revision, end = (history.revision_at(repository, moment) for moment in (cutoff, cutoff + YEAR))
-    before = history.commits(repository, cutoff - YEAR, {}, revision)
-    later = [one for name, one in history.commits(repository, cutoff - YEAR, {}, end).items() if name not in before]
+    revisions = ("rev-list", "-1", "--first-parent", "HEAD")
+    start, end = (git.run(repository, *revisions, f"--min-age={time}").strip() for time in (cutoff, cutoff + YEAR))
     with tempfile.TemporaryDirectory() as clone:
         subprocess.run(["git", "clone", "--quiet", "--shared", "--no-checkout", repository, clone], check=True)
-        subprocess.run(["git", "-C", clone, "checkout", "--quiet", revision], check=True)
-        started, used = time.perf_counter(), sum(os.times()[:4])
-        ranked, sizes = rankings(clone, cutoff)
-        cost = f"{time.perf_counter() - started:.1f} s wall, {sum(os.times()[:4]) - used:.1f} s CPU"
-    fixed, top = history.fixed_files(later).intersection(sizes), math.ceil(TOP_SHARE * len(sizes))
-    day = time.strftime("%Y-%m-%d", time.gmtime(cutoff))
-    print(f"\n{os.path.basename(repository)} at {day}: {len(sizes)} files, {len(fixed)} fixed later ({cost})")
-    print(f"{'ranking':18}{f'fixed among top {top}':>20}{'share of fixed':>16}{'among top 10':>14}")
+        subprocess.run(["git", "-C", clone, "checkout", "--quiet", start], check=True)
+        ranked, sizes = rankings(clone)
+    fixes = later_fixes(repository, start, end, cutoff)
+    found = Counter({"all later fixes": sum(fixes[path] for path in sizes)})
     for name, paths in ranked.items():
-        hits = len(fixed.intersection(paths[:top]))
-        print(f"{name:18}{hits:20}{hits / max(len(fixed), 1):16.0%}{len(fixed.intersection(paths[:10])):14}")
+        left = SHARE_TO_READ * sum(sizes.values())
+        for path in paths:
+            found[name] += fixes[path] * min(1, max(left, 0) / sizes[path])
+            left -= sizes[path]
+    return found
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("repositories", nargs="+", type=os.path.abspath)
-    parser.add_argument("--years-back", type=int, default=1, help="from the latest commit to the cut-off")
+    parser.add_argument("--years-back", type=int, nargs="+", default=[1, 2, 3], help="cut-offs before the last commit")
     options = parser.parse_args()
-    for repository in options.repositories:
-        compare(repository, options.years_back)
+    found = sum((compare(one, years) for one in options.repositories for years in options.years_back), Counter())
+    for name, fixes in found.most_common():
+        print(f"{name:20}{fixes:6.0f}")
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from memloop.agents import load
-from memloop.agents.builtin import history, regression
+from memloop.agents.builtin import history
 from tests.support import commit, git
 
 START = 1_600_000_000
@@ -36,18 +36,18 @@ def test_without_history_the_most_complex_fifth_comes_first(repo, write):
     write("packed.js", "function f(x){" + "if(x){x--}" * 500 + "}")
     report = load("bug-predictor").run(repo)
     assert ranking(report) == ["m9.py", "m8.py"]
-    assert "the weights are the defaults" in report.remarks[0]
+    assert "no fix in the last year" in report.remarks[0]
 
 
-@pytest.mark.parametrize("fixed", ["tested", "untested"])
-def test_the_weights_are_learnt_from_which_files_were_fixed(repo, fixed):
-    files = {f"{kind}/{kind}{n}.py": code(3) for kind in ("tested", "untested") for n in range(20)}
-    tests = {f"tests/test_tested{n}.py": "" for n in range(20)}
-    fixes = [(60 + n, "Fix a crash", {f"{fixed}/{fixed}{n}.py": code(3) + "#"}) for n in range(15)]
-    later = {f"new/{kind}99.py": code(3) for kind in ("tested", "untested")} | {"tests/test_tested99.py": ""}
-    build(repo, [(0, "Begin", files | tests), *fixes, (100, "Add two", later)])
-    (remark,) = load("bug-predictor").run(repo).remarks
-    assert (float(remark.rpartition("no test ")[2]) > 0) == (fixed == "untested")
+def test_recent_fixes_for_the_length_rank_a_file_until_a_fifth_of_the_lines_is_read(repo):
+    sizes = {"huge.py": 400, "long.py": 200, "short.py": 30, "long ago.py": 30, "busy.py": 30}
+    changes = [(10, "Fix it", "long ago.py")] * 5 + [(500, "Fix it", "long.py")] * 2 + [(501, "Fix it", "short.py")]
+    changes += [(502, "Extend it", "busy.py")] * 9
+    edits = [(day, subject, {path: f"{code(sizes[path])}# {n}"}) for n, (day, subject, path) in enumerate(changes)]
+    build(repo, [(0, "Begin", {path: code(size) for path, size in sizes.items()}), *edits])
+    report = load("bug-predictor").run(repo)
+    assert ranking(report) == ["short.py", "long.py"]
+    assert "(401 lines; 2 fixes among 2 commits in the last year); review f()" in report.findings[1].finding.message
 
 
 def test_a_new_commit_changes_the_ranking_as_it_does_without_memory(repo, write):
@@ -74,7 +74,6 @@ def test_history_follows_renames_and_leaves_out_sweeping_commits(repo, write):
     commit(repo, "Fix everything")
     commits = list(history.commits(str(repo), 0, {}).values())
     assert {path: len(changes) for path, changes in history.by_file(commits).items()} == {"new.py": 1}
-    assert history.fixed_files(commits) == {"old name.py"}
 
 
 @pytest.mark.parametrize(
@@ -88,11 +87,3 @@ def test_history_follows_renames_and_leaves_out_sweeping_commits(repo, write):
 )
 def test_a_fix_is_told_by_its_subject(subject, fix):
     assert history.is_fix(subject) is fix
-
-
-def test_the_regression_finds_the_feature_that_matters():
-    rows = regression.standardized([(n % 2, n % 3, 5) for n in range(300)])
-    _, telling, noise, constant = regression.fit(rows, [n % 2 == 1 for n in range(300)], [0, 0, 0.5, 0.2])
-    assert telling > 1
-    assert abs(noise) < 0.2
-    assert constant == 0.2

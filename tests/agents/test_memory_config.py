@@ -4,7 +4,7 @@ import pytest
 
 import memloop.agents
 from memloop import MemloopError
-from memloop.agents import MemoryConfig, load
+from memloop.agents import MemoryConfig, create_agent, load
 
 
 def test_the_shipped_file_spells_out_the_defaults():
@@ -16,6 +16,23 @@ def test_the_shipped_file_spells_out_the_defaults():
 def test_what_is_left_out_keeps_its_default(write):
     path = write("m.yaml", "memory:\n  learning:\n  storage: {compression: {enabled: false}}\n")
     assert MemoryConfig.read(path) == MemoryConfig(compression_enabled=False)
+
+
+def test_sections_may_stand_at_the_top_of_the_file(write):
+    path = write(
+        "m.yaml", "memory: {enabled: false}\nlearning: {similarity_threshold: 1}\nretention: {max_age_days: 6}"
+    )
+    assert MemoryConfig.read(path) == MemoryConfig(enabled=False, similarity_threshold=1, max_age_days=6)
+
+
+def test_create_agent_switches_the_memory_that_execute_fills(write):
+    write("docs/guide.md", "# Guide\n\n[a](a.md)\n")
+    assert create_agent("documentation-analyzer", enable_memory=False).memory is None
+    agent = create_agent("documentation-analyzer", enable_memory=True)
+    with agent.memory as store:
+        report = agent.execute(target="docs")
+        assert store.retrieve_experiences() == report.stored != []
+    assert report.runtime_seconds == report.seconds > 0
 
 
 @pytest.mark.parametrize(

@@ -1,14 +1,16 @@
+import marshal
+import subprocess
+import sys
 import textwrap
 
 import pytest
 
-from memloop import Experience, ExperienceStore, ExperienceType
+from memloop import ExperienceType, MemloopError
 from memloop.agents import load
-from memloop.agents.builtin import slow_code, timings
 
 
-def run(target):
-    return load("performance-optimizer").run(target)
+def run(target, **options):
+    return load("performance-optimizer").run(target, **options)
 
 
 @pytest.fixture
@@ -72,28 +74,102 @@ def test_sound_code_passes(rules_in, body):
     assert rules_in(body) == []
 
 
-@pytest.mark.parametrize("rule", slow_code.ADVICE)
-def test_every_piece_of_advice_can_be_timed(rule, monkeypatch):
-    monkeypatch.setattr(timings, "ITEMS", 20)
-    monkeypatch.setattr(timings, "_NUMBERS", list(range(20)))
-    assert all(seconds > 0 for seconds in timings.measure(rule))
-
-
-def test_timings_are_measured_once_without_running_the_target(repo, write):
-    write("a.py", "open('ran', 'w')\nsorted(xs)[0]\n")
-    first, second = run(repo), run(repo)
-    (timing,) = (one for one in first.stored if "timing" in one.tags)
-    assert first.findings[0].finding.evidence == second.findings[0].finding.evidence == timing.outcome
-    assert second.stored == []
+def test_without_a_profile_no_time_is_claimed_and_no_code_is_run(repo, write):
+    write("a.py", "open('ran', 'w')\nsorted(xs)[0]\nfor x in xs:\n  requests.get(x)\n")
+    found = [(one.finding.rule, one.finding.evidence) for one in run(repo).findings]
+    assert found == [("request-in-loop", ""), ("sort-for-one", "")]
     assert not (repo / "ran").exists()
 
 
-@pytest.mark.parametrize("slowest", ["sort-for-one", "fetch-to-count"])
-def test_advice_is_ranked_by_the_stored_timings(rules_in, slowest):
-    with ExperienceStore("performance-optimizer") as store:
-        for rule in ("sort-for-one", "fetch-to-count"):
-            timing = {"rule": rule, "before": 0.01 if rule == slowest else 0.001, "after": 0.0001}
-            store.store_experience(
-                Experience(ExperienceType.INSIGHT, rule, "timed", 0.9, metadata=timing, tags=["timing"])
-            )
-    assert rules_in("sorted(xs)[0]\nlen(User.objects.all())")[0] == slowest
+PROGRAM = """
+import functools, time
+
+class Fast:
+    def run(self, xs):
+        return [requests.get(x) for x in xs]
+
+class Slow:
+    @functools.cache
+    def run(self, size):
+        seen = list(range(size))
+        return [x for x in range(size) if x in seen]
+
+def main():
+    time.sleep(0.05)
+    found = Slow().run(4000) + Fast().run([])
+    return sorted(found[:9])[0]
+
+def unused(xs):
+    return [User.objects.get(id=x) for x in xs]
+
+main()
+"""
+
+
+def test_a_real_profile_puts_hot_code_first_and_marks_the_rest(repo, write, cli):
+    write("a.py", PROGRAM)
+    subprocess.run([sys.executable, "-m", "cProfile", "-o", "out.prof", "a.py"], check=True)
+    arguments = "agent", "run", "performance-optimizer", "--profile", "out.prof"
+    hot, *cold = cli.json(*arguments)["findings"]
+    assert (hot["rule"], hot["hot"]) == ("search-in-loop", True)
+    assert f"up to {hot['share']:.1%} of the profiled time; all of Slow.run()" in hot["evidence"]
+    assert "cold: unused() is not in the profile" in [one["evidence"] for one in cold]
+    assert not any(one["hot"] for one in cold)
+    write("b.py", "sorted(xs)[0]")
+    assert cli(*arguments).stdout.startswith(f"{hot['id']}  known")
+
+
+def profile(repo, seconds, rest=9.0, file="/ci/project/shop/a.py"):
+    """A profile in which `f` spends this long by itself, and `rest` more in `other`."""
+    f = file, 1, "f"
+    stats = {f: (1, 1, seconds, seconds + rest, {}), ("~", 0, "other"): (1, 1, rest, rest, {f: (1, 1, rest, rest)})}
+    (repo / "out.prof").write_bytes(marshal.dumps(stats))
+    return repo / "out.prof"
+
+
+@pytest.mark.parametrize(
+    ("file", "ours"),
+    [
+        ("C:\\work\\src\\shop\\a.py", True),
+        ("/venv/lib/python3.12/site-packages/shop/a.py", True),
+        ("/venv/lib/python3.12/site-packages/other/a.py", False),
+        ("/usr/lib/python3.12/a.py", False),
+    ],
+)
+def test_a_profile_from_elsewhere_is_matched_by_path_and_other_lines_calls_do_not_count(repo, write, file, ours):
+    write("src/shop/a.py", "# Moved down a line.\ndef f(xs):\n  other()\n  return sorted(xs)[0]")
+    write("a.py", "")
+    if ours:
+        assert run(repo, profile=profile(repo, 1.0, file=file)).findings[0].finding.share == 0.1
+    else:
+        with pytest.raises(MemloopError, match="shows no time in the code"):
+            run(repo, profile=profile(repo, 1.0, file=file))
+
+
+def two_functions(repo, seconds, rest):
+    stats = {("a.py", 1, "f"): (1, 1, seconds, seconds, {}), ("~", 0, "other"): (1, 1, rest, rest, {})}
+    (repo / "out.prof").write_bytes(marshal.dumps(stats))
+    return repo / "out.prof"
+
+
+@pytest.mark.parametrize(("seconds", "rest", "gain"), [(0.1, 9.0, True), (0.95, 9.0, False), (0.5, 4.5, False)])
+def test_a_fix_that_a_later_profile_shows_to_pay_ranks_like_findings_higher(repo, write, seconds, rest, gain):
+    write("a.py", "def f(xs):\n  return sorted(xs)[0]")
+    write("b.py", "sorted(xs)[0]\nlen(User.objects.all())")
+    old = two_functions(repo, 1.0, 9.0)
+    run(repo, profile=old)
+    write("a.py", "def f(xs):\n  return min(xs)")
+    assert run(repo).remarks == run(repo, profile=old).remarks == []
+    for _ in range(2):
+        run(repo, profile=two_functions(repo, seconds, rest))
+    with load("performance-optimizer").memory as store:
+        store.prune(max_age_days=0)
+        gains = [one.outcome for one in store.retrieve_experiences(ExperienceType.SUCCESS)]
+    assert gains == (["a call took 1000.000 ms before and 100.000 ms after"] if gain else [])
+    assert run(repo).findings[0].finding.rule == ("sort-for-one" if gain else "fetch-to-count")
+
+
+@pytest.mark.parametrize("content", ["", "   12 function calls in 0.001 seconds"])
+def test_a_file_that_is_no_profile_is_refused_with_the_way_to_make_one(repo, write, content):
+    with pytest.raises(MemloopError, match=r"not cProfile's binary output.*cProfile -o"):
+        run(repo, profile=write("out.txt", content))

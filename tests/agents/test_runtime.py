@@ -275,13 +275,12 @@ class TestEachSettingHasAnEffect:
         assert "past its limits" in make_agent(max_size_mb=0.001).run(repo).remarks[0]
         assert stored(ExperienceType.FAILURE) == []
 
-    def test_compression(self, repo, write, make_agent, monkeypatch):
+    def test_compression(self, repo, make_agent, monkeypatch):
         def compressed(**settings):
             make_agent(**settings).run(repo)
             with ExperienceStore("guard") as store:
                 return store.get_statistics()["compressed_experiences"]
 
-        write("folder/" * 40 + "b.py", "exec(x)\n")
         make_agent().run(repo)
         self.later(monkeypatch, 40)
         assert compressed(compression_enabled=False) == compressed(compress_after_days=50) == 0

@@ -1,8 +1,11 @@
-"""The file format that amplihack-memory-lib 0.4.0 shares. Changing what is pinned here breaks its reader."""
+"""The file format and the Python names of amplihack-memory-lib 0.4.0. A change here breaks its users."""
+
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 
 import pytest
 
-from memloop import ExperienceStore
+from memloop import Experience, ExperienceStore, MemoryConnector, MemoryQuotaExceededError
 from tests.store.samples import experience, indexed, sql
 
 COLUMNS = [
@@ -72,3 +75,60 @@ def test_a_foreign_store_is_repaired_then_read_searched_and_deleted_from(foreign
         store.delete_experience("penguin")
     sql(foreign, ROW, "seal", "seal escaped", 0)
     assert indexed(foreign, "escaped") == ["otter escaped", "seal escaped"]
+
+
+def contexts(experiences):
+    return [one.context for one in experiences]
+
+
+def test_a_json_time_has_no_zone_and_still_keeps_its_moment():
+    shape = Experience(context="a", outcome="b", metadata=None).to_dict()
+    assert datetime.fromisoformat(shape["timestamp"]).tzinfo is None
+    abroad = Experience.from_dict(shape | {"timestamp": "2026-03-01T14:00:00", "utc_offset": "+0200"})
+    assert abroad.timestamp.astimezone(UTC) == datetime(2026, 3, 1, 12, tzinfo=UTC)
+
+
+@pytest.mark.parametrize(("stored", "read"), [(0, 86_400), (1772366400_000, 32_503_680_000)])
+def test_a_time_is_read_as_one_that_windows_can_convert(foreign, stored, read):
+    sql(foreign, "UPDATE experiences SET timestamp = ?", stored)
+    with ExperienceStore("scanner", foreign.parent) as store:
+        assert {one.timestamp.timestamp() for one in store.retrieve_experiences()} == {read}
+
+
+def test_add_keeps_the_newest_and_the_sure_patterns_and_makes_none():
+    with ExperienceStore("scanner", max_age_days=30, max_experiences=3) as store:
+        store.add(experience("too old", type="pattern", confidence=0.9, days_old=31))
+        store.add(experience("sure", type="pattern", confidence=0.8, days_old=29))
+        for number in range(5):
+            store.add(experience(f"a.py:{number}"))
+        assert contexts(store.search("")) == ["a.py:4", "a.py:3", "a.py:2", "sure"]
+
+
+def test_add_refuses_once_the_store_is_over_its_quota():
+    with ExperienceStore("scanner", max_memory_mb=0.2) as store:
+        store.add(experience(metadata={"log": "x " * 150_000}))
+        with pytest.raises(MemoryQuotaExceededError):
+            store.add(experience())
+        assert store.table.count() == 1
+
+
+@pytest.mark.parametrize(
+    ("query", "found"),
+    [
+        ("test slow", ["slow tests"]),
+        ("slow OR dry", ["slow tests", "a dry-run"]),
+        ('dry-run"', ["a dry-run"]),
+        ("?", []),
+    ],
+)
+def test_search_takes_words_or_a_full_text_query(query, found):
+    with ExperienceStore("scanner") as store:
+        store.store_experiences([experience("a dry-run"), experience("slow tests"), experience("slow", confidence=0)])
+        assert contexts(store.search(query, min_confidence=0.5)) == found
+
+
+def test_threads_share_a_connector():
+    with MemoryConnector("scanner") as connector, ThreadPoolExecutor(4) as pool:
+        ids = set(pool.map(connector.store_experience, [experience() for _ in range(40)]))
+        assert {one.experience_id for one in connector.retrieve_experiences()} == ids
+        assert len(connector.retrieve_experiences(7)) == 7

@@ -1,7 +1,9 @@
+import base64
 import json
 import os
 import random
 import time
+import zlib
 
 import pytest
 
@@ -64,18 +66,23 @@ def test_the_file_shrinks_to_its_size_limit_and_no_further_than_needed(store):
     assert contexts(store) == {f"case {age}" for age in range(500 - pruned.deleted)}
 
 
-def test_compression_saves_space_loses_nothing_and_leaves_rows_readable(store):
+def test_old_rows_are_marked_and_their_metadata_stays_plain_for_other_readers(store):
     detail = {"trace": [f"frame {number} of the handler" for number in range(200)]}
     store.store_experiences(experience(f"case {age}", metadata=detail, days_old=age + 0.5) for age in range(60))
-    stored, size = store.retrieve_experiences(), store.table.size()
     assert store.prune(compress_after_days=None).compressed == 0
     assert [store.prune().compressed, store.prune().compressed] == [30, 0]
     assert store.get_statistics()["compressed_experiences"] == 30
-    assert os.path.getsize(store.path) < 0.8 * size
-    assert store.retrieve_experiences() == stored
     assert indexed(store.path, "59") == ["case 59"]
-    columns = sql(store.path, "SELECT metadata FROM experiences")
-    assert all(isinstance(json.loads(metadata), dict) for (metadata,) in columns)
+    assert all(json.loads(metadata) == detail for (metadata,) in sql(store.path, "SELECT metadata FROM experiences"))
+
+
+def test_metadata_that_the_first_release_packed_is_read_and_unpacked(store):
+    store.store_experience(experience())
+    packed = json.dumps({"zlib_base85": base64.b85encode(zlib.compress(b'{"a": 1}')).decode()})
+    sql(store.path, "UPDATE experiences SET metadata = ?, compressed = 1", packed)
+    assert store.retrieve_experiences()[0].metadata == {"a": 1}
+    store.prune()
+    assert sql(store.path, "SELECT metadata FROM experiences") == [('{"a":1}',)]
 
 
 def test_the_cache_of_a_target_goes_when_its_last_run_is_old(store, monkeypatch):

@@ -80,7 +80,7 @@ class _Shapes:
         self.tokens: list[str] = []
         self.spans: dict[ast.AST, tuple[int, int]] = {}
         self.blocks: list[list[ast.stmt]] = []
-        self.body = function.body[ast.get_docstring(function, clean=False) is not None :]
+        self.body = function.body if ast.get_docstring(function, clean=False) is None else function.body[1:]
         self._add_all(self.body)
 
     def _add_all(self, nodes: list[ast.stmt]) -> None:
@@ -138,7 +138,7 @@ class _Shapes:
             return
         numbers: dict[str, str] = {}
         blind = (numbers.setdefault(token, str(len(numbers))) if token[0] in "$." else token for token in tokens)
-        shape = digest(kind, owner * (kind == "handler"), "" if branches else names, *blind)
+        shape = digest(kind, owner if kind == "handler" else "", "" if branches else names, *blind)
         yield shape, start, nodes[-1].end_lineno, len(tokens), kind, owner, names, self.source.anchor(start)
 
 
@@ -206,7 +206,9 @@ def _findings(shape: str, copies: list[Copy]) -> Iterator[Finding]:
     saved = copies[0].size * (len(copies) - 1) * (1 if same_names else 0.5)
     for copy in copies:
         others = [f"{other.path}:{other.start}" for other in copies[:4] if other is not copy][:3]
-        places = ", ".join(others) + f" and {len(copies) - 4} more" * (len(copies) > 4)
+        places = ", ".join(others)
+        if len(copies) > 4:
+            places += f" and {len(copies) - 4} more"
         subject, advice = _words(copy, same_owner, same_names)
         # One copy stands for its group at the top of a report, so that the top shows many groups.
         weight = saved / (saved + 100) * (1 if copy is copies[0] else 0.1)

@@ -1,4 +1,4 @@
-"""A repository's history as the bug predictor needs it: who changed which files when, and if it was a fix."""
+"""A repository's history as the agents need it: which files each commit changed, and whether it was a fix."""
 
 from __future__ import annotations
 
@@ -8,13 +8,13 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from memloop import git
-from memloop.agents.finding import digest
+from memloop.agents.checker import Survey
 
-DAY = 86400
+YEAR = 365 * 86400
 MAX_COMMITS = 20_000
 # A commit that touches more is a reformatting or a move, which says nothing about any one file.
 MAX_FILES = 30
-_FORMAT = "--format=%x00%x00%H %ct %ae %s"
+_FORMAT = "--format=%x00%x00%H %s"
 _FIX = re.compile(r"\b(?:(?:bug|hot)?fix(?:e[sd]|ing)?|bugs?|regression|crash(?:es)?|broken|incorrect(?:ly)?)\b", re.I)
 _COSMETIC = re.compile(
     r"\b(?:typos?|spelling|docs?|docstrings?|documentation|comments|readme|changelog|lint\w*|pylint|flake8|ruff"
@@ -24,9 +24,6 @@ _COSMETIC = re.compile(
 
 
 class Commit(NamedTuple):
-    time: int
-    author: str
-    """A digest, since only the number of different authors matters."""
     fix: bool
     paths: list[str]
     renames: list[tuple[str, str]]
@@ -34,6 +31,16 @@ class Commit(NamedTuple):
 
 def is_fix(subject: str) -> bool:
     return bool(_FIX.search(subject)) and not _COSMETIC.search(subject)
+
+
+def last_year(survey: Survey) -> dict[str, list[Commit]]:
+    """For each file, its commits in the year up to the latest commit. The survey's memo keeps those it has read."""
+    root, known = survey.target.root, survey.memo.get("history", {})
+    now = int(git.run(root, "log", "-1", "--no-show-signature", "--format=%ct") or 0)
+    found = commits(root, now - YEAR, known)
+    if found.keys() != known.keys():
+        survey.memo = {"history": found}
+    return by_file(list(found.values()))
 
 
 def commits(root: str, since: int, known: dict[str, Any], tip: str = "HEAD") -> dict[str, Commit]:
@@ -55,7 +62,7 @@ def _read(root: str, hashes: list[str]) -> Iterator[tuple[str, Commit]]:
         head, *fields = record.strip("\0").split("\0")
         if not head:
             continue
-        name, time, author, subject = (head + " ").split(" ", 3)
+        name, _, subject = head.partition(" ")
         paths, renames, rest = [], [], iter(fields)
         for status in rest:
             path = next(rest, "")
@@ -65,7 +72,7 @@ def _read(root: str, hashes: list[str]) -> Iterator[tuple[str, Commit]]:
             if status.strip() != "R100":
                 paths.append(path)
         changed = paths if len(paths) <= MAX_FILES else []
-        yield name[:16], Commit(int(time), digest(author.lower())[:6], is_fix(subject), changed, renames)
+        yield name[:16], Commit(is_fix(subject), changed, renames)
 
 
 def by_file(newest_first: list[Commit]) -> dict[str, list[Commit]]:
@@ -77,35 +84,3 @@ def by_file(newest_first: list[Commit]) -> dict[str, list[Commit]]:
             changes[latest.get(path, path)].append(commit)
         latest.update({old: latest.get(new, new) for old, new in commit.renames})
     return changes
-
-
-def fixed_files(newest_first: list[Commit]) -> set[str]:
-    """The files that these commits fixed, under their names before them all."""
-    earliest: dict[str, str] = {}
-    fixed: set[str] = set()
-    for commit in reversed(newest_first):
-        earliest.update({new: earliest.get(old, old) for old, new in commit.renames})
-        fixed.update(earliest.get(path, path) for path in commit.paths if commit.fix)
-    return fixed
-
-
-def revision_at(root: str, time: int) -> str:
-    """The commit that the current branch stood at; empty if it is not that old."""
-    return (git.run(root, "rev-list", "-1", "--first-parent", f"--min-age={time}", "HEAD", "--") or "").strip()
-
-
-def paths_at(root: str, revision: str) -> list[str]:
-    return list(filter(None, (git.run(root, "ls-tree", "-r", "-z", "--name-only", revision) or "").split("\0")))
-
-
-def texts_at(root: str, revision: str, paths: list[str]) -> dict[str, str]:
-    """The text that files had, many to a git process."""
-    lines = defaultdict(list)
-    options = ("-I", "-z", "--no-color", "--no-line-number", "--no-column", "-e", "")
-    for start in range(0, len(paths), 200):
-        names = [f":(literal){path}" for path in paths[start : start + 200]]
-        for row in (git.run(root, "grep", *options, revision, "--", *names) or "").split("\n"):
-            path, found, line = row.partition("\0")
-            if found:
-                lines[path.removeprefix(f"{revision}:")].append(line)
-    return {path: "\n".join(text) for path, text in lines.items()}

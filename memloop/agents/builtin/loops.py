@@ -30,7 +30,7 @@ class Loop:
 
     @cached_property
     def changed(self) -> set[str]:
-        """Those, the names that it assigns, and the objects whose methods it calls."""
+        """The names in `written`, the names that it assigns, and the objects whose methods it calls."""
         nodes = list(ast.walk(self.node))
         assigned = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
         callees = (node.func for node in nodes if isinstance(node, ast.Call))

@@ -3,41 +3,87 @@
 from __future__ import annotations
 
 import ast
-import math
 from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
 
-from memloop.agents.builtin.code import own_code, parse
+from memloop import text
+from memloop.agents.builtin.code import Function, dotted, own_code, parse
 from memloop.agents.builtin.loops import Place, walk
+from memloop.agents.builtin.profiles import Profile, Timing
 from memloop.agents.builtin.slow_code import ADVICE, MATCHERS, over_rows
 from memloop.agents.checker import Checker, Notes, Survey
-from memloop.agents.finding import Finding
-from memloop.agents.target import Source
+from memloop.agents.finding import HOT_SHARE, Finding
+from memloop.agents.target import Source, Target
 from memloop.store.experience import Experience, ExperienceType
+
+_MIN_GAIN = 0.2
 
 
 class PerformanceChecker(Checker):
     files = ("*.py",)
+    takes = "profile"
 
     def select(self, paths: list[str]) -> list[str]:
         return own_code(super().select(paths))
 
+    def read_measurement(self, target: Target, path: str | None) -> Profile | None:
+        return None if path is None else Profile(path, target)
+
     def examine(self, source: Source) -> Notes:
-        return Notes(facts=list(_slow_lines(source)))
+        """The facts are the slow lines, and the name and first line of each function by its dotted name."""
+        tree = parse(source)
+        functions: dict[str, ast.AST] = {"<module>": tree}
+        starts = {"<module>": ("<module>", 1)}
+        for name, node in _functions(tree, ""):
+            while name in functions:  # Such as a property's setter.
+                name += "'"
+            # cProfile knows a function by the line of its first decorator.
+            functions[name], starts[name] = node, (node.name, min(one.lineno for one in (node, *node.decorator_list)))
+        return Notes(facts={"slow": list(_slow_lines(source, tree, functions)), "functions": starts})
 
     def conclude(self, survey: Survey) -> Iterator[Finding]:
-        timings = _timings(survey, sorted({rule for found in survey.facts.values() for _, rule, *_ in found}))
-        for path, found in survey.facts.items():
-            for line, rule, construct, anchor, reach in found:
-                before, after = timings[rule]
-                message, pattern = ADVICE[rule].format(construct), f"{rule}: {construct}"
-                weight = _weight(before - after) * reach
-                yield Finding(path, line, rule, message, pattern, anchor, weight, _evidence(before, after))
+        profile: Profile | None = survey.measurement
+        # By file, function and kind, what each hot finding took when a profile last showed it.
+        watched = {key: was for key, was in survey.memo.get("hot", {}).items() if was["path"] in survey.facts}
+        unfixed = set()
+        for path, facts in survey.facts.items():
+            for line, rule, construct, anchor, reach, function, other_calls in facts["slow"]:
+                weight, advice = ADVICE[rule]
+                kind = f"{rule}: {construct}"
+                finding = Finding(path, line, rule, advice.format(construct), kind, anchor, weight * reach)
+                key = f"{path} {function} {kind}"
+                if profile:
+                    timing = _timing(profile, path, facts, function)
+                    finding = _measured(finding, profile, timing, function, other_calls)
+                    if timing and finding.hot:
+                        figures = {"seconds": timing.seconds, "calls": timing.calls, "total": profile.seconds}
+                        watched[key] = {"pattern": kind, "path": path, "function": function, **figures}
+                unfixed.add(key)
+                yield finding
+        for key in sorted(watched.keys() - unfixed):
+            was = watched[key]
+            # The profile from before the fix says nothing about it.
+            if profile and profile.seconds != was["total"] and _judge_fix(survey, profile, was):
+                del watched[key]
+        survey.memo = {"hot": watched}
 
 
-def _slow_lines(source: Source) -> Iterator[tuple[int, str, str, str, float]]:
-    """Line, rule, construct, anchor, and how likely the sample's timing is to carry over."""
+def _functions(node: ast.AST, prefix: str) -> Iterator[tuple[str, Function]]:
+    """Every function under `node` with its dotted name, outer ones first."""
+    for child in ast.iter_child_nodes(node):
+        if isinstance(child, Function):
+            yield prefix + child.name, child
+        if isinstance(child, Function | ast.ClassDef):
+            yield from _functions(child, f"{prefix}{child.name}.")
+        elif not isinstance(child, ast.expr):
+            yield from _functions(child, prefix)
+
+
+def _slow_lines(source: Source, tree: ast.Module, functions: dict[str, ast.AST]) -> Iterator[tuple[object, ...]]:
+    """Line, rule, construct, anchor, share of the rule's weight, function, and what only its other lines call."""
     lines, loops = set(), set()
-    for node, place in walk(parse(source), Place()):
+    for node, place in walk(tree, Place()):
         for rule, construct in filter(None, (match(node, place) for match in MATCHERS.get(type(node), ()))):
             line = getattr(node.ifs[0] if isinstance(node, ast.comprehension) else node, "lineno", 1)
             loop = place.loops[0].node if place.loops else node
@@ -46,31 +92,55 @@ def _slow_lines(source: Source) -> Iterator[tuple[int, str, str, str, float]]:
                 reach = (1 if over_rows(place) else 0.8) * (0.5 if (loop, rule) in loops else 1)
                 if rule == "write-in-loop" and place.loops[-1].catches:
                     reach /= 2
-                yield line, rule, construct, source.anchor(line), reach
+                function = [name for name, one in functions.items() if one is tree or node in ast.walk(one)][-1]
+                other_calls = sorted(_callees(functions[function]) - _callees(node))
+                yield line, rule, construct, source.anchor(line), reach, function, other_calls
             lines.add((line, rule))
             loops.add((loop, rule))
 
 
-def _timings(survey: Survey, rules: list[str]) -> dict[str, tuple[float, float]]:
-    """Seconds before and after each rule's advice: as stored, or else measured now."""
-    stored = {one.metadata.get("rule"): one.metadata for one in survey.recall("timing")}
-    for rule in rules:
-        if not all(isinstance(stored.get(rule, {}).get(key), float) for key in ("before", "after")):
-            from memloop.agents.builtin.timings import measure
-
-            before, after = measure(rule)
-            stored[rule] = {"rule": rule, "before": before, "after": after}
-            context, outcome = f"Timed the advice for {rule}", _evidence(before, after)
-            survey.experiences.append(
-                Experience(ExperienceType.INSIGHT, context, outcome, 0.9, metadata=stored[rule], tags=["timing"])
-            )
-    return {rule: (stored[rule]["before"], stored[rule]["after"]) for rule in rules}
+def _callees(node: ast.AST) -> set[str]:
+    return {dotted(one).rpartition(".")[2] for one in ast.walk(node) if isinstance(one, ast.Call)}
 
 
-def _evidence(before: float, after: float) -> str:
-    return f"a sample of 1,000 items took {before * 1000:.2f} ms before and {after * 1000:.2f} ms after"
+def _timing(profile: Profile, path: str, facts: dict[str, Any], function: str) -> Timing | None:
+    name, line = facts["functions"].get(function, ("", 0))
+    namesakes = [start for other, start in facts["functions"].values() if other == name]
+    return profile.timing(path, name, line, namesakes) if name else None
 
 
-def _weight(saved: float) -> float:
-    """0.2 for each power of ten that is saved, from a microsecond up."""
-    return min(1.0, max(0.1, 0.2 * math.log10(max(saved, 1e-6) / 1e-6)))
+def _measured(finding: Finding, profile: Profile, timing: Timing | None, function: str, others: list[str]) -> Finding:
+    """A finding with its share of the time: its function's, less the calls that only other lines make."""
+    name = "the module's own code" if function == "<module>" else f"{function}()"
+    if timing is None:
+        return replace(finding, weight=finding.weight / 100, evidence=f"cold: {name} is not in the profile", share=0.0)
+    seconds = max(timing.own, timing.seconds - sum(timing.callees.get(callee, 0) for callee in others))
+    share = min(seconds / profile.seconds, 1)
+    mark, weight = ("hot", 0.5 + share / 2) if share >= HOT_SHARE else ("cold", finding.weight / 100 + share)
+    evidence = (
+        f"{mark}: up to {share:.1%} of the profiled time; "
+        f"all of {name} took {timing.seconds:.3f} of {profile.seconds:.3f} s, in {text.plural(timing.calls, 'call')}"
+    )
+    return replace(finding, weight=weight, evidence=evidence, share=share)
+
+
+def _judge_fix(survey: Survey, profile: Profile, was: dict[str, Any]) -> bool:
+    """Store the gain of a fix, if it has one. False if the profile lacks the function, and so cannot tell."""
+    path, function = was["path"], was["function"]
+    timing = _timing(profile, path, survey.facts[path], function)
+    if timing is None:
+        return False
+    before, after = was["seconds"] / was["calls"], timing.seconds / timing.calls
+    # Where the rest of the load got quicker too, that much of the gain is the machine's.
+    rest = was["total"] - was["seconds"]
+    pace = min(1, (profile.seconds - timing.seconds) / rest) if rest > was["total"] / 10 else 1
+    if after <= before * pace * (1 - _MIN_GAIN):
+        context = f"Fixed {was['pattern']} in {function}() of {path}"
+        outcome = f"a call took {before * 1000:.3f} ms before and {after * 1000:.3f} ms after"
+        # As feedback, it raises the rank of its kind and outlasts the retention.
+        facts = {"pattern": was["pattern"], "feedback": "useful", "before": before, "after": after}
+        survey.experiences.append(
+            Experience(ExperienceType.SUCCESS, context, outcome, 0.9, metadata=facts, tags=["feedback", "gain"])
+        )
+        survey.remarks.append(f"{context}: {outcome}; like findings rank higher from now on")
+    return True

@@ -9,19 +9,20 @@ from collections.abc import Callable
 from memloop.agents.builtin.code import dotted
 from memloop.agents.builtin.loops import Loop, Place, names_in
 
+# Each rule's weight where there is no profile, and its advice.
 ADVICE = {
-    "query-in-loop": "{} queries once per item (N+1); fetch all at once, with IN, a join or a prefetch",
-    "write-in-loop": "{} writes once per item; collect the rows and write them in one batch",
-    "request-in-loop": "{} opens a connection per item; share a session, or ask for all at once",
-    "open-in-loop": "{} opens the same file in every round; open it once, outside the loop",
-    "search-in-loop": "{} scans a list in every round, which is quadratic; use a set or a dict",
-    "nested-loop-join": "{} compares every pair of two collections; index one of them in a dict",
-    "shift-in-loop": "{} moves the whole list in every round; use collections.deque",
-    "copy-in-loop": "{} copies all that it has gathered in every round; extend one list",
-    "concatenation-in-loop": "{} copies the text so far in every round; gather the parts and join them",
-    "invariant-in-loop": "{} gives the same result in every round; compute it before the loop",
-    "sort-for-one": "{} sorts everything for one item; use min() or max()",
-    "fetch-to-count": "{} fetches every row to count them; let the database count",
+    "query-in-loop": (0.8, "{} queries once per item (N+1); fetch all at once, with IN, a join or a prefetch"),
+    "write-in-loop": (0.8, "{} writes once per item; collect the rows and write them in one batch"),
+    "request-in-loop": (0.8, "{} opens a connection per item; share a session, or ask for all at once"),
+    "open-in-loop": (0.6, "{} opens the same file in every round; open it once, outside the loop"),
+    "search-in-loop": (0.6, "{} scans a list in every round, which is quadratic; use a set or a dict"),
+    "nested-loop-join": (0.6, "{} compares every pair of two collections; index one of them in a dict"),
+    "shift-in-loop": (0.4, "{} moves the whole list in every round; use collections.deque"),
+    "copy-in-loop": (0.5, "{} copies all that it has gathered in every round; extend one list"),
+    "concatenation-in-loop": (0.5, "{} copies the text so far in every round; gather the parts and join them"),
+    "invariant-in-loop": (0.4, "{} gives the same result in every round; compute it before the loop"),
+    "sort-for-one": (0.4, "{} sorts everything for one item; use min() or max()"),
+    "fetch-to-count": (0.5, "{} fetches every row to count them; let the database count"),
 }
 # Chains that send a query at once. A bare `filter()` does not: it may be part of a larger query.
 _ORM = (

@@ -1,6 +1,6 @@
 memory:
   enabled: true
-  # What is stored: fixes, findings, kinds of finding that recur, and measurements.
+  # What is stored: fixes, findings, kinds of finding that recur, and other notes.
   experience_types: [success, failure, pattern, insight]
   learning:
     # A pattern below this is neither recognised nor logged by --learn.
