@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from memloop.learnings import Learnings
 
 _SKIPPED_SHOWN = 10
+_COLD_SHOWN = 3
 
 
 @click.group("agent")
@@ -188,6 +189,8 @@ def _show(report: Report, top: int, judgeable: bool) -> None:
     hot = [result for result in report.findings if result.finding.hot]
     cold = [result for result in report.findings if profiled and not result.finding.hot]
     results = hot + report.fixed + cold if profiled else new + report.fixed + known
+    if top and cold:
+        top = min(top, len(results) - len(cold) + _COLD_SHOWN)
     for result in results[: top or None]:
         if cold and result is cold[0]:
             say(f"{text.plural(len(hot), 'finding')} in hot code. The rest are cold, at under 1% of the time each:")

@@ -190,7 +190,8 @@ def export_command(agent: str) -> None:
     Example:
       memloop memory export security-scanner > scanner.json
     """
-    print_json([experience.to_dict() for experience in reversed(_open(agent).retrieve_experiences())])
+    oldest_first = reversed(_open(agent).retrieve_experiences())
+    print_json([one.to_dict() | {"utc_offset": f"{one.timestamp.astimezone():%z}"} for one in oldest_first])
 
 
 @memory_command.command("import")

@@ -78,9 +78,8 @@ class Experience:
             "experience_type": self.experience_type.value,
             **texts,
             "confidence": self.confidence,
-            # Apart, since amplihack-memory-lib cannot rank a time that has a zone.
+            # Local, since amplihack-memory-lib cannot rank a time that has a zone.
             "timestamp": self.timestamp.isoformat(),
-            "utc_offset": f"{self.timestamp.astimezone():%z}",
             "metadata": self.metadata | whole,
             "tags": self.tags,
         }
@@ -94,6 +93,7 @@ class Experience:
         for name in ("experience_type", "context", "outcome", "confidence"):
             if name not in fields:
                 raise InvalidInput(f"{name} is missing")
+        # `memory export` gives the zone apart.
         with suppress(KeyError, TypeError, ValueError):
             fields["timestamp"] = datetime.fromisoformat(fields["timestamp"] + data["utc_offset"])
         if isinstance(fields.get("metadata"), dict):

@@ -116,7 +116,8 @@ def test_a_real_profile_puts_hot_code_first_and_marks_the_rest(repo, write, cli)
     assert "cold: unused() is not in the profile" in [one["evidence"] for one in cold]
     assert not any(one["hot"] for one in cold)
     write("b.py", "sorted(xs)[0]")
-    assert cli(*arguments).stdout.startswith(f"{hot['id']}  known")
+    shown = cli(*arguments).stdout
+    assert shown.startswith(f"{hot['id']}  known") and shown.count("cold: ") == 3 and "… and 1 more" in shown
 
 
 def profile(repo, seconds, rest=9.0, file="/ci/project/shop/a.py"):

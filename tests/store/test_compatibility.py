@@ -1,7 +1,8 @@
 """The file format and the Python names of amplihack-memory-lib 0.4.0. A change here breaks its users."""
 
+import json
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime
+from datetime import datetime
 
 import pytest
 
@@ -81,11 +82,15 @@ def contexts(experiences):
     return [one.context for one in experiences]
 
 
-def test_a_json_time_has_no_zone_and_still_keeps_its_moment():
-    shape = Experience(context="a", outcome="b", metadata=None).to_dict()
-    assert datetime.fromisoformat(shape["timestamp"]).tzinfo is None
-    abroad = Experience.from_dict(shape | {"timestamp": "2026-03-01T14:00:00", "utc_offset": "+0200"})
-    assert abroad.timestamp.astimezone(UTC) == datetime(2026, 3, 1, 12, tzinfo=UTC)
+def test_a_json_time_has_no_zone_and_an_export_still_keeps_its_moment(cli):
+    stored = Experience(context="a", outcome="b", metadata=None)
+    with ExperienceStore("scanner") as store:
+        store.add(stored)
+    exported = cli("memory", "export", "scanner", env={"TZ": "EAST-9"}).stdout
+    assert datetime.fromisoformat(json.loads(exported)[0]["timestamp"]).tzinfo is None
+    cli("memory", "import", "other", stdin=exported, env={"TZ": "WEST+5"})
+    with ExperienceStore("other") as store:
+        assert store.retrieve_experiences() == [stored]
 
 
 @pytest.mark.parametrize(("stored", "read"), [(0, 86_400), (1772366400_000, 32_503_680_000)])

@@ -1,1 +1,1 @@
-"""The checkers of the four agents that come with memloop."""
+"""The checkers of the agents that come with memloop."""

@@ -112,11 +112,12 @@ def _timing(profile: Profile, path: str, facts: dict[str, Any], function: str) -
 def _measured(finding: Finding, profile: Profile, timing: Timing | None, function: str, others: list[str]) -> Finding:
     """A finding with its share of the time: its function's, less the calls that only other lines make."""
     name = "the module's own code" if function == "<module>" else f"{function}()"
+    cold_weight = finding.weight / 1000  # In cold code, the rule's weight only breaks ties.
     if timing is None:
-        return replace(finding, weight=finding.weight / 100, evidence=f"cold: {name} is not in the profile", share=0.0)
+        return replace(finding, weight=cold_weight, evidence=f"cold: {name} is not in the profile", share=0.0)
     seconds = max(timing.own, timing.seconds - sum(timing.callees.get(callee, 0) for callee in others))
     share = min(seconds / profile.seconds, 1)
-    mark, weight = ("hot", 0.5 + share / 2) if share >= HOT_SHARE else ("cold", finding.weight / 100 + share)
+    mark, weight = ("hot", 0.5 + share / 2) if share >= HOT_SHARE else ("cold", 10 * share + cold_weight)
     evidence = (
         f"{mark}: up to {share:.1%} of the profiled time; "
         f"all of {name} took {timing.seconds:.3f} of {profile.seconds:.3f} s, in {text.plural(timing.calls, 'call')}"
