@@ -43,12 +43,7 @@ TOPICS = (
         "F401,F811,F841,ARG,ERA",
         "def answer():\n    unused = 1\n    return 42\n",
     ),
-    Topic(
-        "docstrings",
-        r"docstring|undocumented|document(?:ed|ation)",
-        "D1",
-        "def undocumented():\n    return 1\n",
-    ),
+    Topic("docstrings", r"docstring|undocumented|document(?:ed|ation)", "D1", "def undocumented():\n    return 1\n"),
     Topic(
         "type annotations",
         r"typing|untyped|type.(?:hint|annot|safe)|annotat",
@@ -69,10 +64,7 @@ TOPICS = (
         "class Old(object):\n    size = 1\n",
     ),
     Topic(
-        "async code",
-        r"async|blocking|event.loop",
-        "ASYNC",
-        "async def wait():\n    import time\n\n    time.sleep(1)\n",
+        "async code", r"async|blocking|event.loop", "ASYNC", "async def wait():\n    import time\n\n    time.sleep(1)\n"
     ),
     Topic(
         "logging",
@@ -88,12 +80,7 @@ TOPICS = (
         "def now():\n    import datetime\n\n    return datetime.datetime.now()\n",
     ),
     Topic("open tasks", r"todo|fixme", "FIX", "# TODO: finish this\n"),
-    Topic(
-        "test style",
-        r"pytest|test (?:style|quality|smell)",
-        "PT",
-        "def test_both(a, b):\n    assert a and b\n",
-    ),
+    Topic("test style", r"pytest|test (?:style|quality|smell)", "PT", "def test_both(a, b):\n    assert a and b\n"),
     Topic(
         "likely bugs",
         r"bugs?\b|buggy|defect|mistake|correctness|errors\b|pitfall",

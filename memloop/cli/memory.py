@@ -126,10 +126,7 @@ def query_command(
 
 def _list(found: list[Experience], most: int) -> None:
     for experience in found[:most]:
-        say(
-            f"{experience.experience_id}  {experience.experience_type}  {experience.confidence:.2f}",
-            bold=True,
-        )
+        say(f"{experience.experience_id}  {experience.experience_type}  {experience.confidence:.2f}", bold=True)
         say(f"  {text.clip(text.inert(experience.context), 200)}")
         say(f"  → {text.clip(text.inert(experience.outcome), 200)}")
     if not found:

@@ -120,10 +120,7 @@ class ExperienceStore:
         return [experience.experience_id for experience in stored]
 
     def retrieve_experiences(
-        self,
-        experience_type: ExperienceType | None = None,
-        min_confidence: float = 0.0,
-        limit: int | None = None,
+        self, experience_type: ExperienceType | None = None, min_confidence: float = 0.0, limit: int | None = None
     ) -> list[Experience]:
         """Experiences, newest first."""
         return self._select("1", experience_type, min_confidence, limit)
@@ -190,12 +187,7 @@ class ExperienceStore:
         Patterns with `min_confidence_to_apply` are in use and stay, as do feedback and mirrored entries.
         """
         policy = retention.Policy(
-            max_age_days,
-            max_experiences,
-            max_size_mb,
-            compress_after_days,
-            delete_strategy,
-            min_confidence_to_apply,
+            max_age_days, max_experiences, max_size_mb, compress_after_days, delete_strategy, min_confidence_to_apply
         )
         return retention.enforce(self.table, policy)
 

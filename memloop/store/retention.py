@@ -9,10 +9,7 @@ from memloop.errors import InvalidInput
 from memloop.store import patterns, rows
 from memloop.store.table import PACKED, Table, read_metadata
 
-STRATEGIES = {
-    "oldest_first": "timestamp, rowid",
-    "lowest_confidence_first": "confidence, timestamp, rowid",
-}
+STRATEGIES = {"oldest_first": "timestamp, rowid", "lowest_confidence_first": "confidence, timestamp, rowid"}
 _DAY = 86400
 _MB = 1024 * 1024
 # Feedback stays, since without it a finding that was judged wrong would come back.

@@ -60,8 +60,7 @@ def remove(db: sqlite3.Connection, agent_name: str, ids: Iterable[str]) -> int:
     """Delete an agent's rows. Returns how many there were."""
     return sum(
         db.execute(
-            f"DELETE FROM experiences WHERE +agent_name = ? AND experience_id IN ({marks(batch)})",
-            [agent_name, *batch],
+            f"DELETE FROM experiences WHERE +agent_name = ? AND experience_id IN ({marks(batch)})", [agent_name, *batch]
         ).rowcount
         for batch in batches(list(ids))
     )

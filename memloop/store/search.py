@@ -105,11 +105,7 @@ def _cosines_of(db: sqlite3.Connection, agent_name: str, columns: str, text: str
     select = f"SELECT experience_id, {columns} FROM experiences WHERE {_SEARCHABLE}"
     told = dict(db.execute(select, {"agent": agent_name}))
     return embeddings.cosines(
-        db,
-        f"{agent_name}: {columns}",
-        set(told),
-        lambda missing: {name: told[name] for name in missing},
-        text,
+        db, f"{agent_name}: {columns}", set(told), lambda missing: {name: told[name] for name in missing}, text
     )
 
 

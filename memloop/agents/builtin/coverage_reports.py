@@ -49,7 +49,7 @@ def read(path: str, target: Target) -> dict[str, Lines]:
         for file, lines in _parse(path, target):
             if file:
                 covered[file] |= {line: ran or covered[file].get(line, False) for line, ran in lines.items()}
-    except (ValueError, LookupError, TypeError, AttributeError, ElementTree.ParseError, sqlite3.Error) as error:
+    except (ValueError, OverflowError, LookupError, TypeError, AttributeError, SyntaxError, sqlite3.Error) as error:
         raise MemloopError(f"{path} is no coverage report ({type(error).__name__}: {error}); {_HOW}") from None
     if not any(covered.values()):
         raise MemloopError(f"{path} has the coverage of no file in {target.root}; {_HOW}")
