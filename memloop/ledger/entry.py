@@ -97,6 +97,13 @@ class Entry:
         return not self.folders or any(here.startswith(one) or one.startswith(here) for one in self.folders)
 
     @property
+    def weight(self) -> int:
+        """Its place in the brief: pinned, the user's, critical, then by how often it recurred or helped."""
+        tier = 3 if self.pinned else 2 if self.source == "user" else 1 if self.severity == "critical" else 0
+        evidence = min(self.count + 2 * self.prevented, 99_999)
+        return tier * 1_000_000 + evidence * 10 + SEVERITIES.index(self.severity)
+
+    @property
     def binding(self) -> bool:
         """Whether no passing retry weakens it: harmful and forbidden commands exit 0 too."""
         return self.severity == "critical" or self.source == "user"

@@ -135,6 +135,13 @@ class Mirror:
             (*programs, command, _MOST_TRAPS),
         ).fetchall()
 
+    def foremost(self, limit: int) -> tuple[list[Entry], int]:
+        """The weightiest entries that are fit for the brief, the newer first of equals, and how many there are."""
+        where, today = "FROM standing WHERE expires = '' OR expires >= ?", clock.today()
+        rows = self.db.execute(f"SELECT number {where} ORDER BY weight DESC, number DESC LIMIT ?", (today, limit))
+        entries = list(self.load([number for (number,) in rows]).values())
+        return entries, self.db.execute(f"SELECT count(*) {where}", (today,)).fetchone()[0]
+
     def count_experiences(self) -> int:
         return int(self.db.execute("SELECT count(*) FROM experiences").fetchone()[0])
 

@@ -12,7 +12,7 @@ from memloop.ledger import folder
 from memloop.ledger.entry import Entry
 from memloop.workspace import Workspace
 
-VERSION = 6  # raise it with any change to these tables, to what folding makes of a file or to what is indexed
+VERSION = 7  # raise it with any change to these tables, to what folding makes of a file or to what is indexed
 SCHEMA = (
     "CREATE TABLE mirror(identity TEXT, promote_at INTEGER)",
     "CREATE TABLE files(name TEXT PRIMARY KEY, stamp TEXT, size INTEGER, crc INTEGER, plain INTEGER)",
@@ -34,6 +34,8 @@ SCHEMA = (
     " disk_check TEXT)",
     "CREATE INDEX traps_by_program ON traps(program, needle)",
     "CREATE INDEX traps_by_entry ON traps(number)",
+    "CREATE TABLE standing(number INTEGER PRIMARY KEY, weight INT, expires TEXT)",  # of those fit for the brief
+    "CREATE INDEX standing_by_weight ON standing(weight, number, expires)",
 )
 _encode = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False).encode
 

@@ -1,4 +1,4 @@
-"""Writing the table that tells a hook which entries a command may concern, so that it reads no others."""
+"""Writing the tables that tell a hook which entries may concern a command or the brief, so that it reads no others."""
 
 from collections.abc import Iterable
 from sqlite3 import Connection
@@ -21,8 +21,12 @@ def traps_of(entry: Entry) -> list[Trap]:
 
 def update(db: Connection, changes: Iterable[tuple[int, Entry | None, Entry | None]]) -> None:
     """Follow the entries that changed, each given as its number, its old state and its new one."""
-    traps = []
+    traps, standing = [], []
     for number, old, new in changes:
+        if old:
+            db.execute("DELETE FROM standing WHERE number = ?", (number,))
+        if new and _is_usable(new) and new.status != "promoted" and (new.kind != "wish" or new.pinned):
+            standing.append((number, new.weight, new.expires))
         if old and new and _inputs(old) == _inputs(new):
             continue
         if old:
@@ -32,6 +36,7 @@ def update(db: Connection, changes: Iterable[tuple[int, Entry | None, Entry | No
                 facts = number, new.key, trap.pattern, trap.origin, trap.job, trap.check
                 traps += [(*keys, *facts) for keys in Pattern(trap.pattern).index_keys()]
     db.executemany("INSERT INTO traps VALUES (?, ?, ?, ?, ?, ?, ?, ?)", traps)
+    db.executemany("INSERT INTO standing VALUES (?, ?, ?)", standing)
 
 
 def _is_usable(entry: Entry) -> bool:
