@@ -2,7 +2,7 @@
 
 FTS5 scores every row that matches any word, which in a large log takes too long for a hook. Here one row
 holds all of a term's entries as packed numbers, so a query reads a row a term and scores only the best few
-entries. Some terms are marks: `*` for every active entry, `=…` for an incident.
+entries. Some terms are marks: `*` for every active entry, `=…` for an incident, `/…` for a file.
 """
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping

@@ -11,7 +11,7 @@ from memloop.match import scoring
 from memloop.match.commands import mentions, programs
 from memloop.match.incidents import sameness
 from memloop.match.words import tokens
-from memloop.mirror import index
+from memloop.mirror import file_marks, index
 from memloop.store import embeddings
 from memloop.text import both_ends
 
@@ -46,7 +46,7 @@ def update(db: Connection, changes: Iterable[tuple[int, Entry | None, Entry | No
 
 
 def _indexed(entry: Entry) -> tuple[object, ...]:
-    texts = entry.kind, *entry.texts, entry.context, list(map(tuple, entry.wordings))
+    texts = entry.kind, *entry.texts, entry.context, entry.when, list(entry.files), list(map(tuple, entry.wordings))
     return *texts, entry.active, entry.external, entry.muted, entry.expires
 
 
@@ -72,7 +72,7 @@ def _describe(entry: Entry) -> tuple[list[str], list[str], list[str], list[str]]
         more = " ".join([entry.context, *(field for wording in wordings for field in wording)])
         known = set(terms)
         extra = [term for term in dict.fromkeys(tokens.search_terms(both_ends(more, _LONGEST))) if term not in known]
-    return terms, extra, _commands(entry), [index.EVERY, *marks]
+    return terms, extra, _commands(entry), [index.EVERY, *marks, *file_marks.marks(entry)]
 
 
 def terms_of(entry: Entry) -> list[str]:

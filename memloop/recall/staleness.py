@@ -5,12 +5,13 @@ import re
 
 from memloop import git
 from memloop.ledger.entry import Entry
-from memloop.recall import exemptions
-from memloop.workspace import Workspace, repository_root
+from memloop.match import paths
+from memloop.recall import deletions, exemptions
+from memloop.workspace import Workspace
 
 PASSED = "a command that it stopped then passed unchanged"
-_PATH = r"(?<![\w./\\:~-])(?:\.[/\\])?(\.?\w[\w@+.-]{0,80}+(?:[/\\][\w@+.-]{1,80}+){0,12}+)"
-_MOST_PATHSPECS = 50
+# Entries have no time of day, so only its words tell whether a lesson of the same day came after the deletion.
+_SAYS_ABSENT = r"(?i)\b(?:(?:re)?moved|deleted|renamed|gone|no longer|no such file|not found|(?:not|n't) exist)"
 
 
 def reasons(workspace: Workspace, entries: list[Entry]) -> dict[str, str]:
@@ -19,47 +20,44 @@ def reasons(workspace: Workspace, entries: list[Entry]) -> dict[str, str]:
     exempt = exemptions.shapes(workspace)
     retried = [entry for entry in entries if entry.key in exempt or (entry.overruled and not entry.note("overruled"))]
     overruled = [entry.key for entry in retried if not entry.binding]
-    deleted = {key: f"{paths[0]} was deleted" for key, paths in deleted_files(workspace, entries).items()}
+    deleted = {key: f"{gone[0]} was deleted" for key, gone in deleted_files(workspace, entries).items()}
     return dict.fromkeys(overruled, PASSED) | deleted
 
 
 def deleted_files(workspace: Workspace, entries: list[Entry]) -> dict[str, list[str]]:
     """By key, the files that an entry cites, that are gone, and that a commit deleted after it was logged."""
-    missing = {entry: [path for path in _cited(entry) if _absent(workspace, path)] for entry in entries}
-    missing = {entry: paths for entry, paths in missing.items() if paths}
-    if not missing or repository_root(workspace.root) is None:
+    absent = {entry: cited for entry in entries if (cited := _absent(workspace, entry))}
+    if not absent:
         return {}
-    paths = {path for cited in missing.values() for path in cited}
-    deleted = _deletions(workspace, paths, min(entry.date for entry in missing))
-    found: dict[str, list[str]] = {}
-    for entry, cited in missing.items():
-        for path in cited:
-            # A lesson that is younger than the deletion knew of it.
-            if path in deleted and deleted[path] >= entry.date and path not in entry.note("deleted").split():
-                found.setdefault(entry.key, []).append(path)
+    wanted = {path for cited in absent.values() for path in cited}
+    deleted = deletions.since(workspace, wanted, min(entry.date for entry in absent))
+    found = {entry.key: _deleted_since(workspace, entry, cited, deleted) for entry, cited in absent.items()}
+    return {key: cited for key, cited in found.items() if cited}
+
+
+def missing_files(workspace: Workspace, entry: Entry) -> list[str]:
+    """An entry's `deleted_files`, for a hook: from a cached answer of git's, which covers the latest commits."""
+    absent = [] if entry.scope else _absent(workspace, entry)
+    return _deleted_since(workspace, entry, absent, deletions.recent(workspace)) if absent else []
+
+
+def _absent(workspace: Workspace, entry: Entry) -> list[str]:
+    """The paths that an entry names and that are not there. Most never were files: `and/or`, `os.path`."""
+    cited = [*entry.files, *paths.cited(" ".join(entry.texts)[:4000])]
+    inside = [path for path in dict.fromkeys(cited) if not path.startswith("/") and ".." not in path]
+    return [path for path in inside if not os.path.lexists(os.path.join(workspace.root, path))]
+
+
+def _deleted_since(workspace: Workspace, entry: Entry, absent: list[str], deleted: dict[str, str]) -> list[str]:
+    """Those of the absent files whose deletion the lesson cannot have known of."""
+    found = []
+    for path in absent:
+        day = deleted.get(path)
+        if day is None or day < entry.date or path in entry.note("deleted").split():
+            continue
+        if day == entry.date and re.search(_SAYS_ABSENT, " ".join(entry.texts)):
+            continue
+        # Build output that was once committed comes and goes.
+        if git.run(workspace.root, "check-ignore", "--", path) is None:
+            found.append(path)
     return found
-
-
-def _cited(entry: Entry) -> list[str]:
-    words = re.findall(_PATH, f"{entry.subject} {entry.what} {entry.action}"[:4000], re.ASCII)
-    paths = (word.replace("\\", "/").rstrip(".") for word in words)
-    return [path for path in paths if ".." not in path and re.search(r"\w\.[A-Za-z]\w{0,7}$|/", path)]
-
-
-def _absent(workspace: Workspace, path: str) -> bool:
-    return not os.path.lexists(os.path.join(workspace.root, path))
-
-
-def _deletions(workspace: Workspace, paths: set[str], since: str) -> dict[str, str]:
-    """The day on which each file was last deleted or renamed away."""
-    # --no-show-signature: a repository's settings could otherwise have git start another program.
-    command = ["--literal-pathspecs", "log", "--no-show-signature", "--no-renames", "--diff-filter=D", "--relative"]
-    command += ["--name-only", "--format=%x00%cd", "--date=short-local"]
-    if since:
-        command.append(f"--since={since} 00:00")
-    log = git.run(workspace.root, *command, "--", *(sorted(paths) if len(paths) <= _MOST_PATHSPECS else ["."]))
-    deleted: dict[str, str] = {}
-    for commit in reversed((log or "").split("\0")[1:]):
-        day, *names = commit.split("\n")
-        deleted |= dict.fromkeys(names, day)
-    return deleted

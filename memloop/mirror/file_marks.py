@@ -1,0 +1,28 @@
+"""The marks under which the index lists the entries that name a file. Each is a prefix and a path."""
+
+from memloop.ledger.entry import Entry
+from memloop.match import paths
+from memloop.text import both_ends
+
+GIVEN = "/given "  # a file or folder of `files`
+GLOB = "/glob "  # the folder that holds all that a glob of `files` matches
+LISTED = "/listed "  # a path from the root: under Related Files, the whole subject, or the end of an absolute path
+CITED = "/cited "  # a path in the text, which may be only the end of one
+
+_LONGEST = 4000  # characters read of a field, half from each end
+_MOST_PATHS = 40
+
+
+def marks(entry: Entry) -> list[str]:
+    """The marks of all the files and folders that an entry names."""
+    found = [GIVEN + name.rstrip("/") for name in entry.files]
+    found += [GLOB + paths.fixed_folder(glob) for name in entry.files for glob in paths.globs(name)]
+    context = both_ends(entry.context, _LONGEST)
+    found += [LISTED + path for path in paths.listed(f"{entry.subject}\n{context}")[:_MOST_PATHS]]
+    text = " ".join([*(both_ends(field, _LONGEST) for field in entry.texts), context])
+    for path in paths.cited(text)[:_MOST_PATHS]:
+        if path.startswith("/"):
+            found += [LISTED + tail for tail in paths.tails(path.strip("/"))[:-1]]
+        else:
+            found.append(CITED + path)
+    return list(dict.fromkeys(found))
