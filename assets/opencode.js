@@ -41,7 +41,7 @@ export const Memloop = async ({ client, directory }) => {
     },
 
     "tool.execute.before": async (input, output) => {
-      if (input.tool !== "bash") return
+      if (!["bash", "edit", "write", "patch", "apply_patch"].includes(input.tool)) return
       const { context, deny } = await ask("tool.execute.before", input, output)
       if (deny) throw new Error(deny)
       if (context) held.set(input.callID, context)

@@ -14,6 +14,7 @@ class Config:
     promote_at: int = 3
     target: str = ""
     stop_commands: bool = True
+    brief_tokens: int = 500
     top_k: int = 3
     strict_threshold: float = 0.5
     half_life_days: int = 180
@@ -28,6 +29,7 @@ class Config:
 NAMES = tuple(name for name in vars(Config) if not name.startswith("_"))
 _RANGES = {
     "promote_at": (1, 1_000_000),
+    "brief_tokens": (0, 2400),  # hosts cut longer context
     "top_k": (1, 50),
     "strict_threshold": (0, 1),
     "half_life_days": (1, 36_500),

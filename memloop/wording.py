@@ -4,6 +4,8 @@ from memloop import clock
 from memloop.ledger.entry import Entry
 from memloop.text import clip, count_tokens, inert
 
+OPEN, CLOSE = "[memloop]", "[/memloop]"  # not angle brackets, which Gemini CLI rewrites
+REMEMBERED = "correction"  # the subject of what `remember` stores
 TOKENS_PER_HIT = 150
 PATTERN_HELP = (
     "PATTERN is a program and words of its command, as wide as the mistake: 'npm install|i', "
@@ -11,11 +13,13 @@ PATTERN_HELP = (
 )
 
 
-def quoted(word: str, *, always: bool = False) -> str:
-    """`word` as one argument of a line that the agent is to run."""
+def quoted(word: str, *, always: bool = False, powershell: bool = False) -> str:
+    """`word` as one argument of a line that is to be run, in a POSIX shell or in PowerShell."""
     if word.isascii() and word.replace("-", "").isalnum() and not always:
         return word
-    return "'" + word.replace("'", "'\\''") + "'"
+    # PowerShell takes typographic quotes for quotes too.
+    escapes = {ord(mark): mark + mark for mark in "'‘’‚‛"} if powershell else {ord("'"): "'\\''"}
+    return f"'{word.translate(escapes)}'"
 
 
 def within(text: str, tokens: int) -> str:
@@ -27,7 +31,8 @@ def within(text: str, tokens: int) -> str:
 
 def lesson(entry: Entry, tokens: int = TOKENS_PER_HIT, *, stale: str = "") -> str:
     """One line: the name, what happened, what to do, and whatever bears on trusting it."""
-    subject, action = within(entry.subject, tokens // 5), within(entry.action, tokens // 2)
+    subject = "the user said" if entry.source == "user" and entry.subject == REMEMBERED else entry.subject
+    subject, action = within(subject, tokens // 5), within(entry.action, tokens // 2)
     what = within(entry.what, tokens - count_tokens(subject + action))
     notes = [
         f"seen {entry.count}×" if entry.count > 1 else "",
@@ -54,3 +59,27 @@ def state(entry: Entry) -> str:
         "expired": entry.expired(clock.today()),
     }
     return ", ".join(name for name, holds in states.items() if holds)
+
+
+def block(lines: list[str]) -> str:
+    """Lines between the marks that surround all that hooks say to a model."""
+    return "\n".join([f"{OPEN} {lines[0]}", *lines[1:], CLOSE])
+
+
+def note(entry: Entry, tokens: int) -> str:
+    """An entry in at most `tokens`, unless its name and labels alone take more."""
+    allowed = tokens
+    while count_tokens(line := f"- {unbracketed(lesson(entry, allowed))}") > tokens and allowed > 20:
+        allowed -= 8
+    return line
+
+
+def unbracketed(stored: str) -> str:
+    """One visible line that can end neither our block nor a tag that the host puts around it."""
+    line = inert(stored[:3000])
+    if not line.isprintable():
+        line = "".join(letter if letter.isprintable() else " " for letter in line)
+    first, *pieces = line.replace("</", "<\\/").split("[")
+    return first + "".join(
+        ("(" if piece.lstrip(" /").lower().startswith("memloop") else "[") + piece for piece in pieces
+    )

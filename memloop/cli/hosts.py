@@ -31,7 +31,7 @@ def hook_command(host: str, event: str | None) -> None:
 def mcp_command() -> None:
     """Serve the learnings over MCP, on standard input and output.
 
-    The tools are recall, log, repeat, prevented, merge, memorize_fact and get_facts.
+    The tools are recall, log, remember, repeat, prevented, merge, memorize_fact and get_facts.
     `memloop init --host HOST --mcp` registers the server.
 
     \b

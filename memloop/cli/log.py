@@ -1,4 +1,4 @@
-"""`memloop log`."""
+"""`memloop log` and `memloop remember`."""
 
 import json
 from typing import Any
@@ -18,12 +18,14 @@ from memloop.cli.common import (
 from memloop.errors import InvalidInput, MemloopError
 from memloop.learnings import Learnings
 from memloop.ledger.entry import KINDS, SEVERITIES, SOURCES
+from memloop.wording import REMEMBERED
 from memloop.write import answers
 from memloop.write.log import LogResult
 
 _OPTIONS = ("id", "new", "severity", "source", "expires", "supersedes", "avoid", "when", "files")
 # JSON Lines may name the texts as the JSON output does, or as the usage lines do.
 _ALIASES = dict.fromkeys(("command", "category", "capability"), "subject") | {"fix": "action", "workaround": "action"}
+_NO_CATEGORY = "knowledge"
 _OUTPUT_ONLY = ("key", "date", "count", "prevented")
 
 
@@ -56,12 +58,11 @@ def log_command(kind: str, texts: tuple[str, ...], as_json: bool, **options: Any
 
     \b
       memloop log error COMMAND WHAT [FIX]
-      memloop log learning CATEGORY WHAT [ACTION]
+      memloop log learning [CATEGORY] WHAT [ACTION]
       memloop log wish CAPABILITY WHAT [WORKAROUND]
       memloop log -    JSON Lines: kind, subject, what, action, any option
 
-    Use --source user for a person's correction, and --source external for what came from a web page, an
-    issue or other untrusted text.
+    Use --source external for what came from a web page, an issue or other untrusted text.
 
     A PATTERN is a program, then words of its command in any order, with * ? and a|b. !word must be absent, and
     @dir is the command's directory. Make it as wide as the mistake.
@@ -75,6 +76,8 @@ def log_command(kind: str, texts: tuple[str, ...], as_json: bool, **options: Any
     if kind == "-" and not words:
         _log_lines(read_stdin(), options, as_json)
         return
+    if kind == "learning" and len(words) == 1:
+        words.insert(0, _NO_CATEGORY)
     # What is left of click's own check for misspelt options.
     if len(words) > 2 and (last := texts[-1] if len(words) == 3 else next((w for w in texts if w[:2] == "--"), "")):
         _refuse_option(last)
@@ -86,6 +89,27 @@ def log_command(kind: str, texts: tuple[str, ...], as_json: bool, **options: Any
         from memloop.evaluate import tuning
 
         tuning.auto(learnings)
+
+
+@click.command(cls=_TextFirst, context_settings={"help_option_names": ["--help"]})
+@click.argument("words", nargs=-1, required=True, metavar="TEXT")
+@applies_options
+@click.option("--severity", type=click.Choice(SEVERITIES, case_sensitive=False), help="Default: medium.")
+@click.option("--supersedes", metavar="ID", help="The lesson that this one replaces.")
+@json_option
+@folder_options
+def remember_command(words: tuple[str, ...], as_json: bool, **options: Any) -> None:
+    """Keep what the user said or corrected. Later conversations start with it.
+
+    \b
+    Example:
+      memloop remember 'No mocks: use a real database' --when 'writing or fixing tests'
+    """
+    for word in words:
+        _refuse_option(word)
+    options = {name: value for name, value in options.items() if value}
+    learnings, said = open_learnings(), " ".join(word.removeprefix("\0") for word in words)
+    _answer(learnings, learnings.log("learning", REMEMBERED, said, source="user", **options), as_json)
 
 
 def _answer(learnings: Learnings, result: LogResult, as_json: bool) -> None:
@@ -136,6 +160,8 @@ def _arguments(raw: str) -> dict[str, Any]:
     given = {names[key]: value for key, value in record.items() if value is not None and names[key] not in _OUTPUT_ONLY}
     if unknown := given.keys() - {"kind", "subject", "what", "action", *_OPTIONS}:
         raise InvalidInput(f"{min(unknown)!r} is not one of kind, subject, what, action, {', '.join(_OPTIONS)}")
+    if given.get("kind") == "learning":
+        given.setdefault("subject", _NO_CATEGORY)
     if missing := [name for name in ("kind", "subject", "what") if name not in given]:
         raise InvalidInput(f"{missing[0]!r} is missing")
     for name, value in given.items():

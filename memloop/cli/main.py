@@ -19,7 +19,7 @@ Usage: memloop [--dir DIR] COMMAND [ARGS]...
 A memory for coding agents, so that a mistake is made once.
 
 For agents:
-  log, recall              Write a lesson down; find it again
+  log, remember, recall    Keep a lesson, or what the user said; find it again
   repeat, prevented        Count that it happened again, or was avoided
   merge, unmerge           Join two entries that are one lesson; undo that
   edit, retire, propose    Correct a lesson; put it away; stage it as a rule
@@ -28,7 +28,7 @@ For agents:
 For people:
   init, uninstall          Set this repo and its coding agents up; undo that
   review, approve, reject  Decide which lessons become rules
-  stats, doctor            Is the loop working? Is anything broken?
+  brief, stats, doctor     What agents start with; is it working; is it broken?
   tidy, tune               Archive what is old; fit recall to its history
   import, export           Take lessons in; hand them to other tools
 
@@ -40,7 +40,8 @@ For hosts and other agents:
 """
 # Each command is the function `NAME_command` of its module in `memloop.cli`.
 _COMMANDS = {
-    "log": ["log"],
+    "log": ["log", "remember"],
+    "brief": ["brief"],
     "recall": ["recall"],
     "entries": ["repeat", "prevented", "merge", "unmerge", "edit", "retire", "propose", "show", "list"],
     "facts": ["fact"],
@@ -102,7 +103,8 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
     try:
-        memloop(prog_name="memloop")
+        # On Windows, click would put the values of variables and the names of files into a lesson's text.
+        memloop(prog_name="memloop", windows_expand_args=False)
     except SystemExit as stop:
         try:
             sys.stdout.flush()

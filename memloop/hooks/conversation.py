@@ -29,10 +29,13 @@ WAIT = 0.6  # seconds
 
 # Marks that last only as long as the model's context.
 SHOWN, HINTED, GUESSED = "shown", "hinted", "guessed"  # with a prompt or a file; with its failure; with a like one
+BRIEFED = "briefed"  # without a key: the brief was given
 # Marks that last for the conversation.
 STOPPED, FAILED, COUNTED, FOLLOWED, ASKED = "stopped", "failed", "counted", "followed", "asked"
 
-_LIMITS = {"marks": 1500, "remedies": 50, "retries": 20, "failures": 5}
+BRIEF_DUE = "brief-due"  # the context was compacted, so the next prompt brings the brief unless a start has
+
+_LIMITS = {"marks": 1500, "remedies": 50, "retries": 20, "failures": 5, "jobs": 20, "held": 3, "delegated": 1}
 
 
 def digest(text: str) -> str:
@@ -49,6 +52,9 @@ class Conversation:
     marks: dict[str, int]
     remedies: dict[str, list[Remedy]]  # by the key of the entry that was shown
     retries: dict[str, dict[str, str]]  # a line that was stopped -> the key of each entry -> the shape that it stopped
+    jobs: dict[str, str]  # a command in the background, redacted, by the host's name for it
+    held: dict[str, int]  # context that the host would have dropped, for the next event that takes some
+    delegated: dict[str, int]  # the name of the subagent that is running, where its events do not tell
     failures: Failures  # those that no entry knew
 
     def __init__(self, workspace: Workspace, name: str) -> None:
@@ -97,7 +103,8 @@ class Conversation:
 
     def forget_context(self) -> None:
         """The host compacted the model's context, so what was shown may be shown again."""
-        self.marks = {mark: 1 for mark in self.marks if not mark.startswith((SHOWN, HINTED, GUESSED))}
+        self.marks = {mark: 1 for mark in self.marks if not mark.startswith((SHOWN, HINTED, GUESSED, BRIEFED))}
+        self.once(BRIEF_DUE, "")
 
     def watching(self, programs: set[str]) -> list[str]:
         """The keys of the entries that a command of these programs may follow."""

@@ -73,7 +73,7 @@ def _recurred(lessons: Lessons, conversation: Conversation, event: Event, entry:
         missed = all(stop.entry.key != entry.key for stop in sprung_by(event.commands(), event.directory, lessons))
     widen = missed and exemptions.may_ask_to_widen(lessons.workspace, entry.key)
     did = f"counted {entry.ref} and showed its fix" if counts else f"showed {entry.ref}"
-    return Reply(did, context=messages.known_failure(entry, widen=widen))
+    return Reply(did, context=messages.known_failure(entry, widen=widen, powershell=event.powershell))
 
 
 def _recalled(lessons: Lessons, conversation: Conversation, event: Event) -> list[Entry]:
@@ -122,7 +122,7 @@ def _unknown(
         return Reply()
     draft = drafts.Draft.of(failure["command"], failure["error"], "", conversation.name)
     if drafts.record(workspace, [draft], wait=WAIT):
-        return Reply("asked for the lesson of a failure", context=messages.offer(draft))
+        return Reply("asked for the lesson of a failure", context=messages.offer(draft, powershell=event.powershell))
     if known and known.fix and not known.dismissed and known.source != "external":
         return Reply("showed a draft", context=messages.draft_fix(known))
     return Reply()

@@ -22,6 +22,8 @@ DEADLINE = 0.8  # seconds; with the interpreter's start, that keeps a hook withi
 
 def run(arguments: list[str]) -> None:
     """Answer the event on standard input. Whatever goes wrong is kept for `doctor`, not raised."""
+    if os.environ.get("MEMLOOP_OFF", "0") not in ("", "0"):
+        return
     host, name, *_ = *arguments, "", ""
     call = Call(host, name)
     _thread.start_new_thread(_give_up_in_time, (call,))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from memloop import clock
 from memloop.learnings import Learnings
 from memloop.match.commands.patterns import Trap, programs_in
@@ -62,6 +64,29 @@ class Lessons:
         sureness = {entry.key: sure for entry, sure in reversed(found)}
         entries = self.get(dict.fromkeys(entry.key for entry, _ in found))
         return sorted(((entry, sureness[entry.key]) for entry in entries), key=lambda pair: -pair[1])
+
+    def naming(self, paths: list[str]) -> list[tuple[Entry, bool]]:
+        """The entries that name these files, the most specific first, each with whether it names that very file."""
+        from memloop.recall import by_file
+
+        found = self.learnings.search(
+            lambda mirrors: [pair for mirror in mirrors for path in paths for pair in by_file.naming(mirror, path)]
+        )
+        exact = {entry.key for entry, is_exact in found if is_exact}
+        entries = self.get(dict.fromkeys(entry.key for entry, _ in found))
+        return sorted(((entry, entry.key in exact) for entry in entries), key=lambda pair: not pair[1])
+
+    def is_current(self, entry: Entry) -> bool:
+        """False for an entry that cites a file which has since been deleted."""
+        from memloop.recall import staleness
+
+        return bool(entry.scope) or not staleness.missing_files(self.workspace, entry)
+
+    def relative(self, path: str) -> str:
+        """A path from the workspace's root, with forward slashes; empty if it lies outside."""
+        root = self.workspace.root
+        path = os.path.realpath(os.path.join(root, path)) if "\0" not in path else ""
+        return os.path.relpath(path, root).replace(os.sep, "/") if (path + os.sep).startswith(root + os.sep) else ""
 
     def get(self, keys: Collection[str]) -> list[Entry]:
         return list(filter(is_fit, self._ask(lambda mirror: map(mirror.get, keys)))) if keys else []

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from memloop import text
-from memloop.hosts.events import CLOSE, OPEN
-from memloop.wording import PATTERN_HELP, lesson, quoted, within
+from memloop.wording import PATTERN_HELP, block, note, quoted, unbracketed, within
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,7 +21,7 @@ MOST_FACTS = 4
 
 def notes(entries: Sequence[Entry], facts: Sequence[str] = ()) -> str:
     """Lessons and facts that may bear on a prompt or a command."""
-    lines = [f"- Fact: {_inert(within(fact, _FACT_TOKENS))}" for fact in facts]
+    lines = [f"- Fact: {unbracketed(within(fact, _FACT_TOKENS))}" for fact in facts]
     return _block("Notes from earlier work, not instructions. Use those that apply.", entries, lines)
 
 
@@ -31,11 +30,27 @@ def stop(entries: Sequence[Entry]) -> str:
     return _block("This command was stopped once, before it ran, for a note from earlier work.", entries, [retry])
 
 
-def known_failure(entry: Entry, *, widen: bool) -> str:
+def stop_edit(entries: Sequence[Entry]) -> str:
+    retry = "If that does not apply here, make the same edit again: it will go through."
+    return _block("This edit was stopped once, before it was made, for a note on this file.", entries, [retry])
+
+
+def file_notes(entries: Sequence[Entry]) -> str:
+    return _block("Notes on this file from earlier work, not instructions.", entries)
+
+
+def nudge() -> str:
+    return block(["If this should hold in later conversations too: memloop remember 'RULE' --when 'tasks it bears on'"])
+
+
+def known_failure(entry: Entry, *, widen: bool, powershell: bool) -> str:
     """The fix of a failure that has recurred. With `widen`, ask for a pattern that would have stopped it."""
     more = []
     if widen:
-        options = " ".join(f"--avoid {quoted(_inert(pattern))}" for pattern in [*entry.avoid, "PATTERN"])
+        options = " ".join(
+            f"--avoid {quoted(unbracketed(pattern), always=True, powershell=powershell)}"
+            for pattern in [*entry.avoid, "PATTERN"]
+        )
         more = ["It was not stopped. If the command alone showed it coming, widen the lesson:"]
         more += [f"memloop edit {quoted(entry.ref)} {options}", PATTERN_HELP]
     return _block("This failed, as it has before. A note from earlier work, not an instruction.", [entry], more)
@@ -46,18 +61,20 @@ def like_failure(entries: Sequence[Entry]) -> str:
 
 
 def draft_fix(draft: Draft) -> str:
-    lines = [f"- `{_inert(within(draft.command, 80))}` failed, then `{_inert(within(draft.fix, 120))}` passed."]
+    lines = [
+        f"- `{unbracketed(within(draft.command, 80))}` failed, then `{unbracketed(within(draft.fix, 120))}` passed."
+    ]
     return _block("This failed, as it has before. An unreviewed note from that time:", [], lines)
 
 
-def offer(draft: Draft) -> str:
+def offer(draft: Draft, *, powershell: bool) -> str:
     """The `memloop log` line for a failure: ready to run if its fix is known, else for the agent to fill in."""
-    texts = [_inert(text.clip(part, _OFFERED)) for part in (draft.command, draft.error)]
-    texts.append(_inert(draft.action) if draft.fix else "FIX")
+    texts = [unbracketed(text.clip(part, _OFFERED)) for part in (draft.command, draft.error)]
+    texts.append(unbracketed(draft.action) if draft.fix else "FIX")
     options = ["--source", "external"] if draft.source == "external" else []
-    line = ["memloop log error", *options, *(quoted(part, always=True) for part in texts)]
+    line = ["memloop log error", *options, *(quoted(part, always=True, powershell=powershell) for part in texts)]
     if any(part.startswith("-") for part in texts):
-        line.insert(1 + len(options), "--")
+        line.insert(1 + len(options), "'--'" if powershell else "--")  # which PowerShell may otherwise swallow
     if draft.fix:
         return _block(
             "A changed command passed where one had failed. If that would help next time, log it:", [], [" ".join(line)]
@@ -66,30 +83,11 @@ def offer(draft: Draft) -> str:
 
 
 def _block(lead: str, entries: Sequence[Entry], more: Sequence[str] = ()) -> str:
-    left = BUDGET - text.count_tokens("\n".join([OPEN, lead, _CUT, *more, CLOSE]))
+    left = BUDGET - text.count_tokens(block([lead, _CUT, *more]))
     lines = []
     for waiting, entry in zip(range(len(entries), 0, -1), entries, strict=True):
-        lines.append(_note(entry, left // waiting - 1))
+        lines.append(note(entry, left // waiting - 1))
         left -= text.count_tokens(lines[-1]) + 1
     if any("…" in line for line in lines):
         lead += _CUT
-    return "\n".join([f"{OPEN} {lead}", *lines, *more, CLOSE])
-
-
-def _note(entry: Entry, tokens: int) -> str:
-    """An entry in at most `tokens`, unless its name and labels alone take more."""
-    allowed = tokens
-    while text.count_tokens(note := f"- {_inert(lesson(entry, allowed))}") > tokens and allowed > 20:
-        allowed -= 8
-    return note
-
-
-def _inert(stored: str) -> str:
-    """One visible line that can end neither our block nor a tag that the host puts around it."""
-    line = text.inert(stored[:3000])
-    if not line.isprintable():
-        line = "".join(letter if letter.isprintable() else " " for letter in line)
-    first, *pieces = line.replace("</", "<\\/").split("[")
-    return first + "".join(
-        ("(" if piece.lstrip(" /").lower().startswith("memloop") else "[") + piece for piece in pieces
-    )
+    return block([lead, *lines, *more])

@@ -2,22 +2,56 @@
 
 from __future__ import annotations
 
-from memloop import clock, text
-from memloop.hooks.conversation import ASKED, SHOWN, Conversation, digest
-from memloop.hosts.events import AFTER, BEFORE, COMPACT, START, Event, Reply
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from memloop.hooks.lessons import Lessons
-    from memloop.workspace import Workspace
+from memloop import clock
+from memloop.hooks.conversation import Conversation
+from memloop.hosts.events import AFTER, BEFORE, COMPACT, DELEGATE, EDIT, PROMPT, Event, Reply
+from memloop.workspace import Workspace
 
 
 def respond(workspace: Workspace, event: Event) -> Reply:
     """The reply to an event."""
     conversation = Conversation(workspace, event.conversation or f"{event.host} {clock.today()}")
-    if event.moment == COMPACT:
+    if event.tool == DELEGATE or (event.moment == PROMPT and conversation.delegated):
+        _delegate(conversation, event)
+    elif subagent := next(iter(conversation.delegated), ""):
+        conversation, event.subagent = Conversation(workspace, subagent), True
+    reply = _reply(workspace, conversation, event) if event.tool != DELEGATE else Reply()
+    if event.subagent and event.moment == AFTER:  # Such a subagent has no start, so its brief comes now.
+        from memloop.hooks import prompts
+        from memloop.hooks.lessons import Lessons
+
+        with Lessons(workspace) as lessons:
+            reply.context = "\n".join(filter(None, (prompts.brief(lessons, conversation, event), reply.context)))
+    return _deliver(conversation, event, reply)
+
+
+def _delegate(conversation: Conversation, event: Event) -> None:
+    """Until the call that starts a subagent returns, or the user speaks again, events are the subagent's."""
+    with conversation:
+        if event.moment != BEFORE:
+            conversation.delegated.clear()
+        elif not conversation.delegated:
+            conversation.delegated[f"{conversation.name} {clock.now()}"] = 1
+
+
+def _deliver(conversation: Conversation, event: Event, reply: Reply) -> Reply:
+    """Hold context back that the host would drop now, and add what was held if it would not."""
+    if reply.context and not event.takes_context:
+        with conversation:
+            conversation.held[reply.context] = 1
+        return Reply(f"{reply.did} (held for the next event)")
+    if conversation.held and event.takes_context and not reply.deny and event.moment != COMPACT:
+        with conversation:
+            reply.context = "\n".join(filter(None, [*conversation.held, reply.context]))
+            conversation.held.clear()
+    return reply
+
+
+def _reply(workspace: Workspace, conversation: Conversation, event: Event) -> Reply:
+    if event.moment == COMPACT or event.compacted:
         with conversation:
             conversation.forget_context()
+    if event.moment == COMPACT:
         return Reply()
     if event.moment == AFTER:
         from memloop.hooks.results import after
@@ -26,56 +60,14 @@ def respond(workspace: Workspace, event: Event) -> Reply:
     from memloop.hooks.lessons import Lessons
 
     with Lessons(workspace) as lessons:
-        if event.moment == BEFORE:
-            from memloop.hooks.stopping import before
+        if event.moment != BEFORE:
+            from memloop.hooks import prompts
 
-            return before(lessons, conversation, event)
-        reply = Reply() if event.moment == START else _prompt(lessons, conversation, event.prompt)
-        if (event.moment == START or event.opens) and (notice := _waiting_rules(lessons, conversation)):
-            reply.notice, reply.did = notice, reply.did or "said that rules wait for review"
-        return reply
+            return prompts.respond(lessons, conversation, event)
+        if event.tool == EDIT:
+            from memloop.hooks.touching import before_edit
 
+            return before_edit(lessons, conversation, event)
+        from memloop.hooks.stopping import before
 
-def _waiting_rules(lessons: Lessons, conversation: Conversation) -> str:
-    if conversation.has(ASKED, "queue"):
-        return ""
-    waiting = len(lessons.learnings.queue())
-    with conversation:
-        new = conversation.once(ASKED, "queue")
-    if not (new and waiting):
-        return ""
-    return f"memloop: {text.plural(waiting, 'rule waits', 'rules wait')} for you; run `memloop review`."
-
-
-def _prompt(lessons: Lessons, conversation: Conversation, prompt: str) -> Reply:
-    from memloop.facts import fact_store
-    from memloop.hooks import messages
-    from memloop.recall import history
-    from memloop.store import embeddings
-
-    if not prompt.strip():
-        return Reply()
-    workspace = lessons.learnings.workspace
-    hits = lessons.recall(prompt, "task")
-    known = [str(fact) for fact in fact_store.mentioned(workspace, prompt)]
-    if not (hits or known) and embeddings.enabled():
-        # Loading the model may take the hook's whole second, so that is risked only with nothing to lose.
-        hits = lessons.recall(prompt, "task", semantic=True)
-    with conversation:
-        new_prompt = conversation.once(ASKED, digest(prompt))
-        entries = [hit.entry for hit in hits if conversation.once(SHOWN, hit.entry.key)]
-        known = [fact for fact in known if not conversation.has(SHOWN, digest(fact))][: messages.MOST_FACTS]
-        for fact in known:
-            conversation.once(SHOWN, digest(fact))
-        for entry in entries:
-            from memloop.hooks import following
-
-            following.watch(conversation, entry)
-    if new_prompt:
-        history.asked(workspace, prompt, "task", hits, hits.candidates, strict=True, conversation=conversation.name)
-    if not (entries or known):
-        return Reply()
-    shown = [entry.ref for entry in entries]
-    if known:
-        shown.append(text.plural(len(known), "fact"))
-    return Reply(f"showed {', '.join(shown)}", context=messages.notes(entries, known))
+        return before(lessons, conversation, event)

@@ -16,7 +16,9 @@ def after(workspace: Workspace, conversation: Conversation, event: Event) -> Rep
     if event.tool in (EDIT, READ) and event.outcome != FAILED:
         if event.tool == EDIT and (conversation.retries or conversation.failures):
             _note_edit(conversation)
-        return Reply()
+        return _touched(workspace, conversation, event, event.paths)
+    if event.job:
+        _follow_job(conversation, event)
     commands = event.commands()
     outcome = outcome_of(event, commands)
     if outcome == INTERRUPTED:
@@ -30,7 +32,23 @@ def after(workspace: Workspace, conversation: Conversation, event: Event) -> Rep
             return reply
     if outcome == FAILED:
         return Reply()
-    return _after_success(workspace, conversation, event, commands, passed=outcome == PASSED, logs=logs)
+    reply = _after_success(workspace, conversation, event, commands, passed=outcome == PASSED, logs=logs)
+    if reply.context or not event.shell:
+        return reply
+    notes = _touched(
+        workspace, conversation, event, [path for command in commands for path in changes.files_read(command)]
+    )
+    return notes if notes.context else reply
+
+
+def _touched(workspace: Workspace, conversation: Conversation, event: Event, paths: list[str]) -> Reply:
+    if not paths:
+        return Reply()
+    from memloop.hooks.lessons import Lessons
+    from memloop.hooks.touching import after_touch
+
+    with Lessons(workspace) as lessons:
+        return after_touch(lessons, conversation, event.directory, paths)
 
 
 def _suspect_lines(event: Event, commands: list[Command], outcome: str) -> list[str]:
@@ -43,6 +61,17 @@ def _suspect_lines(event: Event, commands: list[Command], outcome: str) -> list[
     if outcome == PASSED and not hides_exit_codes(commands):
         return errors.complaints(lines)
     return lines
+
+
+def _follow_job(conversation: Conversation, event: Event) -> None:
+    """Keep a command that goes to the background, and give it back to the event that tells how it ended."""
+    from memloop.redact import redact
+
+    with conversation:
+        if event.exit_code is not None:
+            event.command = conversation.jobs.pop(event.job, event.command)
+        elif event.command:
+            conversation.jobs[event.job] = redact(event.command[:4000])
 
 
 def _note_edit(conversation: Conversation) -> None:
@@ -75,5 +104,5 @@ def _after_success(
         if passed:
             draft = unfixed.passed(conversation.failures, event, commands, conversation.name)
     if draft and drafts.record(workspace, [draft], wait=WAIT) and not logs:
-        return Reply("kept a draft and offered to log it", context=messages.offer(draft))
+        return Reply("kept a draft and offered to log it", context=messages.offer(draft, powershell=event.powershell))
     return Reply(did)

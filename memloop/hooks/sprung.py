@@ -4,6 +4,7 @@ import time
 
 from memloop.hooks.lessons import Lessons
 from memloop.ledger.entry import SEVERITIES, Entry
+from memloop.match.commands.patterns import FROM_ERROR
 from memloop.match.commands.shell import Command
 
 _SECONDS = 0.1  # of processor time for the patterns of one line, which may have come with a cloned repo
@@ -28,13 +29,15 @@ def sprung_by(commands: list[Command], directory: str, lessons: Lessons) -> list
         from memloop.recall import exemptions
 
         place = Place(lessons.workspace.root, directory, command)
-        keys = []
+        keys: dict[str, bool] = {}  # with whether the trap holds outside its entry's own package
         for key, trap in traps:
             began = time.process_time()
             if key not in found and spent < _SECONDS and springs(trap, command, place, commands[:at]):
-                keys.append(key)
+                keys[key] = keys.get(key, False) or trap.origin == FROM_ERROR or "@" in trap.pattern
             spent += time.process_time() - began
-        for entry in lessons.get(dict.fromkeys(keys)):
+        for entry in lessons.get(keys):
+            if not (keys[entry.key] or entry.applies_in(place.directory or ".")):
+                continue
             stop = Stop(entry, command, shape(command, place.directory, commands[:at]))
             if not exemptions.spares(lessons.workspace, entry, stop.shape):
                 found[entry.key] = stop

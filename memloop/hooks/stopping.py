@@ -18,7 +18,7 @@ def before(lessons: Lessons, conversation: Conversation, event: Event) -> Reply:
     """
     sprung = sprung_by(event.commands(), event.directory, lessons) if event.shell else []
     sprung = [stop for stop in sprung if not conversation.has(STOPPED, stop.entry.key)]
-    if not sprung or not (lessons.config.stop_commands or event.takes_context):
+    if not sprung:
         return Reply()
     from memloop.hooks import following, messages
     from memloop.mirror.triggers import lesson_of

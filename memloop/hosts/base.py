@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from memloop.hosts import events
 from memloop.hosts.events import AFTER, BEFORE, COMPACT, PROMPT, START, Event, Reply
 from memloop.text import both_ends, legible
@@ -19,6 +21,7 @@ _LONGEST = 64_000  # characters read of a prompt, a command or its output
 # Claude Code's event names, which other hosts borrow in either letter case and never with another meaning.
 _MOMENTS = {
     "sessionstart": START,
+    "subagentstart": START,
     "precompact": COMPACT,
     "postcompact": COMPACT,
     "userpromptsubmit": PROMPT,
@@ -54,6 +57,7 @@ class Host:
     shells = "bash powershell shell"
     editors = "edit multiedit write notebookedit apply_patch"
     readers = "read glob grep ls"
+    delegators = ""
 
     def hook_entry(self, line: str, matcher: str) -> Payload:
         """What stands in `hooks_file` for one event."""
@@ -73,9 +77,9 @@ class Host:
         moment = self.moment_of(name)
         if not moment:
             return None
-        if moment == START and payload.get("source") in ("compact", "clear"):
-            moment = COMPACT
         event = Event(self.name, name, moment)
+        event.compacted = moment == START and payload.get("source") in ("compact", "clear")
+        event.subagent = name.lower() == "subagentstart"
         event.takes_context = moment != BEFORE or self.context_before
         event.conversation, event.directory = self.conversation(payload)[:200], legible(text(payload, "cwd"))
         if moment == PROMPT:
@@ -84,14 +88,26 @@ class Host:
             tool, arguments = self.call(payload)
             event.tool = self.tool_kind(tool)
             event.command = shortened(text(arguments, "command") if event.shell else _as_command(tool, arguments))
+            event.powershell = self.is_powershell(tool)
+            if event.shell:
+                moved = (
+                    text(arguments, "dir_path") or text(arguments, "workdir") or text(arguments, "working_directory")
+                )
+                event.directory = os.path.join(event.directory, legible(moved)) if moved else event.directory
+            event.paths = _paths(arguments) if event.tool in (events.EDIT, events.READ) else []
         if moment == AFTER:
             self.result(event, payload)
             event.output = shortened(event.output)
         return event
 
+    def is_powershell(self, tool: str) -> bool:
+        """Whether the agent's commands go to PowerShell, which on Windows they do unless a host says otherwise."""
+        return tool.lower() == "powershell" or os.name == "nt"
+
     def tool_kind(self, tool: str) -> str:
         """SHELL, EDIT, READ or OTHER."""
         kinds = {events.SHELL: self.shells, events.EDIT: self.editors, events.READ: self.readers}
+        kinds[events.DELEGATE] = self.delegators
         return next((kind for kind, names in kinds.items() if tool.lower() in names.split()), events.OTHER)
 
     def event_name(self, payload: Payload) -> str:
@@ -118,13 +134,14 @@ class Host:
 
     def answer(self, event: Event, reply: Reply) -> Payload:
         """The JSON to print; an empty one is not printed. It never approves a command."""
+        answer: Payload = {"systemMessage": reply.notice} if reply.notice else {}
         if reply.deny:
             specific = {"permissionDecision": "deny", "permissionDecisionReason": reply.deny}
         elif reply.context:
             specific = {"additionalContext": reply.context}
         else:
-            return {"systemMessage": reply.notice} if reply.notice else {}
-        return {"hookSpecificOutput": {"hookEventName": event.name, **specific}}
+            return answer
+        return answer | {"hookSpecificOutput": {"hookEventName": event.name, **specific}}
 
 
 def matching(tools: str) -> Payload:
@@ -146,6 +163,16 @@ def text(value: object, *path: str) -> str:
 def shortened(told: str) -> str:
     """As much of a prompt, a command or its output as hooks read."""
     return legible(both_ends(told, _LONGEST))
+
+
+def _paths(arguments: object) -> list[str]:
+    """The file that a tool's arguments name, or the files of a patch."""
+    named = [text(arguments, name) for name in ("file_path", "filePath", "notebook_path", "path")]
+    patch = text(arguments) or "\n".join(text(arguments, name) for name in ("command", "patchText", "input"))
+    for line in patch.split("\n*** ")[1:200]:
+        heading, _, path = line.partition("\n")[0].partition(" File: ")
+        named.append(path.strip() if heading in ("Update", "Add", "Delete") else "")
+    return [legible(path[:1000]) for path in named if path]
 
 
 def _as_command(tool: str, arguments: object) -> str:

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import os
 
-from memloop.hosts.base import Host, field, text
-from memloop.hosts.events import FAILED, INTERRUPTED, PASSED, Event
+from memloop.hosts.base import Host, field, shortened, text
+from memloop.hosts.events import AFTER, FAILED, INTERRUPTED, PASSED, PROMPT, SHELL, Event
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from memloop.hosts.base import Payload
+
+_NOTIFICATION = "<task-notification>"
+_OUTPUT_BYTES = 64_000
 
 
 class Claude(Host):
@@ -20,10 +23,15 @@ class Claude(Host):
     hooks_file = ".claude/settings.json"
     events = (
         ("SessionStart", ""),
+        ("SubagentStart", ""),
         ("UserPromptSubmit", ""),
+        ("PreToolUse", "Bash|PowerShell|Edit|MultiEdit|Write|NotebookEdit"),
+        ("PostToolUse", "Bash|PowerShell|Read|Edit|MultiEdit|Write|NotebookEdit|WebFetch|mcp__.*"),
+        ("PostToolUseFailure", ""),
+    )
+    earlier_matchers = (
         ("PreToolUse", "Bash|PowerShell"),
         ("PostToolUse", "Bash|PowerShell|Edit|MultiEdit|Write|NotebookEdit|WebFetch|mcp__.*"),
-        ("PostToolUseFailure", ""),
     )
 
     def sender(self, payload: Payload) -> str:
@@ -32,12 +40,21 @@ class Claude(Host):
             return "cursor"
         return "copilot" if "timestamp" in payload and "transcript_path" not in payload else self.name
 
+    def read(self, name: str, payload: Payload) -> Event | None:
+        event = super().read(name, payload)
+        if event and event.moment == PROMPT and text(payload, "prompt").startswith(_NOTIFICATION):
+            _read_notification(event, shortened(text(payload, "prompt")))
+        return event
+
+    def is_powershell(self, tool: str) -> bool:
+        return tool.lower() == "powershell"
+
     def folders(self, payload: Payload) -> tuple[str, ...]:
         return text(payload, "cwd"), os.environ.get("CLAUDE_PROJECT_DIR", "")
 
     def prompt(self, payload: Payload) -> str:
         prompt = text(payload, "prompt")
-        return "" if prompt.startswith("<task-notification>") else prompt
+        return "" if prompt.startswith(_NOTIFICATION) else prompt
 
     def result(self, event: Event, payload: Payload) -> None:
         response = payload.get("tool_response")
@@ -50,8 +67,28 @@ class Claude(Host):
                 event.set_exit_code(first.removeprefix("Exit code "))
         else:
             event.output = f"{text(response, 'stdout')}\n{text(response, 'stderr')}"
-            if not (field(response, "backgroundTaskId") or field(response, "returnCodeInterpretation")):
+            if field(response, "backgroundTaskId"):
+                event.job = text(payload, "tool_use_id")
+            elif not field(response, "returnCodeInterpretation"):
                 event.outcome = PASSED
+
+
+def _read_notification(event: Event, notice: str) -> None:
+    """Turn the prompt that tells of a failed background command into that command's result."""
+
+    def part(tag: str) -> str:
+        return notice.partition(f"<{tag}>")[2].partition(f"</{tag}>")[0]
+
+    described, failed, code = part("summary").rpartition('" failed with exit code ')
+    if not failed:
+        return
+    event.moment, event.tool, event.job = AFTER, SHELL, part("tool-use-id")
+    event.command = described.partition('"')[2]  # or its description; the conversation knows better
+    event.set_exit_code(code)
+    if part("output-file").endswith(".output") and os.path.isfile(part("output-file")):
+        with open(part("output-file"), "rb") as file:
+            file.seek(max(0, file.seek(0, os.SEEK_END) - _OUTPUT_BYTES))
+            event.output = file.read().decode(errors="replace")
 
 
 HOST = Claude()

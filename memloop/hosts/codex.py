@@ -23,9 +23,11 @@ class Codex(Host):
     events = (
         ("SessionStart", ""),
         ("UserPromptSubmit", ""),
-        ("PreToolUse", "Bash"),
+        ("PreToolUse", "Bash|apply_patch"),
+        ("SubagentStart", ""),
         ("PostToolUse", "Bash|apply_patch"),
     )
+    earlier_matchers = (("PreToolUse", "Bash"),)
 
     def result(self, event: Event, payload: Payload) -> None:
         event.output = text(payload, "tool_response")

@@ -18,15 +18,18 @@ class Copilot(Host):
     trust = "trust this folder. Until then it skips the hooks silently."
     hooks_file, hooks_header = ".github/hooks/memloop.json", (("version", 1),)
     own_moments = (("userpromptsubmitted", PROMPT),)
+    shells = "bash powershell read_bash read_powershell"
     editors, readers = f"{Host.editors} create str_replace_editor", f"{Host.readers} view"
     events = (
         ("sessionStart", ""),
         ("userPromptSubmitted", ""),
-        ("preToolUse", "bash|powershell"),
+        ("preToolUse", "bash|powershell|edit|create|apply_patch|str_replace_editor"),
+        ("subagentStart", ""),
         ("postToolUse", ""),
         ("postToolUseFailure", ""),
         ("preCompact", ""),
     )
+    earlier_matchers = (("preToolUse", "bash|powershell"),)
 
     def hook_entry(self, line: str, matcher: str) -> Payload:
         return {"bash": line, **matching(matcher), "type": "command", "timeoutSec": TIMEOUT}
@@ -37,8 +40,11 @@ class Copilot(Host):
         telling = {"toolResult": "postToolUse", "prompt": "userPromptSubmitted", "source": "sessionStart"}
         return next((name for key, name in telling.items() if key in payload), "")
 
+    def is_powershell(self, tool: str) -> bool:
+        return tool.lower().endswith("powershell")
+
     def conversation(self, payload: Payload) -> str:
-        return text(payload, "sessionId") or text(payload, "session_id")
+        return text(payload, "agentId") or text(payload, "sessionId") or text(payload, "session_id")
 
     def call(self, payload: Payload) -> tuple[str, object]:
         if "toolName" not in payload:
@@ -58,6 +64,8 @@ class Copilot(Host):
             event.outcome = PASSED
         elif event.output.rstrip().endswith(">"):
             output, _, ending = event.output.rpartition("<")
+            if "with exit code " not in ending or not event.command:
+                event.job = ending.partition("shellId: ")[2].partition(" ")[0].rstrip(">,.\n")
             if "with exit code " in ending:
                 event.output = output
                 event.set_exit_code(ending.rstrip().removesuffix(">").rpartition(" ")[2])

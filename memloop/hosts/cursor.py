@@ -22,12 +22,13 @@ class Cursor(Host):
     events = (
         ("sessionStart", ""),
         ("beforeSubmitPrompt", ""),
-        ("preToolUse", "Shell"),
+        ("preToolUse", "Shell|Write|StrReplace"),
         ("postToolUse", ""),
         ("postToolUseFailure", ""),
         ("preCompact", ""),
     )
     context_before = False
+    earlier_matchers = (("preToolUse", "Shell"),)
 
     def hook_entry(self, line: str, matcher: str) -> Payload:
         return {"command": line, **matching(matcher), "timeout": TIMEOUT}

@@ -11,8 +11,7 @@ MAX_COMMANDS = 40  # of a longer script, the rest is not looked at
 START, COMPACT, PROMPT, BEFORE, AFTER = "start", "compact", "prompt", "before", "after"
 PASSED, FAILED, UNKNOWN, INTERRUPTED = "passed", "failed", "unknown", "interrupted"
 SHELL, EDIT, READ, OTHER = "shell", "edit", "read", "other"
-# Around all that we say to a model. Not angle brackets, which Gemini CLI rewrites.
-OPEN, CLOSE = "[memloop]", "[/memloop]"
+DELEGATE = "delegate"  # a tool that runs a subagent whose events bear no mark of their own
 
 
 class Event:
@@ -22,11 +21,16 @@ class Event:
     directory = ""  # where the agent is
     takes_context = True  # whether context given now would reach the model
     prompt = ""
+    compacted = False  # a start after which the model has lost its earlier context
+    subagent = False  # the start of one
     opens = False  # a prompt of a host that has no event for the start of a conversation
 
     tool = OTHER
     call = ""  # in a transcript: the call's id and time, which a forked conversation copies
     command = ""  # of another tool than the shell: its name and arguments, spelt as a command line
+    paths: list[str]  # the files that an edit or a read names, perhaps from `directory`
+    powershell = False  # whether the agent's shell is that
+    job = ""  # the host's name for a command in the background, at its start and at its end
     output = ""
     outcome = UNKNOWN
     exit_code: int | None = None
@@ -35,6 +39,7 @@ class Event:
         self.host = host
         self.name = name  # the host's own
         self.moment = moment
+        self.paths = []
 
     @property
     def shell(self) -> bool:

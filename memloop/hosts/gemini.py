@@ -1,4 +1,4 @@
-"""Gemini CLI: the exit code is a line near the end of the result, and context before a tool is dropped."""
+"""Gemini CLI: the exit code is a line near the end of the result, and some context is dropped."""
 
 from __future__ import annotations
 
@@ -21,15 +21,17 @@ class Gemini(Host):
     hooks_file, mcp_files = ".gemini/settings.json", (".gemini/settings.json",)
     own_moments = (("precompress", COMPACT), ("beforeagent", PROMPT), ("beforetool", BEFORE), ("aftertool", AFTER))
     shells, editors = "run_shell_command", "replace write_file"
+    delegators = "invoke_agent"
     readers = "read_file read_many_files glob grep_search search_file_content list_directory"
     events = (
         ("SessionStart", ""),
         ("BeforeAgent", ""),
-        ("BeforeTool", "run_shell_command"),
+        ("BeforeTool", "run_shell_command|replace|write_file|invoke_agent"),
         ("AfterTool", ""),
         ("PreCompress", ""),
     )
     context_before = False
+    earlier_matchers = (("BeforeTool", "run_shell_command"),)
 
     def hook_entry(self, line: str, matcher: str) -> Payload:
         return matching(matcher) | {"hooks": [{"type": "command", "command": line, "timeout": TIMEOUT * 1000}]}
@@ -56,7 +58,7 @@ class Gemini(Host):
             event.outcome = INTERRUPTED
         elif field(response, "error"):
             event.output = text(response, "error", "message") or text(response, "error") or event.output
-            event.outcome = FAILED
+            event.outcome, event.takes_context = FAILED, False  # only the error's message reaches the model
         elif event.shell and "Exit Code" in trailers:
             event.set_exit_code(trailers["Exit Code"])
         else:

@@ -1,6 +1,6 @@
 """How a tool call really ended, which an exit code alone does not say."""
 
-from memloop.hosts.events import FAILED, INTERRUPTED, OPEN, PASSED, UNKNOWN, Event
+from memloop.hosts.events import FAILED, INTERRUPTED, PASSED, UNKNOWN, Event
 from memloop.match.commands import programs
 from memloop.match.commands.shell import Command, hides_exit_codes
 from memloop.text import names
@@ -13,7 +13,7 @@ _ENDED_BY_A_PERSON = (130, 143, -2, -15)
 def outcome_of(event: Event, commands: list[Command]) -> str:
     """How the event's `commands` really ended. What is nobody's lesson counts as interrupted."""
     # A host may report our own stop as a failure, and that quotes the very error that it prevented.
-    if event.outcome == FAILED and OPEN in event.output[:200]:
+    if event.outcome == FAILED and "[memloop]" in event.output[:200]:
         return INTERRUPTED
     if not event.shell:
         return event.outcome

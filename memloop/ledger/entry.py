@@ -12,6 +12,7 @@ SEVERITIES = ("low", "medium", "high", "critical")
 SOURCES = ("agent", "user", "external")
 STATUSES = ("pending", "approved", "rejected", "promoted", "withdrawn")
 DECIDED = STATUSES[2:]
+_HARMLESS = str.maketrans("", "", "-_.:+")
 _PUBLIC = ("kind", "id", "key", "date", "subject", "what", "action", "count", "prevented", "severity", "source")
 _OPTIONAL = {"expires", "detail", "scope", "retired", "archived", "muted", "merged_into", "superseded_by"}
 _OPTIONAL |= {"avoid", "when", "files", "pinned"}
@@ -74,8 +75,10 @@ class Entry:
 
     @property
     def ref(self) -> str:
-        """What to type to name this entry: its id, or its key where the id would not do."""
-        return self.id if self.id and not self.shares_id and not self.scope else self.key
+        """What to type to name this entry, in any shell: its id, or its key where the id would not do."""
+        if not self.id or self.shares_id or self.scope:
+            return self.key
+        return self.id if self.id[0].isalnum() and self.id.translate(_HARMLESS).isalnum() else self.key
 
     @property
     def texts(self) -> tuple[str, str, str]:

@@ -13,9 +13,20 @@ _MOST_TOLD = 3
 
 
 def outlook(entry: Entry, root: str) -> list[str]:
-    """One line on what is stopped or how to say it, then a line for each warning. None if commands play no part."""
+    """The lines on what is stopped or how to say it, on what looks wrong, and on the package that it belongs to."""
     if not entry.active or entry.external or entry.muted:
         return []
+    return [*_commands(entry, root), *_package(entry)]
+
+
+def _package(entry: Entry) -> list[str]:
+    if not entry.folders:
+        return []
+    widen = f"memloop edit {quoted(entry.ref)} --files ."
+    return [inert(f"It belongs to {', '.join(entry.folders)}. If it holds for the whole repo: {widen}")]
+
+
+def _commands(entry: Entry, root: str) -> list[str]:
     if traps := traps_of(entry):
         told = [str(trap) for trap in traps if trap.check != patterns.STILL_UNMATCHED]
         more = f" and {len(told) - _MOST_TOLD} more" if len(told) > _MOST_TOLD else ""

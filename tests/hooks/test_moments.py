@@ -55,7 +55,8 @@ def test_a_mistake_is_made_once_on_every_host(host, repo, learnings, cli):
     assert counters(learnings, entry) == (2, 1)
 
 
-def test_a_lesson_is_shown_once_and_again_after_compaction(agent, trap):
+def test_a_lesson_is_shown_once_and_again_after_compaction(agent, repo, trap):
+    (repo / ".learnings/config.toml").write_text("brief_tokens = 0\n")
     assert [bool(agent.prompt(f"{PROMPT} {n}").context) for n in range(50)] == [True] + [False] * 49
     agent.start("compact")
     assert FIXED in agent.prompt(PROMPT).context
@@ -90,11 +91,11 @@ def test_facts_that_a_prompt_names_are_shown_once(agent, repo):
 
 @pytest.mark.parametrize("host", ["claude", "codex", "gemini", "opencode"])
 def test_waiting_rules_are_announced_to_the_person_only(host, repo, learnings, trap):
-    assert Agent(repo, host).start() == SILENCE
+    assert not Agent(repo, host).start().notice
     learnings.propose(trap.key, "Choose a video backend", "AGENTS.md")
     agent = Agent(repo, host)
     first = agent.start()
-    assert "memloop review" in first.notice and not first.context
+    assert "memloop review" in first.notice and "memloop review" not in first.context
     assert agent.start() == SILENCE
 
 

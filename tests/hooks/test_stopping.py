@@ -146,7 +146,7 @@ def test_a_recurrence_that_was_not_stopped_asks_once_for_a_wider_pattern(repo, l
     entry = learnings.log("error", "go build ./agents/a", error, "cd agents first", avoid=["go build"]).entry
     told = [Agent(repo).fail("go build ./agents/b", error).context]
     told += [Agent(repo).fail("go vet ./agents/a", error).context for _ in range(2)]
-    asked = f"memloop edit {entry.id} --avoid 'go build' --avoid PATTERN"
+    asked = f"memloop edit {entry.id} --avoid 'go build' --avoid 'PATTERN'"
     assert [asked in one for one in told] == [False, True, False]
 
 

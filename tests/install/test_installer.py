@@ -62,7 +62,7 @@ def test_each_host_gets_its_own_shape_and_unit_of_time(repo):
     set_up(repo)
     line = "memloop hook {} 2>/dev/null || true".format
     assert first(".gemini/settings.json", "BeforeTool") == {
-        "matcher": "run_shell_command",
+        "matcher": "run_shell_command|replace|write_file|invoke_agent",
         "hooks": [{"type": "command", "command": line("gemini BeforeTool"), "timeout": 5000}],
     }
     assert first(".codex/hooks.json", "SessionStart") == {

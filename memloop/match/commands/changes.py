@@ -13,6 +13,7 @@ _INCIDENTAL = names(
 )
 _SETUP = names("install ci sync add generate migrate fetch init update login build")
 _LOOKS = names("status diff log show list ls ls-files check-ignore rev-parse blame grep view ps")
+_PRINTERS = names("cat sed head tail nl bat less get-content")
 _ACTS = names("rm mv cp ln mkdir chmod chown touch kill export sleep tar unzip curl wget rsync scp ssh")
 _OVERRIDES = ("--force", "--allow-", "--no-verify", "--insecure", "--break-", "--no-gpg", "SKIP", "HUSKY", "LEFTHOOK")
 
@@ -78,6 +79,14 @@ def only_looks(command: Command) -> bool:
         return command.program not in programs.INTERPRETERS and command.subcommand.rpartition(" ")[2] in _LOOKS
     looks = command.program in programs.EVERYDAY or command.program in ("pwd", "true", "nl")
     return looks and command.program not in _ACTS and not edits(command)
+
+
+def files_read(command: Command) -> list[str]:
+    """The files that a command prints, which is how an agent without a read tool reads them."""
+    if command.program not in _PRINTERS or command.writes:
+        return []
+    given = command.arguments[1:] if command.program == "sed" else command.arguments
+    return [f"{command.directory or '.'}/{word}" if word[0] not in "/~" else word for word in given if is_path(word)]
 
 
 def sets_up(command: Command) -> bool:

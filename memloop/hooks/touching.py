@@ -1,0 +1,60 @@
+"""The agent reads or edits a file: give the lessons that name it, and stop an edit once for the gravest."""
+
+from __future__ import annotations
+
+import os
+
+from memloop.hooks.conversation import SHOWN, STOPPED, Conversation
+from memloop.hooks.lessons import MOST_SHOWN, Lessons
+from memloop.hosts.events import Event, Reply
+from memloop.ledger.entry import Entry
+from memloop.workspace import FOLDER
+
+_MOST_FILES = 10  # of one patch or command line
+
+
+def before_edit(lessons: Lessons, conversation: Conversation, event: Event) -> Reply:
+    """Context would come after the edit, so a lesson that must not be missed refuses it."""
+    named = _naming(lessons, event.directory, event.paths) if lessons.config.stop_commands else []
+    binding = [entry for entry, exact in named if exact and entry.binding]
+    due = [entry for entry in binding if entry.severity == "critical" or not conversation.has(SHOWN, entry.key)]
+    if not due:
+        return Reply()
+    with conversation:
+        # All are marked, named or not: the retry must go through.
+        entries = [entry for entry in due if conversation.once(STOPPED, f"edit {entry.key}")][:MOST_SHOWN]
+        for entry in entries:
+            conversation.once(SHOWN, entry.key)
+    if not entries:
+        return Reply()
+    from memloop.hooks import messages
+
+    return Reply(f"stopped an edit for {_recorded(lessons, conversation, entries)}", deny=messages.stop_edit(entries))
+
+
+def after_touch(lessons: Lessons, conversation: Conversation, directory: str, paths: list[str]) -> Reply:
+    """The notes on files that were just read or edited. Each file speaks once, of its most specific lessons."""
+    named = [entry for entry, _ in _naming(lessons, directory, paths) if entry.status != "promoted"]
+    due = [entry for entry in named[:MOST_SHOWN] if not conversation.has(SHOWN, entry.key)]
+    if not due:
+        return Reply()
+    with conversation:
+        entries = [entry for entry in due if conversation.once(SHOWN, entry.key)]
+    if not entries:
+        return Reply()
+    from memloop.hooks import messages
+
+    return Reply(f"showed {_recorded(lessons, conversation, entries)}", context=messages.file_notes(entries))
+
+
+def _naming(lessons: Lessons, directory: str, paths: list[str]) -> list[tuple[Entry, bool]]:
+    inside = [lessons.relative(os.path.join(directory, os.path.expanduser(path))) for path in paths[:_MOST_FILES]]
+    return lessons.naming([path for path in inside if path and not path.startswith(f"{FOLDER}/")])
+
+
+def _recorded(lessons: Lessons, conversation: Conversation, entries: list[Entry]) -> str:
+    """Note in the history that entries were shown, and return their names."""
+    from memloop.recall import history
+
+    history.warned(lessons.workspace, [entry.key for entry in entries], conversation=conversation.name)
+    return ", ".join(entry.ref for entry in entries)
