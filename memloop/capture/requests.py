@@ -46,15 +46,19 @@ def asks_to_remember(prompt: str) -> bool:
 
 
 def request_in(prompt: str) -> str:
-    """The first line of `prompt` that makes such a request, as it was typed; empty if there is none."""
+    """The first line of `prompt` that makes such a request, with the paragraph that it introduces; or empty."""
     prompt = prompt[:MAX_CHARACTERS]
     lowered = prompt.lower().replace("\u2019", "'")
     if not _wording_in(lowered) or re.match(_NOT_TYPED, lowered):
         return ""
     typed = re.sub(_QUOTED, lambda quoted: "_" + "\n" * quoted[0].count("\n"), lowered, flags=re.MULTILINE)
-    for line, typed_line in zip(prompt.split("\n"), typed.split("\n"), strict=True):
+    lines = [line.strip() for line in prompt.split("\n")]
+    for number, typed_line in enumerate(typed.split("\n")):
         if _wording_in(typed_line):
-            return line.strip()
+            if not lines[number].endswith((":", "\N{FULLWIDTH COLON}")):
+                return lines[number]
+            following = "\n".join(lines[number + 1 :]).strip().partition("\n\n")[0]
+            return f"{lines[number]}\n{following}".strip()
     return ""
 
 

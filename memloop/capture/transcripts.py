@@ -1,26 +1,28 @@
-"""A warm start: failures that were fixed in this repo's past conversations become drafts."""
+"""A warm start: fixed failures and requests to remember, from this repo's past conversations, become drafts."""
 
 from __future__ import annotations
 
-import itertools
 import os
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
-from memloop import git
-from memloop.capture import drafts, unfixed
-from memloop.capture.transcript_formats import FORMATS, Format, decoded
-from memloop.errors import InvalidInput
-from memloop.hosts.base import text
-from memloop.hosts.events import EDIT, INTERRUPTED, PASSED, Event
+from memloop import clock, git, local
+from memloop.capture import drafts, request_drafts, unfixed
+from memloop.capture.transcript_formats import FORMATS
+from memloop.capture.transcript_formats.base import UNKNOWN_FORMAT, Advance, Transcript, UnreadableTranscript
+from memloop.errors import InvalidInput, MemloopError
+from memloop.hosts.events import EDIT, INTERRUPTED, PASSED, PROMPT, UNKNOWN, Event
 from memloop.hosts.outcome import outcome_of
-from memloop.text import plural
+from memloop.text import inert, plural
 from memloop.workspace import Workspace, repository_root
 
 HOSTS = tuple(FORMATS)
-MAX_ROW = 16_000_000  # bytes; longer rows hold images or whole files
-HEAD_ROWS = 50  # in which a transcript must name its folder
+MINED = "mined.json"  # by host, the day on which its transcripts were last mined
+MAX_GLANCES = 300  # files of each host that `unmined` looks into
+
+_FEW_COMMANDS = 2  # that may all lack a result: they ran in the background, or the conversation was cut off
+_FEW_ROWS = 20  # that may all be bookkeeping
 
 Progress = Callable[[int, int], None]
 
@@ -33,89 +35,105 @@ class MiningReport:
     failures: int = 0
     repeats: int = 0  # failures that an earlier conversation had too
     fixed: int = 0  # failures that a changed command then got past
-    drafts: int = 0  # those that are new
-    skipped: int = 0  # transcripts that could not be read
+    drafts: int = 0  # those of failures that are new
+    requests: int = 0  # new drafts of requests to remember
+    unread: dict[str, list[str]] = field(default_factory=dict)  # the paths of transcripts, by what is wrong
+
+    def skip(self, path: str, error: OSError | MemloopError) -> None:
+        reason = error.strerror if isinstance(error, OSError) else None
+        self.unread.setdefault(reason or str(error), []).append(path)
 
     def as_json(self) -> dict[str, int]:
-        return asdict(self)
+        return {
+            "conversations": self.conversations,
+            "failures": self.failures,
+            "repeats": self.repeats,
+            "fixed": self.fixed,
+            "drafts": self.drafts + self.requests,
+            "skipped": sum(map(len, self.unread.values())),
+        }
 
     def summary(self) -> str:
+        lines = self._findings() if self.conversations else []
+        for reason, paths in self.unread.items():
+            lines.append(inert(f"{plural(len(paths), 'transcript')} not read, such as {paths[0]}: {reason}."))
+        return "\n".join(lines) or "Found no transcript of a conversation that was started in this repo."
+
+    def _findings(self) -> list[str]:
         lines = [
             f"Read {plural(self.conversations, 'conversation')}: {plural(self.failures, 'failure')}, "
-            f"{plural(self.repeats, 'repeat')} of an earlier one, {self.fixed:,} fixed by a changed command.",
-            f"{plural(self.drafts, 'new draft')}. Hooks show a draft's fix when its failure comes again, "
-            "and `memloop review` offers those seen in two conversations."
-            if self.drafts
-            else "No new drafts.",
+            f"{plural(self.repeats, 'repeat')} of an earlier one, {self.fixed:,} fixed by a changed command."
         ]
-        if not self.conversations:
-            lines = ["Found no transcript of a conversation that was started in this repo."]
-        if self.skipped:
-            lines.append(f"{plural(self.skipped, 'transcript')} could not be read; check the permissions.")
-        return "\n".join(lines)
-
-
-class _Transcript(NamedTuple):
-    began: str
-    path: str
-    conversation: str
-    folder: str
-    size: int
-    format: Format
+        if self.drafts:
+            lines.append(
+                f"{plural(self.drafts, 'new draft')}. Hooks show a draft's fix when its failure comes again, "
+                "and `memloop review` offers those seen in two conversations."
+            )
+        if self.requests:
+            lines.append(f"{plural(self.requests, 'new request')} to remember something, for `memloop review`.")
+        if not (self.drafts or self.requests):
+            lines.append("No new drafts.")
+        return lines
 
 
 def mine(workspace: Workspace, hosts: Sequence[str] = HOSTS, progress: Progress | None = None) -> MiningReport:
-    """Keep the fixed failures of this repo's transcripts as drafts. Mining them again adds nothing.
+    """Keep the fixed failures and the requests of this repo's transcripts as drafts. A second run adds nothing.
 
     `progress` is told the bytes read and the bytes in all, once a megabyte.
     """
     if unknown := set(hosts) - set(HOSTS):
-        raise InvalidInput(f"transcripts of {min(unknown)} cannot be mined; choose {' or '.join(HOSTS)}")
-    miner = _Miner()
+        raise InvalidInput(f"transcripts of {min(unknown)} cannot be mined; choose one of {', '.join(HOSTS)}")
+    miner, roots = _Miner(), _roots(workspace)
+    by_host = {host: list(_ours(host, roots, miner.report)) for host in hosts}
     # Oldest first, so that a repeat follows what it repeats, and a fork its original.
-    transcripts = sorted(_ours(workspace, hosts, miner.report), key=lambda found: found[:2])
-    done, total = 0, sum(transcript.size for transcript in transcripts)
+    transcripts = sorted((one for found in by_host.values() for one in found), key=lambda one: (one.began, one.path))
+    done, total = 0, sum(map(os.path.getsize, {transcript.path for transcript in transcripts}))
 
     def advance(size: int) -> None:
         nonlocal done
         before, done = done, min(total, done + size)
-        if progress and (done in (0, total) or done // 1_000_000 > before // 1_000_000):
+        if progress and (not size or before < done == total or done // 1_000_000 > before // 1_000_000):
             progress(done, total)
 
     advance(0)
     for transcript in transcripts:
         try:
-            miner.read(transcript.conversation, transcript.format.events(_rows(transcript.path, advance)))
-        except OSError:
-            miner.report.skipped += 1
+            miner.read(transcript.conversation or os.path.basename(transcript.path), _understood(transcript, advance))
+        except (OSError, MemloopError) as error:
+            miner.report.skip(transcript.path, error)
     if best := miner.best_drafts():
         miner.report.drafts = len(drafts.record(workspace, best))
+    if miner.requests:
+        miner.report.requests = request_drafts.record(workspace, miner.requests)
+    if mined := {host: clock.today() for host, found in by_host.items() if found}:
+        local.write(workspace, MINED, local.read_object(workspace, MINED) | mined)
     return miner.report
 
 
-def _ours(workspace: Workspace, hosts: Sequence[str], report: MiningReport) -> Iterator[_Transcript]:
-    """The transcripts of conversations that began in the workspace or in one of its other work trees."""
-    roots = [workspace.root, *git.other_worktrees(workspace.root)]
-    for host in dict.fromkeys(hosts):
-        for path in filter(os.path.isfile, FORMATS[host].paths()):
-            try:
-                transcript = _head(path, FORMATS[host])
-            except OSError:
-                report.skipped += 1
-                continue
-            if transcript and any(_belongs(transcript.folder, root) for root in roots):
-                yield transcript
+def unmined(workspace: Workspace) -> list[str]:
+    """The hosts that have transcripts of this repo and were never mined here. Quick, and writes nothing.
+
+    A host that was mined once is not named again, since hooks see its later conversations.
+    """
+    mined, roots = local.read_object(workspace, MINED), _roots(workspace)
+    return [host for host in HOSTS if host not in mined and any(_ours(host, roots, MiningReport(), MAX_GLANCES))]
 
 
-def _head(path: str, format: Format) -> _Transcript | None:
-    began = ""
-    for row in map(decoded, itertools.islice(_rows(path), HEAD_ROWS)):
-        began = began or text(row, "timestamp")
-        conversation, folder = format.start(row)
-        if os.path.isabs(folder) and "\0" not in folder:
-            name = conversation or os.path.basename(path)
-            return _Transcript(began, path, name, folder, os.path.getsize(path), format)
-    return None
+def _roots(workspace: Workspace) -> list[str]:
+    return [workspace.root, *git.other_worktrees(workspace.root)]
+
+
+def _ours(host: str, roots: list[str], report: MiningReport, most_files: int | None = None) -> Iterator[Transcript]:
+    """The transcripts of conversations that began in one of `roots`."""
+    for path in filter(os.path.isfile, FORMATS[host].paths(roots)[:most_files]):
+        try:
+            found = FORMATS[host].transcripts(path, roots) if os.path.getsize(path) else []
+        except (OSError, MemloopError) as error:
+            report.skip(path, error)
+            continue
+        folders = {one.folder for one in found if os.path.isabs(one.folder) and "\0" not in one.folder}
+        ours = {folder for folder in folders if any(_belongs(folder, root) for root in roots)}
+        yield from (one for one in found if one.folder in ours)
 
 
 def _belongs(folder: str, root: str) -> bool:
@@ -125,32 +143,54 @@ def _belongs(folder: str, root: str) -> bool:
     return inside and repository_root(folder) == repository_root(root)
 
 
-def _rows(path: str, advance: Callable[[int], None] = lambda size: None) -> Iterator[bytes]:
-    """The rows of a file, one in memory at a time. An overlong one comes in pieces that are no JSON."""
-    with open(path, "rb") as file:
-        while row := file.readline(MAX_ROW):
-            advance(len(row))
-            yield row
+def _understood(transcript: Transcript, advance: Advance) -> Iterator[Event]:
+    """A transcript's events. Raises at the end if many rows gave no event, or many commands no outcome."""
+    counts = Counter[str]()
+
+    def count_row(size: int) -> None:
+        counts["rows"] += 1
+        advance(size)
+
+    for event in transcript.events(count_row):
+        counts["events"] += 1
+        if event.shell:
+            counts["open" if event.outcome == UNKNOWN else "ended"] += 1
+        yield event
+    if (counts["rows"] > _FEW_ROWS and not counts["events"]) or (
+        counts["open"] > _FEW_COMMANDS and not counts["ended"]
+    ):
+        raise UnreadableTranscript(UNKNOWN_FORMAT)
 
 
 class _Miner:
-    """Pairs failures with their fixes, one conversation after another."""
+    """Pairs failures with their fixes and collects requests, one conversation after another."""
 
     def __init__(self) -> None:
         self.report = MiningReport()
+        self.requests: list[request_drafts.RequestDraft] = []
+        self._conversations: set[str] = set()
         self._drafts: dict[str, list[drafts.Draft]] = {}
         self._calls: set[int] = set()
         self._signatures: set[str] = set()
 
     def read(self, conversation: str, events: Iterable[Event]) -> None:
-        self.report.conversations += 1
-        failed, fixed = _replay(conversation, filter(self._is_new, events))
+        failed, fixed = _replay(conversation, self._without_prompts(conversation, filter(self._is_new, events)))
+        self._conversations.add(conversation)  # a host that changes its format may keep both files
+        self.report.conversations = len(self._conversations)
         self.report.failures += len(failed)
         self.report.repeats += len(failed & self._signatures)
         self.report.fixed += len(fixed)
         self._signatures |= failed
         for signature, draft in fixed.items():
             self._drafts.setdefault(signature, []).append(draft)
+
+    def _without_prompts(self, conversation: str, events: Iterable[Event]) -> Iterator[Event]:
+        """The tool calls among `events`. The requests in the prompts are kept on the way."""
+        for event in events:
+            if event.moment != PROMPT:
+                yield event
+            elif request := request_drafts.draft_of(event.prompt, conversation):
+                self.requests.append(request)
 
     def best_drafts(self) -> list[drafts.Draft]:
         """Those that recurred most, then the latest: few enough to leave the hooks' own drafts their room."""
@@ -159,7 +199,7 @@ class _Miner:
 
     def _is_new(self, event: Event) -> bool:
         known = len(self._calls)
-        self._calls.add(hash((event.call, event.command, event.output)))
+        self._calls.add(hash((event.call, event.prompt, event.command, event.output)))
         return len(self._calls) > known
 
 
@@ -170,7 +210,8 @@ def _replay(conversation: str, events: Iterable[Event]) -> tuple[set[str], dict[
     fixed: dict[str, drafts.Draft] = {}
     for event in events:
         if event.tool == EDIT:
-            unfixed.edited(failures)
+            if event.outcome == PASSED:
+                unfixed.edited(failures)
             continue
         commands = event.commands()
         outcome = outcome_of(event, commands)

@@ -1,55 +1,18 @@
-import itertools
 import json
+import sqlite3
+import sys
 import tracemalloc
 
 import pytest
 
-from memloop.capture import drafts, transcripts
+from memloop.capture import drafts, request_drafts, transcripts
 from memloop.errors import InvalidInput
 from memloop.workspace import Workspace
+from tests.capture.transcript_writers import EDIT, WRITERS, codex_answer, codex_call
 from tests.support import commit, git
 
 FAILS = ("pip install requests", 1, "error: externally-managed-environment")
 WORKS = ("pip install --target=vendor requests", 0, "Successfully installed requests")
-EDIT = ("", 0, "")
-seconds = itertools.count()
-
-
-def stamp():
-    return f"2026-03-01T10:00:00.{next(seconds):06}Z"
-
-
-def claude_rows(name, folder, steps):
-    yield {"type": "queue-operation", "sessionId": name, "timestamp": stamp()}
-    for number, (command, code, output) in enumerate(steps):
-        common = {"sessionId": name, "cwd": str(folder), "timestamp": stamp()}
-        call = {"type": "tool_use", "id": f"t{number}", "name": "Bash" if command else "Edit"}
-        call["input"] = {"command": command} if command else {"file_path": "a.py"}
-        content = f"Exit code {code}\n{output}" if code else output
-        result = {
-            "type": "tool_result",
-            "tool_use_id": f"t{number}",
-            "is_error": code != 0,
-            "content": content,
-        }
-        yield common | {"type": "assistant", "message": {"content": [call]}}
-        yield common | {"type": "user", "message": {"content": [result]}}
-
-
-def codex_rows(name, folder, steps):
-    yield {"timestamp": stamp(), "type": "session_meta", "payload": {"id": name, "cwd": str(folder)}}
-    for number, (command, code, output) in enumerate(steps):
-        item = {"type": "FileChange", "id": f"c{number}", "status": "completed"}
-        if command:
-            item |= {"type": "CommandExecution", "command": ["/bin/bash", "-lc", command]}
-            item |= {"exit_code": code, "aggregated_output": output}
-        yield {"timestamp": stamp(), "type": "event_msg", "payload": {"type": "item_completed", "item": item}}
-
-
-PLACES = {
-    "claude": (".claude/projects/some-folder/{}.jsonl", claude_rows),
-    "codex": (".codex/sessions/2026/03/01/rollout-{}.jsonl", codex_rows),
-}
 
 
 @pytest.fixture
@@ -63,16 +26,18 @@ def held(home, repo):
     """Writes the transcript of a conversation, and returns its path."""
 
     def write(host, name, *steps, folder=repo):
-        place, rows = PLACES[host]
-        path = home / place.format(name)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text("".join(json.dumps(row) + "\n" for row in rows(name, folder, steps)))
-        return path
+        return WRITERS[host](home, name, folder, steps)
 
     return write
 
 
-each_host = pytest.mark.parametrize("host", transcripts.HOSTS)
+each_host = pytest.mark.parametrize("host", WRITERS)
+each_current_host = pytest.mark.parametrize("host", transcripts.HOSTS)
+RULE = "From now on, pin every dependency."
+
+
+def append(path, rows):
+    path.write_text(path.read_text() + "".join(json.dumps(row) + "\n" for row in rows))
 
 
 @each_host
@@ -98,7 +63,7 @@ def test_one_failure_in_three_conversations_is_one_draft_and_two_repeats(workspa
 def test_only_the_host_that_was_named_is_read(workspace, held):
     held("claude", "one", FAILS, WORKS)
     assert "no transcript" in transcripts.mine(workspace, ["codex"]).summary()
-    with pytest.raises(InvalidInput, match="claude or codex"):
+    with pytest.raises(InvalidInput, match="one of claude, codex, gemini"):
         transcripts.mine(workspace, ["cursor"])
 
 
@@ -159,12 +124,13 @@ def test_a_failure_that_a_pipe_hides_is_no_fix(workspace, held):
     assert transcripts.mine(workspace).fixed == 0
 
 
-def test_a_denied_command_is_no_failure(workspace, held):
-    held("claude", "one", (FAILS[0], None, "Permission to use Bash was denied"), WORKS)
-    assert transcripts.mine(workspace).failures == 0
-
-
 @each_host
+def test_denied_commands_are_no_failures(workspace, held, host):
+    held(host, "one", *[(FAILS[0], None, "error: rejected by user")] * 3)
+    assert transcripts.mine(workspace) == transcripts.MiningReport(conversations=1)
+
+
+@each_current_host
 def test_only_this_repos_conversations_count(workspace, held, repo, tmp_path, host):
     commit(repo)
     git(repo, "worktree", "add", "-q", str(tmp_path / "linked"))
@@ -177,10 +143,21 @@ def test_only_this_repos_conversations_count(workspace, held, repo, tmp_path, ho
     assert drafts.load(workspace)[0].conversations == ["sub", "linked"]
 
 
-@pytest.mark.parametrize(("host", "variable"), [("claude", "CLAUDE_CONFIG_DIR"), ("codex", "CODEX_HOME")])
-def test_a_hosts_own_variable_moves_its_transcripts(workspace, held, home, monkeypatch, host, variable):
-    held(host, "one", FAILS, WORKS)
-    monkeypatch.setenv(variable, str((home / f".{host}").rename(home / "else [where]")))
+@pytest.mark.parametrize(
+    ("host", "variable", "folder"),
+    [
+        ("claude", "CLAUDE_CONFIG_DIR", ".claude"),
+        ("codex", "CODEX_HOME", ".codex"),
+        ("gemini", "GEMINI_CLI_HOME", ""),
+        ("copilot", "COPILOT_HOME", ".copilot"),
+        ("opencode", "XDG_DATA_HOME", ".local/share"),
+        ("opencode", "OPENCODE_DB", ".local/share/opencode/opencode.db"),
+    ],
+)
+def test_a_hosts_own_variable_moves_its_transcripts(workspace, repo, tmp_path, monkeypatch, host, variable, folder):
+    elsewhere = tmp_path / "else [where] #1"
+    WRITERS[host](elsewhere, "one", repo, [FAILS, WORKS])
+    monkeypatch.setenv(variable, str(elsewhere / folder))
     assert transcripts.mine(workspace).drafts == 1
 
 
@@ -193,11 +170,11 @@ def test_secrets_and_escapes_are_not_kept(workspace, held, repo):
     assert token not in kept and "u001b" not in kept
 
 
-@each_host
+@pytest.mark.parametrize("host", ["claude", "codex", "old codex", "gemini", "copilot"])
 def test_damaged_rows_are_passed_over(workspace, held, host):
     path = held(host, "one", FAILS, WORKS)
     first, *rest = path.read_bytes().splitlines(keepends=True)
-    marks = b'"tool_use", "CommandExecution"'
+    marks = b'"tool_use", "CommandExecution", "user.message"'
     odd = [b"\xff\xfe", b"[" * 100_000 + marks, b"[%b]" % marks, b'{"message": {"content": [%b]}}' % marks]
     path.write_bytes(b"\n".join([first, *odd, b"".join(rest), rest[-1][:-20]]))
     assert transcripts.mine(workspace).drafts == 1
@@ -215,3 +192,128 @@ def test_a_large_transcript_is_streamed_with_progress(workspace, held):
         tracemalloc.stop()
     size = path.stat().st_size
     assert told == sorted(told) and len(told) > 10 and (told[0], told[-1]) == ((0, size), (size, size))
+
+
+@each_host
+def test_a_request_to_remember_is_a_draft_that_no_hook_can_find(workspace, held, host):
+    held(host, "one", "Add a flag.", f"Thanks.\n{RULE}")
+    held(host, "two", RULE.lower().rstrip("."))
+    report = transcripts.mine(workspace)
+    assert request_drafts.load(workspace) == [request_drafts.RequestDraft(RULE, ["one", "two"])]
+    assert "1 new request" in report.summary() and drafts.load(workspace) == []
+    request_drafts.dismiss(workspace, request_drafts.load(workspace)[0])
+    assert transcripts.mine(workspace).requests == 0 and request_drafts.load(workspace) == []
+
+
+@each_current_host
+def test_the_task_of_a_subagent_is_not_the_users_word(workspace, home, repo, host):
+    WRITERS[host](home, "one", repo, [RULE, FAILS, WORKS], subagent=True)
+    report = transcripts.mine(workspace)
+    assert (report.requests, report.drafts) == (0, 1)
+
+
+def test_a_request_keeps_its_list_and_loses_its_secret(workspace, held):
+    held("claude", "one", f"Remember:\n- deploy with ghp_{'a1B2' * 9}\n- from main\n\nNow fix the build.")
+    transcripts.mine(workspace)
+    [draft] = request_drafts.load(workspace)
+    assert draft.words.startswith("Remember: - deploy") and draft.words.endswith("- from main")
+    assert "a1B2" not in draft.words
+
+
+def test_an_old_codex_command_that_outlives_its_wait_ends_in_a_later_call(workspace, held):
+    rows = [
+        codex_call("a", "exec_command", {"cmd": FAILS[0]}),
+        codex_answer("a", f"Process running with session ID 7\nOutput:\n{FAILS[2]}\n"),
+        codex_call("b", "write_stdin", {"session_id": 7}),
+        codex_answer("b", "Process exited with code 1\nOutput:\n"),
+        codex_call("c", "shell", {"command": ["bash", "-lc", WORKS[0]]}),
+        codex_answer("c", json.dumps({"output": "", "metadata": {"exit_code": 0}})),
+    ]
+    append(held("old codex", "one"), rows)
+    transcripts.mine(workspace)
+    assert [(draft.error, draft.fix) for draft in drafts.load(workspace)] == [(FAILS[2], WORKS[0])]
+
+
+def test_the_folder_that_a_tool_ran_in_is_part_of_the_fix(workspace, held, repo):
+    rows = [
+        codex_call("a", "shell_command", {"command": "npm test", "workdir": str(repo)}),
+        codex_answer("a", 'Exit code: 1\nOutput:\nnpm error Missing script: "test"'),
+        codex_call("b", "shell_command", {"command": "npm test", "workdir": str(repo / "web")}),
+        codex_answer("b", "Exit code: 0\nOutput:\n"),
+    ]
+    append(held("old codex", "one"), rows)
+    transcripts.mine(workspace)
+    assert [(draft.command, draft.fix) for draft in drafts.load(workspace)] == [("npm test", "cd web && npm test")]
+
+
+@pytest.mark.parametrize(
+    ("host", "known", "changed"),
+    [
+        ("claude", "tool_use_id", "for"),
+        ("claude", '"cwd"', '"place"'),
+        ("old codex", "exited with code", "ended as"),
+        ("old codex", '"type": "function_call', '"type": "tool'),
+        ("codex", '"payload"', '"body"'),
+        ("gemini", "functionResponse", "answer"),
+        ("gemini", "sessionId", "name"),
+        ("copilot", "execution_complete", "done"),
+    ],
+)
+def test_a_format_that_is_not_understood_is_reported_and_the_rest_is_read(workspace, held, host, known, changed):
+    path = held(host, "new", *[FAILS] * 12)
+    path.write_text(path.read_text().replace(known, changed))
+    held("opencode", "other", FAILS, WORKS)
+    report = transcripts.mine(workspace)
+    assert (report.conversations, report.drafts, report.as_json()["skipped"]) == (1, 1, 1)
+    assert f"1 transcript not read, such as {path}: the format is not one" in report.summary()
+
+
+def test_a_database_of_another_shape_or_none_is_reported(workspace, held):
+    path = held("opencode", "one", FAILS, WORKS)
+    database = sqlite3.connect(path)
+    database.execute("DROP TABLE part")
+    database.close()
+    assert "format is not one" in transcripts.mine(workspace).summary()
+    path.write_text("no database" * 100)
+    assert "not a database" in transcripts.mine(workspace).summary()
+
+
+def test_a_database_is_left_as_it_is_and_read_while_it_is_open(workspace, held):
+    path = held("opencode", "one", FAILS)
+    assert transcripts.mine(workspace).conversations == 1 and list(path.parent.iterdir()) == [path]
+    running = sqlite3.connect(path)
+    running.execute("SELECT * FROM session").fetchall()
+    held("opencode", "two", FAILS, WORKS)
+    assert transcripts.mine(workspace).drafts == 1
+    running.close()
+
+
+ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
+
+
+def test_a_compressed_transcript_is_read(workspace, held):
+    zstd = pytest.importorskip(ZSTD)
+    path = held("codex", "one", FAILS, WORKS)
+    packed = path.rename(f"{path}.zst")
+    packed.write_bytes(zstd.compress(packed.read_bytes()))
+    assert transcripts.mine(workspace).drafts == 1
+    packed.write_bytes(packed.read_bytes()[:-9])
+    assert "damaged" in transcripts.mine(workspace).summary()
+
+
+def test_without_zstd_a_compressed_transcript_is_reported(workspace, held, monkeypatch):
+    monkeypatch.setitem(sys.modules, ZSTD, None)
+    path = held("codex", "one")
+    path.rename(f"{path}.zst")
+    assert "install the package backports.zstd" in transcripts.mine(workspace).summary()
+
+
+def test_hosts_with_transcripts_of_this_repo_are_named_until_they_are_mined(workspace, held, repo, tmp_path):
+    held("copilot", "foreign", FAILS, folder=tmp_path)
+    assert transcripts.unmined(workspace) == []
+    held("claude", "one", FAILS)
+    held("opencode", "two", FAILS)
+    assert transcripts.unmined(workspace) == ["claude", "opencode"] and not any((repo / ".learnings").iterdir())
+    transcripts.mine(workspace, ["claude"])
+    held("claude", "later", FAILS)
+    assert transcripts.unmined(workspace) == ["opencode"]

@@ -1,0 +1,53 @@
+"""Copilot CLI: a log of events, in which the start of a tool call has its arguments and the end its result."""
+
+import os
+from collections.abc import Iterable, Iterator
+
+from memloop.capture.transcript_formats import base
+from memloop.hosts import host_named
+from memloop.hosts.base import field, text
+from memloop.hosts.events import EDIT, INTERRUPTED, SHELL, Event
+
+
+def paths(roots: list[str]) -> list[str]:
+    return base.paths_in(os.environ.get("COPILOT_HOME") or "~/.copilot", "session-state/*/events.jsonl")
+
+
+def transcripts(path: str, roots: list[str]) -> list[base.Transcript]:
+    for row in base.head(path):
+        if folder := text(row, "data", "context", "cwd"):
+            began, name = text(row, "timestamp"), text(row, "data", "sessionId")
+            return [base.Transcript(began, path, name, folder, lambda advance: _events(base.rows(path, advance)))]
+    raise base.UnreadableTranscript(base.UNKNOWN_FORMAT)
+
+
+def _events(rows: Iterable[bytes]) -> Iterator[Event]:
+    calls: dict[str, object] = {}
+    for row in (base.decoded(row) for row in rows if b'"tool.execution_' in row or b'"user.message"' in row):
+        kind, data = text(row, "type"), field(row, "data")
+        # A message with a source is the host's or a skill's, and one with an agent is a subagent's task.
+        if kind == "user.message" and text(data, "source") in ("", "user") and not field(row, "agentId"):
+            yield base.prompt_event("copilot", text(data, "content"), text(row, "id"))
+        elif kind == "tool.execution_start":
+            calls[text(data, "toolCallId")] = data
+        elif kind == "tool.execution_complete" and (event := _event(calls.pop(text(data, "toolCallId"), None), data)):
+            event.call = text(row, "id")
+            yield event
+    for name, call in calls.items():
+        if host_named("copilot").tool_kind(text(call, "toolName")) == SHELL:
+            yield base.shell_event("copilot", text(call, "arguments", "command"), name)
+
+
+def _event(call: object, end: object) -> Event | None:
+    """The event that the host would have sent for a call."""
+    output = text(end, "result", "detailedContent") or text(end, "result", "content")
+    arguments = field(call, "arguments")
+    payload = {"toolName": text(call, "toolName"), "toolArgs": arguments if isinstance(arguments, dict) else {}}
+    result = {"resultType": "success", "textResultForLlm": output}
+    event = host_named("copilot").read("postToolUse", payload | {"toolResult": result})
+    if event is None or event.tool not in (SHELL, EDIT):
+        return None
+    event.set_exit_code(field(end, "shellExecution", "exitCode"))
+    if field(end, "success") is False and event.exit_code is None:
+        event.outcome = INTERRUPTED
+    return event
