@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from memloop import clock, files, local, text
-from memloop.match.commands import shell
+from memloop.match.commands import changes, shell
 from memloop.match.incidents import errors
 from memloop.redact import redact
 
@@ -21,6 +21,9 @@ MAX_DRAFTS = 500
 MAX_CONVERSATIONS = 50
 MAX_COMMAND = 400
 _TEXTS = ("command", "error", "fix", "signature", "source", "date")
+_SIGNATURE_RULES = 2  # stored with each draft; one that has another number gets its signature anew
+_NAMED_REF = r"""\b((?:branch|tag)(?: named)?) (['"`])[^\s'"`]+\2"""
+_WORD = r"""[^\s'"`\u2018\u2019()\[\]<>,;:]*[^\s'"`\u2018\u2019()\[\]<>,;:.]"""
 
 
 class Draft:
@@ -61,9 +64,26 @@ def summary(output: str) -> str:
 
 
 def signature(command: str, error: str) -> str:
-    """What two failures share when they are the same: the program, and the gist of the error's `summary`."""
-    main = shell.main_commands(shell.parse(command))
-    return f"{main[-1].program if main else ''}: {errors.signature(error)}"
+    """What two failures share when they are the same: the program, and the gist of the error's `summary`.
+
+    The branches and files that they name make no difference. Packages, scripts and options do.
+    """
+    main = shell.main_commands(shell.parse(command))[-1:]
+    named = {word for one in main for word in _branches_and_files(one)}
+    error = re.sub(_NAMED_REF, r"\1", error)
+    if named:
+        error = re.sub(_WORD, lambda word: "" if word[0] in named else word[0], error)
+    return f"{main[0].program if main else ''}: {errors.signature(error)}"
+
+
+def _branches_and_files(command: shell.Command) -> list[str]:
+    """The arguments that say what a command was used on this time."""
+    operands = changes.operands(command)
+    if command.program == "git":
+        return operands + [side for word in operands for side in word.split(":")]
+    if changes.sets_up(command) and command.subcommand:  # `three.js` is a package here
+        return []
+    return [word for word in operands if re.fullmatch(r"[^@:\s]*\w\.[A-Za-z]\w{0,4}", word)]
 
 
 def load(workspace: Workspace) -> list[Draft]:
@@ -86,11 +106,7 @@ def record(workspace: Workspace, drafts: Iterable[Draft], wait: float = 30.0) ->
         known = _read(workspace)
         before = set(known)
         for draft in drafts:
-            first = known.setdefault(draft.signature, draft)
-            if draft.fix:
-                first.command, first.fix = draft.command, draft.fix
-            names = dict.fromkeys(first.conversations + draft.conversations)
-            first.conversations = list(names)[-MAX_CONVERSATIONS:]
+            _join(known, draft)
         kept = _write(workspace, known.values())
     return [draft for draft in kept if draft.signature not in before]
 
@@ -107,10 +123,31 @@ def _read(workspace: Workspace, only: str = "") -> dict[str, Draft]:
     rows = local.read(workspace, FILE)
     if not isinstance(rows, list):
         return {}
+    known: dict[str, Draft] = {}
+    program = only.partition(": ")[0]
     try:
-        return {row["signature"]: Draft(row) for row in rows if not only or row["signature"] == only}
-    except (TypeError, KeyError):
+        for row in rows:
+            current = row.get("rules") == _SIGNATURE_RULES
+            if only and not (row["signature"] == only if current else row["signature"].startswith(program)):
+                continue
+            draft = Draft(row)
+            if not current:
+                draft.signature = signature(draft.command, draft.error)
+            _join(known, draft)
+    except (TypeError, KeyError, AttributeError):
         return {}
+    return known
+
+
+def _join(known: dict[str, Draft], draft: Draft) -> None:
+    """Add a draft, or its fix and conversations to the one for the same failure."""
+    first = known.setdefault(draft.signature, draft)
+    if draft.fix:
+        first.command, first.error, first.fix = draft.command, draft.error, draft.fix
+        if draft.source != "agent":
+            first.source = draft.source
+    first.conversations = list(dict.fromkeys(first.conversations + draft.conversations))[-MAX_CONVERSATIONS:]
+    first.dismissed = first.dismissed or draft.dismissed
 
 
 def _write(workspace: Workspace, drafts: Iterable[Draft]) -> list[Draft]:
@@ -119,5 +156,5 @@ def _write(workspace: Workspace, drafts: Iterable[Draft]) -> list[Draft]:
         drafts, key=lambda draft: (draft.dismissed or len(draft.conversations) > 1, bool(draft.fix), draft.date)
     )
     kept = ranked[-MAX_DRAFTS:]
-    local.write(workspace, FILE, [vars(draft) for draft in kept])
+    local.write(workspace, FILE, [vars(draft) | {"rules": _SIGNATURE_RULES} for draft in kept])
     return kept

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from memloop.capture import drafts
@@ -48,3 +50,49 @@ def test_texts_are_short_and_inert():
 def test_a_named_exception_stands_for_the_whole_failure():
     output = "ImportError while importing 'a.py'.\nE   ModuleNotFoundError: No module named 'shop'\nERROR a.py"
     assert drafts.summary(output) == "ModuleNotFoundError: No module named 'shop'"
+
+
+@pytest.mark.parametrize(
+    ("command", "error", "names"),
+    [
+        ("git branch -d {}", "error: the branch '{}' is not fully merged.", ["topic", "feat/log-in"]),
+        ("git fetch origin {}", "fatal: couldn't find remote ref {}", ["topic", "v1.2"]),
+        ("git push origin HEAD:{}", "! [rejected] HEAD -> {} (fetch first)", ["main", "dev"]),
+        ("git add {}", "fatal: pathspec '{}' did not match any files", ["Makefile", "a.toml", "src/a.py"]),
+        ("gh pr create", 'a pull request for branch "{}" already exists', ["one", "two"]),
+        ("tar xzf {}", "tar: {}: Cannot open: Permission denied", ["a.tgz", "backup.tar.gz"]),
+    ],
+)
+def test_one_mistake_has_one_signature_whatever_branch_or_file_it_names(command, error, names):
+    assert len({drafts.signature(command.format(name), error.format(name)) for name in names}) == 1
+
+
+@pytest.mark.parametrize(
+    ("command", "error", "names"),
+    [
+        ("npm install {}", "npm error 404 '{}' is not in this registry", ["three.js", "chart.js"]),
+        ("npm run {}", 'Missing script: "{}"', ["lint", "test"]),
+        ("python -m {}", "No module named {}", ["pytest", "black"]),
+        ("git log {}", "fatal: unrecognized argument: {}", ["--no-stat", "--short"]),
+        ("git {}", "git: '{}' is not a git command", ["lfs", "flow"]),
+    ],
+)
+def test_packages_scripts_and_options_tell_mistakes_apart(command, error, names):
+    assert len({drafts.signature(command.format(name), error.format(name)) for name in names}) == 2
+
+
+@pytest.mark.parametrize("dismissed", [False, True])
+def test_drafts_that_an_earlier_version_kept_apart_are_joined(workspace, dismissed):
+    def stumble(branch):
+        return Draft.of(
+            f"git switch {branch}", f"fatal: invalid reference: {branch}", f"git switch -c {branch}", branch
+        )
+
+    rows = [vars(stumble(name)) | {"signature": f"git: fatal invalid reference {name}"} for name in ("one", "two")]
+    rows[0]["dismissed"] = dismissed
+    with open(workspace.local(drafts.FILE), "w") as file:
+        json.dump(rows, file)
+    found = drafts.find(workspace, stumble("three").signature)
+    assert (found.conversations, found.dismissed, found.fix) == (["one", "two"], dismissed, "git switch -c two")
+    assert drafts.record(workspace, [stumble("three")]) == []
+    assert drafts.find(workspace, found.signature).conversations == ["one", "two", "three"]

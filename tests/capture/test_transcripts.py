@@ -317,3 +317,16 @@ def test_hosts_with_transcripts_of_this_repo_are_named_until_they_are_mined(work
     transcripts.mine(workspace, ["claude"])
     held("claude", "later", FAILS)
     assert transcripts.unmined(workspace) == ["opencode"]
+
+
+def test_a_copilot_command_in_the_background_ends_in_the_call_that_reads_it(workspace, held):
+    def call(tool, arguments, output):
+        yield {"type": "tool.execution_start", "data": {"toolCallId": "c", "toolName": tool, "arguments": arguments}}
+        yield {"type": "tool.execution_complete", "data": {"toolCallId": "c", "result": {"content": output}}}
+
+    path = held("copilot", "one")
+    append(path, call("bash", {"command": FAILS[0]}, "<command started in background with shellId: 4>"))
+    append(path, call("read_bash", {"shellId": "4"}, f"{FAILS[2]}\n<shellId: 4 completed with exit code 1>"))
+    append(path, call("bash", {"command": WORKS[0]}, "<shellId: 5 completed with exit code 0>"))
+    transcripts.mine(workspace)
+    assert [(draft.command, draft.fix) for draft in drafts.load(workspace)] == [(FAILS[0], WORKS[0])]

@@ -23,6 +23,7 @@ def transcripts(path: str, roots: list[str]) -> list[base.Transcript]:
 
 def _events(rows: Iterable[bytes]) -> Iterator[Event]:
     calls: dict[str, object] = {}
+    background: dict[str, str] = {}  # commands that a later call may read the end of, by their shell
     for row in (base.decoded(row) for row in rows if b'"tool.execution_' in row or b'"user.message"' in row):
         kind, data = text(row, "type"), field(row, "data")
         # A message with a source is the host's or a skill's, and one with an agent is a subagent's task.
@@ -32,6 +33,8 @@ def _events(rows: Iterable[bytes]) -> Iterator[Event]:
             calls[text(data, "toolCallId")] = data
         elif kind == "tool.execution_complete" and (event := _event(calls.pop(text(data, "toolCallId"), None), data)):
             event.call = text(row, "id")
+            if event.job:
+                event.command = background[event.job] = event.command or background.get(event.job, "")
             yield event
     for name, call in calls.items():
         if host_named("copilot").tool_kind(text(call, "toolName")) == SHELL:
