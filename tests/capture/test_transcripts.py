@@ -330,3 +330,10 @@ def test_a_copilot_command_in_the_background_ends_in_the_call_that_reads_it(work
     append(path, call("bash", {"command": WORKS[0]}, "<shellId: 5 completed with exit code 0>"))
     transcripts.mine(workspace)
     assert [(draft.command, draft.fix) for draft in drafts.load(workspace)] == [(FAILS[0], WORKS[0])]
+
+
+def test_a_copilot_log_without_its_folder_has_it_in_the_file_beside_it(workspace, held, repo):
+    path = held("copilot", "one", FAILS, WORKS)
+    path.write_text(path.read_text().replace('"context"', '"other"'))
+    path.with_name("workspace.yaml").write_text(f"id: one\ncwd: {repo}\n")
+    assert transcripts.mine(workspace).drafts == 1

@@ -1,8 +1,10 @@
 """Copilot CLI: a log of events, in which the start of a tool call has its arguments and the end its result."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 
+from memloop import files
 from memloop.capture.transcript_formats import base
 from memloop.hosts import host_named
 from memloop.hosts.base import field, text
@@ -15,10 +17,17 @@ def paths(roots: list[str]) -> list[str]:
 
 def transcripts(path: str, roots: list[str]) -> list[base.Transcript]:
     for row in base.head(path):
-        if folder := text(row, "data", "context", "cwd"):
+        if text(row, "type") == "session.start" and (folder := text(row, "data", "context", "cwd") or _folder(path)):
             began, name = text(row, "timestamp"), text(row, "data", "sessionId")
             return [base.Transcript(began, path, name, folder, lambda advance: _events(base.rows(path, advance)))]
     raise base.UnreadableTranscript(base.UNKNOWN_FORMAT)
+
+
+def _folder(path: str) -> str:
+    """Where a conversation began, for a log that does not say so itself."""
+    settings = files.read_text(os.path.join(os.path.dirname(path), "workspace.yaml"))
+    found = re.search(r"^cwd: (.+)", settings, re.MULTILINE)
+    return found[1].strip().strip("'\"") if found else ""
 
 
 def _events(rows: Iterable[bytes]) -> Iterator[Event]:
