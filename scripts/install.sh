@@ -54,6 +54,8 @@ read_arguments() {
 
 # --- The folder, without Python. This mirrors memloop/ledger/writing/scaffold.py, and a test compares the two.
 
+GENERATED='/journal.jsonl linguist-generated'
+
 # Prints the nearest folder with a .learnings/, or else the repo's root, or else the working directory.
 default_directory() {
     local folder=$PWD
@@ -68,6 +70,12 @@ add_file() {
     [ -e "$1" ] || [ -L "$1" ] || cat >"$1"
 }
 
+# add_line PATH LINE
+add_line() {
+    [ -z "$(tail -c 1 "$1")" ] || echo >>"$1"
+    echo "$2" >>"$1"
+}
+
 # has_name FOLDER NAME [-i]: asks the listing, since macOS would open ERRORS.md as errors.md.
 has_name() {
     local path
@@ -78,7 +86,7 @@ has_name() {
 }
 
 # Union merge would fuse two multi-line entries, so any heading that may start one rules it out.
-union_merged() {
+attributes() {
     local name entry='^#{1,6} +\[?([A-Za-z]+-?[0-9]|[A-Z]+-[A-Z]|[0-9]{4}-[0-9-]{5}\]? +[^[:space:]])|^(- )?\*\*'
     for name in errors.md learnings.md wishes.md promotion-queue.md; do
         if has_name "$1" "$name" && ! LC_ALL=C grep -qsE "$entry" "$1/$name"; then
@@ -86,6 +94,7 @@ union_merged() {
         fi
     done
     printf '/%s merge=union\n' archive/errors.md archive/learnings.md archive/wishes.md '*.jsonl'
+    echo "$GENERATED"
 }
 
 create_folder() {
@@ -99,7 +108,11 @@ create_folder() {
     done
     add_file "$folder/details/.gitkeep" </dev/null
     add_file "$folder/archive/.gitkeep" </dev/null
-    add_file "$folder/.gitattributes" <<<"$(union_merged "$folder")"
+    add_file "$folder/.prettierrc" <"$CHECKOUT/assets/prettierrc"
+    add_file "$folder/.markdownlint.json" <"$CHECKOUT/assets/markdownlint.json"
+    add_file "$folder/.gitattributes" <<<"$(attributes "$folder")"
+    [ -L "$folder/.gitattributes" ] || grep -q linguist-generated "$folder/.gitattributes" ||
+        add_line "$folder/.gitattributes" "$GENERATED"
     printf '%s is ready. Next, add these lines to your AGENTS.md:\n\n' "$folder"
     cat "$CHECKOUT/assets/snippet.md"
 }

@@ -7,10 +7,12 @@ from dataclasses import dataclass
 
 from memloop import files, text
 from memloop.errors import MemloopError
-from memloop.ledger import folder
+from memloop.ledger import folder, formatters
+from memloop.ledger.entry import Entry
+from memloop.ledger.folding import reformatted
 from memloop.ledger.folding.fold import fold
 from memloop.ledger.folding.record import Record
-from memloop.ledger.syntax import decoding, items, scan
+from memloop.ledger.syntax import decoding, items, reflow, scan
 from memloop.ledger.writing import details, rewrite, scaffold
 from memloop.redact import secrets_in
 from memloop.workspace import FOLDER, Workspace
@@ -58,7 +60,7 @@ def check(workspace: Workspace) -> list[Diagnosis]:
             diagnoses += _check_items(name, decoding.decode(data), readable)
     records = fold(readable, promote_at=10**12)
     diagnoses += (diagnosis for record in records for diagnosis in _check_record(workspace, record))
-    return [*diagnoses, *_check_queue(readable, records), *_check_attributes(workspace)]
+    return [*diagnoses, *_check_queue(readable, records), *_check_attributes(workspace), *exclusions(workspace)]
 
 
 def _check_text(name: str, data: bytes) -> Iterator[Diagnosis]:
@@ -85,6 +87,11 @@ def _check_items(name: str, source: str, readable: list[items.Item]) -> Iterator
     """Report what cannot be read, and add the rest to `readable`."""
     where, read = f"{FOLDER}/{name}", set()
     remedy = "correct it to the form at the top of the file, or delete it"
+    if reflowed := _reflowed(name, source):
+        entries = text.plural(sum(len(run.entries) for run in reflowed), "entry", "entries")
+        yield Diagnosis(f"{where}:{reflowed[0].start + 1}", f"a formatter has reflowed {entries}", FIX, damage=True)
+        # What else is wrong with these lines is not worth saying before they are mended.
+        source = reflow.blanked(source, reflowed)
     for raw, number, multiline in items.units(name, source):
         item = items.read(name, raw, multiline)
         read |= set(range(number, number + raw.count("\n") + 1))
@@ -101,6 +108,13 @@ def _check_items(name: str, source: str, readable: list[items.Item]) -> Iterator
                 yield Diagnosis(f"{where}:{number}", "looks like an entry but is not read as one", remedy, True)
 
 
+def _reflowed(name: str, source: str) -> list[reflow.Run]:
+    kind = folder.kind_of(name)
+    if not kind or kind == "rows":
+        return []
+    return reflow.find(source, [number for _, number, multiline in scan.scan(source, kind) if not multiline])
+
+
 def _prose(source: str) -> Iterator[tuple[int, str]]:
     """The numbered lines outside code fences and comments, where samples stand. Table rows are not ours."""
     fenced = commented = False
@@ -115,11 +129,14 @@ def _prose(source: str) -> Iterator[tuple[int, str]]:
 def _check_record(workspace: Workspace, record: Record) -> Iterator[Diagnosis]:
     entry = record.entry
     where = f"{FOLDER}/{entry.file}"
+    if originals := [change for _, change in reformatted.lines(record)]:
+        logged = text.clip(" | ".join(originals[0].values()), 200)
+        yield Diagnosis(where, f"a formatter has rewritten {entry.ref}, which said: {logged}", FIX, damage=True)
     for counter, tally in record.tallies.items():
         written = max(copy.numbers[counter] for copy in record.copies)
         if written < min(tally.noted, getattr(entry, counter)):
             message = f"{entry.ref} has {counter}:{written}, but the journal has more and wins"
-            yield Diagnosis(where, message, f"to lower it, run `memloop edit {entry.ref} --{counter} {written}`")
+            yield Diagnosis(where, message, f"to lower it, run `memloop edit {_argument(entry)} --{counter} {written}`")
     if entry.external and entry.status in ("pending", "approved"):
         message = f"{entry.ref} is external, so its line cannot be approved"
         yield Diagnosis(f"{FOLDER}/{folder.NAMES['queue']}", message, "delete that line")
@@ -128,7 +145,12 @@ def _check_record(workspace: Workspace, record: Record) -> Iterator[Diagnosis]:
             yield Diagnosis(where, f"{entry.ref} names {entry.detail}, which is missing", "restore it from git")
     except MemloopError:
         message = f"the detail path of {entry.ref}, {entry.detail}, leads outside {FOLDER}/"
-        yield Diagnosis(where, message, f'run `memloop edit {entry.ref} --detail ""`', damage=True)
+        yield Diagnosis(where, message, f'run `memloop edit {_argument(entry)} --detail ""`', damage=True)
+
+
+def _argument(entry: Entry) -> str:
+    """A name for the entry that needs no quotes in any shell."""
+    return entry.ref if re.fullmatch("[A-Za-z0-9][A-Za-z0-9-]*", entry.ref) else entry.key
 
 
 def _check_queue(readable: list[items.Item], records: list[Record]) -> Iterator[Diagnosis]:
@@ -162,8 +184,18 @@ def _check_attributes(workspace: Workspace) -> Iterator[Diagnosis]:
         yield Diagnosis(f"{FOLDER}/{folder.ATTRIBUTES}", message, FIX)
 
 
+def exclusions(workspace: Workspace) -> Iterator[Diagnosis]:
+    """The repo's formatters that may still reach our files, each with what keeps it off."""
+    used = formatters.in_use(workspace)
+    for name in scaffold.KEEP_OFF:
+        if any(tool in name for tool in used) and not os.path.lexists(os.path.join(workspace.folder, name)):
+            yield Diagnosis(f"{FOLDER}/{name}", "is missing, so that tool does not keep off the lessons", FIX)
+    for tool, remedy in formatters.exclusions(workspace):
+        yield Diagnosis(tool, f"cannot be told from inside {FOLDER}/ to keep off all of memloop's files", remedy)
+
+
 def repair(workspace: Workspace) -> list[str]:
-    """Resolve conflict markers, convert UTF-16 and correct `.gitattributes`. Returns what was done."""
+    """Resolve conflict markers, convert UTF-16, undo formatters and update the folder. Returns what was done."""
     done = []
     for name in text_files(workspace):
         old = new = files.read(workspace.path(name))
@@ -174,9 +206,32 @@ def repair(workspace: Workspace) -> list[str]:
             bom = "\ufeff" if new.startswith(b"\xef\xbb\xbf") else ""
             new = text.encode(bom + scan.resolved(source))
             done.append(f"Resolved the conflict in {FOLDER}/{name}, keeping both sides.")
+        if reflowed := _reflowed(name, source := new.decode(errors="surrogateescape")):
+            new = text.encode(reflow.undone(source, reflowed))
+            done.append(f"Put each entry of {FOLDER}/{name} back on its own line.")
         rewrite.replace(workspace, name, old, new)
+    done += _undo_rewriting(workspace)
     lines, wanted = _attributes(workspace)
     if lines != wanted:
         files.write(workspace.path(folder.ATTRIBUTES), "".join(f"{line}\n" for line in wanted).encode())
         done.append(f"Corrected {FOLDER}/{folder.ATTRIBUTES}.")
+    return done + [f"Brought {FOLDER}/{name} up to date." for name in scaffold.update(workspace)]
+
+
+def _undo_rewriting(workspace: Workspace) -> list[str]:
+    """Give the lines that a formatter rewrote their text back."""
+    readable: list[items.Item] = []
+    for name in filter(folder.kind_of, text_files(workspace)):
+        units = items.units(name, decoding.read(workspace.path(name)))
+        readable += filter(None, (items.read(name, raw, multiline) for raw, _, multiline in units))
+    edits: dict[str, rewrite.Edits] = {}
+    done = []
+    for record in fold(readable, promote_at=10**12):
+        for item, originals in reformatted.lines(record):
+            restored = item.line.changed(item.kind, originals)
+            edits.setdefault(item.file, {}).setdefault(item.raw, []).append(restored)
+            done.append(f"Restored the text of {record.entry.ref} in {FOLDER}/{item.file}.")
+    for name, changes in edits.items():
+        old = files.read(workspace.path(name))
+        rewrite.replace(workspace, name, old, rewrite.edited(old, changes))
     return done

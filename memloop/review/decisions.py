@@ -8,7 +8,9 @@ from memloop.capture import drafts
 from memloop.errors import MemloopError
 from memloop.instructions import InstructionFile
 from memloop.learnings import Learnings
+from memloop.ledger import keys
 from memloop.ledger.entry import Entry
+from memloop.ledger.folding import fields, rules
 from memloop.recall import exemptions, staleness
 from memloop.write import edits, log, promotion
 from memloop.write.change import Change
@@ -26,10 +28,24 @@ def decidable(learnings: Learnings, ref: str) -> Entry:
 
 
 def target_of(learnings: Learnings, entry: Entry) -> str:
-    """Where a rule is to go. The user's own rules can go outside any repo, so no agent gets to say where."""
+    """Where a rule is to go; empty if a person must say, as when the hosts read only a generated file.
+
+    The user's own rules can go outside any repo, so no agent gets to say where.
+    """
     if learnings.workspace.personal and entry.status != "promoted":
         return learnings.config.target
-    return entry.target or learnings.config.target or instructions.default_target(learnings.workspace)
+    if entry.status == "promoted" or (entry.target and _target_was_chosen(learnings, entry)):
+        return entry.target
+    default = instructions.default_target(learnings.workspace, entry.folders)
+    return learnings.config.target or ("" if instructions.is_generated(learnings.workspace, default) else default)
+
+
+def _target_was_chosen(learnings: Learnings, entry: Entry) -> bool:
+    """False if the queue line only has the default of its day: hosts and files may have come since."""
+    family = learnings.read(lambda mirror: mirror.catalog.family({keys.stem(entry.key)}))
+    rows = [item.row for item in family if item.kind == "rows" and item.key == entry.key]
+    defaults = [row.get("began", {}).get("target") for row in rows]
+    return bool(fields.setters(rows, "target")) or entry.target not in defaults
 
 
 def approve(learnings: Learnings, entry: Entry, rule: str, document: InstructionFile) -> None:
@@ -58,11 +74,12 @@ def retarget(learnings: Learnings, entry: Entry, target: str) -> Entry:
     return _assign(learnings, entry, "propose", target=target)
 
 
-def withdraw(learnings: Learnings, entry: Entry, document: InstructionFile) -> None:
-    """Write the file without the rule, then record that."""
+def withdraw(learnings: Learnings, entry: Entry, document: InstructionFile | None) -> None:
+    """Write the file without the rule, if a file has it, then record that."""
 
     def write(change: Change) -> None:
-        document.write()
+        if document:
+            document.write()
         change.assign(entry, "withdraw", decision="withdrawn")
 
     learnings.write(write)
@@ -134,7 +151,8 @@ def choose_wording(learnings: Learnings, entry: Entry, field: str, value: str) -
 def log_draft(learnings: Learnings, draft: drafts.Draft) -> log.LogResult:
     """Log a draft like any error, with an occurrence for each of its conversations, and dismiss it."""
     source = "agent" if draft.source == "agent" else "external"
-    incident = log.checked("error", [draft.command, draft.error, draft.action], None, source, None)
+    texts = [rules.without_invisible(part) for part in (draft.command, draft.error, draft.action)]
+    incident = log.checked("error", texts, None, source, None)
 
     def write(change: Change) -> log.LogResult:
         result = log.log(change, incident, supersedes=None, repeat_of=None, new=False)

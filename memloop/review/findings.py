@@ -42,6 +42,7 @@ def by_kind(learnings: Learnings) -> Iterator[tuple[str, Sequence[Concern]]]:
     yield "repeats", [Concern(group, "probably one lesson") for group in groups]
     yield "contradiction", [Concern(list(pair), "they seem to say the opposite") for pair in contradictions]
     yield "draft", _recurring_drafts(learnings)
+    yield "missing", _missing_rules(learnings)
     yield "stale", _stale(learnings)
     yield "obsolete", _obsolete_rules(learnings)
     yield "orphan", _orphan_rules(learnings)
@@ -67,13 +68,30 @@ def _root(learnings: Learnings, entry: Entry) -> Entry:
     return learnings.get(entry.merged_into) if entry.merged_into else entry
 
 
+def _missing_rules(learnings: Learnings) -> list[Concern]:
+    """Promoted rules that still hold, and that stand in no instruction file."""
+    written = {key for _, key in _written_rules(learnings)}
+    return [
+        Concern([entry], f"its rule is no longer in {entry.target}")
+        for entry in _promoted(learnings)
+        if entry.key not in written and not _why_obsolete(entry, _root(learnings, entry))
+    ]
+
+
+def file_of(learnings: Learnings, entry: Entry) -> str:
+    """The file that holds an entry's promoted rule: its target, unless a person has moved it."""
+    names = [name for name, key in _written_rules(learnings) if key == entry.key]
+    return names[0] if names and entry.target not in names else entry.target
+
+
 def _relapses(learnings: Learnings) -> list[Concern]:
     """Promoted rules whose mistake was made again all the same."""
     entries = sorted(_promoted(learnings), key=lambda entry: -entry.relapses)
+    written = {key for _, key in _written_rules(learnings)}
     return [
         Concern([entry], f"it came back {text.plural(entry.relapses, 'time')} after the rule was written")
         for entry in entries
-        if entry.relapses and _root(learnings, entry).active
+        if entry.relapses and entry.key in written and _root(learnings, entry).active
     ]
 
 
@@ -129,7 +147,7 @@ def _recurring_drafts(learnings: Learnings) -> list[DraftConcern]:
 
 
 def _written_rules(learnings: Learnings) -> dict[tuple[str, str], str]:
-    """The rules that stand in instruction files: by file and key, the line."""
+    """The rules that stand in instruction files: by file and key, their text."""
     workspace, seen = learnings.workspace, set()
     found: dict[tuple[str, str], str] = {}
     names = [entry.target for entry in _promoted(learnings)]
@@ -142,7 +160,7 @@ def _written_rules(learnings: Learnings) -> dict[tuple[str, str], str]:
             continue
         if document.path not in seen:  # CLAUDE.md is often a link to AGENTS.md.
             seen.add(document.path)
-            found |= {(name, key): line for key, line in document.rules().items()}
+            found |= {(name, key): line for key, line in instructions.rules_in(document).items()}
     return found
 
 

@@ -23,8 +23,8 @@ def survey(mirror: Mirror) -> tuple[list[list[Entry]], list[tuple[Entry, Entry]]
     """
     links: Links = defaultdict(dict)
     contradictions = {}
-    entries = sorted(mirror.active(), key=lambda entry: entry.date)[-_NEWEST:]
-    for entry in entries:
+    entries = sorted(mirror.active(), key=lambda entry: entry.date)
+    for entry in [*filter(_has_rule, entries[:-_NEWEST]), *entries[-_NEWEST:]]:
         for other, likeness, opposite in dedupe.neighbours(mirror, entry):
             if not _comparable(entry, other):
                 continue
@@ -32,8 +32,14 @@ def survey(mirror: Mirror) -> tuple[list[list[Entry]], list[tuple[Entry, Entry]]
                 older, newer = sorted((entry, other), key=lambda one: (one.date, one.id or "", one.key))
                 contradictions[older.key, newer.key] = older, newer
             else:
-                links[entry][other] = links[other][entry] = likeness
+                # Two rules for one lesson cost tokens in every conversation, so a weak link will do.
+                floor = _PROBABLE if _has_rule(entry) and _has_rule(other) else 0
+                links[entry][other] = links[other][entry] = max(likeness, floor)
     return _cluster(links), list(contradictions.values())
+
+
+def _has_rule(entry: Entry) -> bool:
+    return entry.status in ("pending", "approved", "promoted")
 
 
 def _comparable(entry: Entry, other: Entry) -> bool:

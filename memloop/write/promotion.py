@@ -6,6 +6,7 @@ from memloop.ledger.entry import Entry
 from memloop.ledger.folding import rules
 from memloop.ledger.syntax.escaping import escape
 from memloop.redact import redact
+from memloop.wording import quoted
 from memloop.write.change import Change
 
 _MAX_RULE_BYTES = 3000
@@ -32,16 +33,16 @@ def check(entry: Entry) -> None:
     if entry.kind == "wish":
         raise MemloopError(f"{ref} is a wish; log a learning with what to do instead")
     if entry.retired or entry.archived:
-        raise MemloopError(f"{ref} is retired or archived; `memloop retire {ref} --undo` brings it back")
+        raise MemloopError(f"{ref} is retired or archived; `memloop retire {quoted(ref)} --undo` brings it back")
     if entry.superseded_by:
         raise MemloopError(f"{ref} is superseded; use {entry.superseded_by}")
     if entry.expired(clock.today()):
-        raise MemloopError(f"{ref} expired on {entry.expires}; `memloop edit {ref} --expires DATE` extends it")
+        raise MemloopError(f"{ref} expired on {entry.expires}; `memloop edit {quoted(ref)} --expires DATE` extends it")
 
 
 def checked_rule(rule: str) -> str:
     text.check_size(rule, "the rule")
-    rule = " ".join(text.inert(redact(text.legible(rule))).split())
+    rule = rules.visible(redact(rules.visible(rule)))
     if not 0 < len(escape(rule).encode()) <= _MAX_RULE_BYTES:
         raise InvalidInput(f"a rule takes 1 to {_MAX_RULE_BYTES:,} bytes; say it in a sentence or two")
     return rule

@@ -45,7 +45,7 @@ def test_the_plan_changes_nothing_and_apply_moves_whole_lines(cli, learnings, fo
 
     cli("tidy", "--apply")
     assert learnings.entries() == [kept] and len(learnings.entries(all=True)) == 4
-    assert (folder / "archive/errors.md").read_text() == f"{OLD} | team:docs\n"
+    assert (folder / "archive/errors.md").read_text().endswith(f"<pre>\n{OLD} | team:docs\n")
     assert cli("tidy").stdout == "Nothing to tidy.\n"
 
 
@@ -57,7 +57,7 @@ def test_an_archived_lesson_that_recurs_comes_back_with_its_count(cli, learnings
 
     assert (result.entry.id, result.entry.count, result.queued) == ("ERR-20200301-001", 3, True)
     assert (folder / "errors.md").read_text() == OLD.replace("count:2", "count:3") + "\n"
-    assert (folder / "archive/errors.md").read_text() == ""
+    assert (folder / "archive/errors.md").read_text().endswith("<pre>\n")
 
 
 def test_a_multi_line_entry_moves_whole_and_comes_back(cli, learnings, folder):

@@ -9,7 +9,9 @@ from memloop.cli.common import folder_options, id_argument, json_option, open_le
 from memloop.cli.review import queue, report, upkeep
 from memloop.errors import MemloopError
 from memloop.evaluate import tuning
+from memloop.ledger.folding import rules
 from memloop.review import decisions
+from memloop.wording import quoted
 from memloop.write import promotion
 
 
@@ -32,10 +34,8 @@ def review_command(as_json: bool) -> None:
         report.show(learnings)
     else:
         learnings.write(lambda change: None)  # Any change also persists what readers had only derived.
-        offered: set[str] = set()
         with contextlib.suppress(queue.Quit):
-            queue.walk(learnings, offered)
-            upkeep.walk(learnings, offered)
+            upkeep.walk(learnings)
         report.sum_up(learnings)
         for name, value in tuning.auto(learnings).items():
             say(f"Tuned {name} to {value}. To undo: memloop tune --reset")
@@ -59,7 +59,7 @@ def approve_command(ref: str, target: str | None) -> None:
     proposal = queue.Proposal(learnings, entry, target)
     document = proposal.document()
     proposal.show("Approve")
-    if not common.confirm(f"Write this to {document.name}?"):
+    if not common.confirm("Write it?"):
         raise click.Abort
     proposal.approve(document)
 
@@ -78,8 +78,8 @@ def reject_command(ref: str) -> None:
     learnings = open_learnings()
     entry = decisions.decidable(learnings, ref)
     if not entry.status:
-        raise MemloopError(f"{entry.ref} is not in the queue; `memloop retire {entry.ref}` stops recalling it")
-    say(f"{entry.ref}: {entry.rule}")
+        raise MemloopError(f"{entry.ref} is not in the queue; `memloop retire {quoted(entry.ref)}` stops recalling it")
+    say(f"{entry.ref}: {rules.visible(entry.rule)}")
     if not common.confirm("Reject this rule?"):
         raise click.Abort
     queue.Proposal(learnings, entry).reject()

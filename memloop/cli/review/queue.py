@@ -1,4 +1,4 @@
-"""Review's first part: the rules that wait, one screen each."""
+"""The rules that wait, one screen each."""
 
 import re
 
@@ -25,12 +25,22 @@ def choose(menu: str) -> str:
     return key
 
 
-def show_lesson(entry: Entry, rows: int = 3) -> None:
-    screen.labelled("  Lesson    ", f"{entry.subject}: {entry.what}", rows)
-    screen.labelled("  Fix       ", entry.action, rows)
+def show_lesson(entry: Entry, *, beside: str = "") -> None:
+    """Print an entry and its evidence, less the texts that stand in `beside`, which is on the screen too."""
+    subject, what, action = ("" if _is_within(part, beside) else rules.visible(part) for part in entry.texts)
+    if beside and entry.kind == "learning" and not what:
+        subject = ""  # A category says nothing by itself.
+    screen.labelled("  Lesson    ", ": ".join(filter(None, (subject, what))), 3)
+    screen.labelled("  Fix       ", action, 3)
     seen = f"seen {entry.count}×, prevented {entry.prevented}×, {entry.severity}, from {entry.source}"
     days = " to ".join(dict.fromkeys(filter(None, (entry.date, entry.last_seen[:10]))))
     screen.labelled("  Evidence  ", f"{seen}, {days}" if days else seen)
+
+
+def _is_within(part: str, whole: str) -> bool:
+    """Whether `whole` has the words of `part`. A rule may have put the first of several in the imperative."""
+    words, others = (re.findall(r"\w+", rules.visible(text).casefold()) for text in (part, whole))
+    return f" {' '.join(words[1:] if len(words) > 2 else words)} " in f" {' '.join(others)} "
 
 
 class Proposal:
@@ -38,26 +48,34 @@ class Proposal:
 
     def __init__(self, learnings: Learnings, entry: Entry, target: str | None = None) -> None:
         self.learnings, self.entry = learnings, entry
-        self.rule = entry.rule or rules.propose(entry)
+        self.rule = rules.visible(entry.rule or rules.propose(entry))
         self.target = target or decisions.target_of(learnings, entry)
 
     def document(self) -> instructions.InstructionFile:
-        return instructions.with_rule(self.learnings.workspace, self.target, self.entry.key, self.rule)
+        entry, workspace = self.entry, self.learnings.workspace
+        if not self.target and (default := instructions.default_target(workspace, entry.folders)):
+            raise MemloopError(f"{default} says that it is generated; name its source as the target")
+        return instructions.with_rule(workspace, self.target, entry.key, self.rule, entry.folders)
 
     def show(self, heading: str) -> instructions.InstructionFile | None:
-        """Print the rule, its evidence and the diff. Returns the file to write, unless it is refused."""
+        """Print the evidence, and the rule as a diff. Returns the file to write, unless it is refused."""
         screen.title(f"{heading} · {self.entry.ref}")
-        screen.labelled("  Rule      ", self.rule, bold=True)
+        show_lesson(self.entry, beside=self.rule)
         for name, rival in self.entry.rivals:
-            screen.labelled("  Or        ", f"{rival} (another {name})")
-        show_lesson(self.entry)
+            screen.labelled("  Or        ", f"{rules.visible(rival)} (another {name})")
         try:
             document = self.document()
         except MemloopError as error:
-            screen.labelled("  Target    ", str(error) if self.target else "none yet", fg="red")
+            screen.labelled("  Rule      ", self.rule, bold=True)
+            unnamed = self.learnings.workspace.personal and not self.target
+            screen.labelled("  Target    ", "none yet" if unnamed else str(error), fg="red")
             return None
         screen.labelled("  Target    ", self.target if document.existed else f"{self.target} (a new file)")
-        screen.diff(document.diff())
+        if not (diff := document.diff()):
+            screen.labelled("  Rule      ", f"{self.rule} (it stands there already)", bold=True)
+        screen.diff(diff)
+        for caveat in instructions.caveats(self.learnings.workspace, document, self.entry.key):
+            screen.labelled("  Warning   ", caveat, fg="yellow")
         return document
 
     def decide(self, heading: str) -> None:

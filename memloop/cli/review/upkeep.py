@@ -1,4 +1,4 @@
-"""Review's second part: repeats, contradictions, drafts, stale lessons and failing rules."""
+"""Review at a terminal: repeats and contradictions, then the queue, drafts, stale lessons and failing rules."""
 
 from collections.abc import Callable
 from typing import Any
@@ -18,8 +18,9 @@ from memloop.review.findings import Concern, DraftConcern, OrphanConcern
 from memloop.write import answers, promotion
 
 
-def walk(learnings: Learnings, offered: set[str]) -> None:
-    """Offer every finding, and the rules that the decisions on them put in the queue."""
+def walk(learnings: Learnings) -> None:
+    """Offer every finding and every waiting rule. Rules come once it is settled which lessons are one, and hold."""
+    offered: set[str] = set()
     for kind, found in findings.by_kind(learnings):
         heading, offer = _SCREENS[kind]
         for number, finding in enumerate(found, 1):
@@ -27,22 +28,23 @@ def walk(learnings: Learnings, offered: set[str]) -> None:
                 offer(learnings, finding, f"{heading} {number} of {len(found)}")
             except MemloopError as error:
                 say(str(error), fg="red")
-        if kind == "repeats":
+        if kind == "contradiction":
             queue.walk(learnings, offered)
     queue.walk(learnings, offered)
 
 
-def _show_briefly(number: int, entry: Entry, rows: int) -> None:
+def _show_briefly(number: int, entry: Entry, rows: int, *, with_fix: bool = True) -> None:
     seen = f" ({entry.count}×)" if entry.count > 1 else ""
     screen.labelled(f"{number:>3}. ", f"{entry.ref}{seen} {entry.subject}: {entry.what}", rows)
-    if rows > 1 or number == 1:
+    if with_fix and (rows > 1 or number == 1):
         screen.labelled("     → ", entry.action, rows, dim=True)
 
 
 def _repeats(learnings: Learnings, group: Concern, heading: str) -> None:
     screen.title(heading)
     for number, entry in enumerate(group.entries, 1):
-        _show_briefly(number, entry, 2 if len(group.entries) <= 5 else 1)
+        said = any(entry.action == earlier.action for earlier in group.entries[: number - 1])
+        _show_briefly(number, entry, 2 if len(group.entries) <= 5 else 1, with_fix=not said)
     kept, *others = group.entries
     key = choose("[m]erge into 1  [p]ick  [n]ot the same" if len(others) > 1 else "[m]erge into 1  [n]ot the same")
     if key == "n":
@@ -94,22 +96,42 @@ def _draft(learnings: Learnings, finding: DraftConcern, heading: str) -> None:
 
 
 def _show_finding(finding: Concern, heading: str) -> None:
-    screen.title(f"{heading} · {finding.entries[0].ref}")
+    (entry,) = finding.entries
+    screen.title(f"{heading} · {entry.ref}")
     screen.labelled("  Why       ", finding.reason, bold=True)
-    show_lesson(finding.entries[0])
+    show_lesson(entry, beside=entry.rule if entry.status == "promoted" else "")
 
 
 def _show_withdrawal(learnings: Learnings, entry: Entry) -> instructions.InstructionFile:
     """Show how the file changes if the rule goes. Returns the file without it."""
-    document = instructions.without_rule(learnings.workspace, entry.target, entry.key)
-    screen.labelled("  Rule in   ", entry.target if document.diff() else f"{entry.target} (no longer there)")
+    document = instructions.without_rule(learnings.workspace, findings.file_of(learnings, entry), entry.key)
+    if document.diff():
+        screen.labelled("  Rule in   ", document.name)
+    else:
+        screen.labelled("  Rule      ", f"{entry.rule} (no longer in {document.name})")
     screen.diff(document.diff())
     return document
 
 
 def _withdraw(learnings: Learnings, entry: Entry, document: instructions.InstructionFile) -> None:
     decisions.withdraw(learnings, entry, document)
-    say(f"Withdrawn from {entry.target}.", fg="green")
+    say(f"Withdrawn from {document.name}.", fg="green")
+
+
+def _missing(learnings: Learnings, finding: Concern, heading: str) -> None:
+    (entry,) = finding.entries
+    proposal = Proposal(learnings, entry)
+    while True:
+        document = proposal.show(heading)
+        key = choose(f"{'write it [a]gain  ' if document else ''}[t]arget  [w]ithdraw")
+        if key != "t":
+            break
+        proposal.target = screen.read_line("Target", proposal.target)
+    if key == "a" and document:
+        proposal.approve(document)
+    elif key == "w":
+        decisions.withdraw(learnings, entry, None)
+        say("Withdrawn. The lesson is still recalled.", fg="green")
 
 
 def _stale(learnings: Learnings, finding: Concern, heading: str) -> None:
@@ -166,7 +188,7 @@ def _relapse(learnings: Learnings, finding: Concern, heading: str) -> None:
 
 
 def _reword(learnings: Learnings, entry: Entry, rule: str) -> None:
-    proposal = Proposal(learnings, entry)
+    proposal = Proposal(learnings, entry, findings.file_of(learnings, entry))
     proposal.rule = promotion.checked_rule(rule)
     document = proposal.document()
     screen.diff(document.diff())
@@ -182,8 +204,9 @@ def _rejected(learnings: Learnings, finding: Concern, heading: str) -> None:
 def _wordings(learnings: Learnings, finding: Concern, heading: str) -> None:
     (entry,) = finding.entries
     for name, rival in entry.rivals:
-        _show_finding(finding, heading)
-        screen.labelled("  1.        ", current := getattr(entry, name), 6)
+        screen.title(f"{heading} · {entry.ref}")
+        show_lesson(entry, beside=(current := getattr(entry, name)))
+        screen.labelled("  1.        ", current, 6)
         screen.labelled("  2.        ", rival, 6)
         key = choose(f"keep {name} [1]  take [2]")
         if key == "2" and name == "rule" and entry.status == "promoted":
@@ -197,6 +220,7 @@ _SCREENS: dict[str, tuple[str, Callable[[Learnings, Any, str], None]]] = {
     "repeats": ("Probable repeats", _repeats),
     "contradiction": ("Contradiction", _contradiction),
     "draft": ("Draft", _draft),
+    "missing": ("Rule that left its file", _missing),
     "stale": ("Stale lesson", _stale),
     "obsolete": ("Rule without ground", _obsolete),
     "orphan": ("Rule without entry", _orphan),

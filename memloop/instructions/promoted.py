@@ -1,0 +1,97 @@
+"""Promoted rules in an instruction file: list items under one heading, each ending in its entry's key."""
+
+import os
+import re
+from collections.abc import Sequence
+
+from memloop.instructions import markup, readers, targets
+from memloop.instructions.document import InstructionFile
+from memloop.instructions.snippets import START
+from memloop.ledger.folding.rules import visible
+from memloop.workspace import Workspace
+
+_HEADING = "<!-- memloop:rules -->"
+_KEY = r"<!-- memloop:([0-9a-f]{12,16}) -->\s*$"
+_ITEM = r"\s*(?:[-*+]|\d+[.)]) "
+_NO_LINT = "<!-- markdownlint-disable-line --> "
+
+
+def rules_in(document: InstructionFile) -> dict[str, str]:
+    """The promoted rules that stand in a file: by key, their text."""
+    return {key: "\n".join(document.lines[start:end]) for key, (start, end) in _spans(document).items()}
+
+
+def _spans(document: InstructionFile) -> dict[str, tuple[int, int]]:
+    """By key, where each rule's lines start and end. A formatter may have wrapped it over several."""
+    spans, item = {}, None
+    for at, line in enumerate(document.lines):
+        if re.match(_ITEM, line):
+            item = at
+        elif line.strip() and line[0] not in " \t" and not line.startswith("<!-- memloop:"):
+            item = None
+        if found := re.search(_KEY, line[-80:]):
+            spans[found[1]] = at if item is None else item, at + 1
+            item = None
+    return spans
+
+
+def with_rule(workspace: Workspace, name: str, key: str, rule: str, folders: Sequence[str] = ()) -> InstructionFile:
+    """The file with the rule under memloop's heading, in place of any earlier wording.
+
+    A rule for `folders` names them, unless the file is that folder's own.
+    """
+    from memloop.ledger import formatters  # Late: hooks import this module.
+
+    document = InstructionFile(workspace, name)
+    if list(folders) != [os.path.dirname(name) + "/"] and not all(folder.rstrip("/") in rule for folder in folders):
+        rule = f"In {' and '.join(f'`{folder}`' for folder in folders)}: {rule}"
+    words = re.sub(r"<(?=!--\s*/?memloop)", "&lt;", markup.protected(visible(rule)))
+    no_lint = _NO_LINT if "markdownlint" in formatters.in_use(workspace) else ""
+    bullet = next((line[0] for line in document.lines if line.startswith(("- ", "* ", "+ "))), "-")
+    line = f"{bullet} {words} {no_lint}<!-- memloop:{key} -->"
+    spans, heading = _spans(document), document.find(_HEADING)
+    last = max((end for _, end in spans.values()), default=0)
+    if key in spans:
+        document.replace(*spans[key], [line])
+    elif heading is None:
+        targets.add_section(workspace, document, [f"## Learned rules {no_lint}{_HEADING}", "", line])
+    elif last > heading:
+        document.insert(last, [line])
+    else:
+        document.insert(heading + 1, ["", line])
+    return document
+
+
+def without_rule(workspace: Workspace, name: str, key: str) -> InstructionFile:
+    """The file without the rule, and without the heading if nothing else stands under it."""
+    document = InstructionFile(workspace, name)
+    if span := _spans(document).get(key):
+        start, end = span
+        following = next((line for line in document.lines[end:] if line.strip()), "#")
+        after_gap = start >= 2 and not document.lines[start - 1].strip()
+        if after_gap and document.find(_HEADING) == start - 2 and (following[0] == "#" or START in following):
+            document.cut_paragraph(start - 2, end)
+        elif after_gap and end + 1 < len(document.lines) and not document.lines[end].strip():
+            document.cut(start, end + 1)
+        else:
+            document.cut(start, end)
+    return document
+
+
+def caveats(workspace: Workspace, document: InstructionFile, key: str) -> list[str]:
+    """Why the rule of `key` in this file may not reach an installed host, one sentence for each reason."""
+    name, audience = document.name, readers.of(workspace, document.name)
+    found = []
+    if not workspace.personal and targets.is_generated(workspace, name):
+        found.append("This file says that it is generated, so the rule would be overwritten. Choose its source.")
+    for host in readers.installed(workspace):
+        if host not in audience:
+            remedy = f" It will if {host.own[0]} has the line `@{name}`." if host.imports else ""
+            found.append(f"{host.title} does not read this file.{remedy}")
+        elif 0 < host.limit < document.size():
+            cut = f"{host.title} reads only the first {host.limit // 1024} KiB of this file"
+            if document.size(_spans(document)[key][1]) > host.limit:
+                found.append(f"{cut}, and the rule lies past that. Shorten the file, or move the rules up.")
+            else:
+                found.append(f"{cut}. The rule lies within that, and pushes as much of the rest out.")
+    return found
