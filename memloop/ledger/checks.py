@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from memloop import files, text
 from memloop.errors import MemloopError
 from memloop.ledger import folder, formatters
-from memloop.ledger.entry import Entry
 from memloop.ledger.folding import reformatted
 from memloop.ledger.folding.fold import fold
 from memloop.ledger.folding.record import Record
@@ -136,7 +135,7 @@ def _check_record(workspace: Workspace, record: Record) -> Iterator[Diagnosis]:
         written = max(copy.numbers[counter] for copy in record.copies)
         if written < min(tally.noted, getattr(entry, counter)):
             message = f"{entry.ref} has {counter}:{written}, but the journal has more and wins"
-            yield Diagnosis(where, message, f"to lower it, run `memloop edit {_argument(entry)} --{counter} {written}`")
+            yield Diagnosis(where, message, f"to lower it, run `memloop edit {entry.ref} --{counter} {written}`")
     if entry.external and entry.status in ("pending", "approved"):
         message = f"{entry.ref} is external, so its line cannot be approved"
         yield Diagnosis(f"{FOLDER}/{folder.NAMES['queue']}", message, "delete that line")
@@ -145,12 +144,7 @@ def _check_record(workspace: Workspace, record: Record) -> Iterator[Diagnosis]:
             yield Diagnosis(where, f"{entry.ref} names {entry.detail}, which is missing", "restore it from git")
     except MemloopError:
         message = f"the detail path of {entry.ref}, {entry.detail}, leads outside {FOLDER}/"
-        yield Diagnosis(where, message, f'run `memloop edit {_argument(entry)} --detail ""`', damage=True)
-
-
-def _argument(entry: Entry) -> str:
-    """A name for the entry that needs no quotes in any shell."""
-    return entry.ref if re.fullmatch("[A-Za-z0-9][A-Za-z0-9-]*", entry.ref) else entry.key
+        yield Diagnosis(where, message, f'run `memloop edit {entry.ref} --detail ""`', damage=True)
 
 
 def _check_queue(readable: list[items.Item], records: list[Record]) -> Iterator[Diagnosis]:

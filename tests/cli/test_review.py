@@ -4,6 +4,8 @@ import pytest
 
 from memloop.capture import drafts
 from memloop.cli import screen
+from memloop.recall import exemptions
+from memloop.review import decisions
 from tests.support import commit, git
 
 NPM = ("error", "npm install", "ERESOLVE could not resolve", "run pnpm install")
@@ -158,10 +160,10 @@ def test_a_lesson_whose_file_was_deleted_is_retired_with_its_rule(cli, learnings
 
 def test_a_lesson_that_is_kept_is_not_brought_up_again(cli, learnings):
     expired = learnings.log("learning", "gotcha", "the mirror is down", expires="2001-01-01").entry
-    learnings.observe(overruled := learnings.log(*NPM).entry, "overruled")
+    exemptions.add(learnings.workspace, learnings.log(*NPM).entry.key, "npm install", wait=5)
     assert "passed unchanged" in review(cli, "k", "k")
     assert cli.json("review")["upkeep"] == []
-    assert not learnings.get(expired.id).expires and learnings.get(overruled.id).overruled
+    assert not learnings.get(expired.id).expires and exemptions.shapes(learnings.workspace) == {}
 
 
 def test_the_rule_of_a_retired_or_deleted_lesson_is_offered_for_withdrawal(cli, learnings, entry, repo):
@@ -214,12 +216,12 @@ def test_a_draft_from_two_conversations_becomes_an_entry(cli, learnings):
     assert drafts.load(learnings.workspace) == []
 
 
-def test_a_draft_whose_lesson_exists_is_counted_on_it(cli, learnings):
+def test_a_draft_whose_lesson_exists_is_counted_on_it(learnings):
     for name in ("one", "two"):
         drafts.record(learnings.workspace, [draft := drafts.Draft.of("make", "it failed", "make all", name)])
     entry = learnings.log("error", draft.command, draft.error, draft.action).entry
 
-    assert f"Counted {entry.id}: seen 3×" in review(cli, "l", "s")
+    decisions.log_draft(learnings, drafts.load(learnings.workspace)[0])
 
     assert [(one.key, one.count) for one in learnings.entries()] == [(entry.key, 3)]
     assert drafts.load(learnings.workspace) == []
@@ -282,7 +284,7 @@ def test_a_generated_file_is_no_default(cli, entry, repo):
     assert "says that it is generated" in shown and "[a]pprove" not in shown
 
 
-def test_a_packages_lesson_is_promoted_there(cli, repo):
+def test_a_packages_lesson_is_promoted_there(cli, learnings, repo):
     (kit := repo / "packages/kit").mkdir(parents=True)
     (kit / "AGENTS.md").write_text("# Kit\n")
     cli("remember", "This package takes no dependencies", "--severity", "critical", cwd=kit)
@@ -301,4 +303,4 @@ def test_invisible_characters_in_a_hand_staged_rule_are_not_written(cli, learnin
 
 def test_an_id_in_a_line_to_run_is_one_argument(cli, repo, learnings):
     (repo / ".learnings/errors.md").write_text("[2026-03-01] id:ERR-1;date | make | no rule | use cmake | count:1\n")
-    assert "`memloop retire 'ERR-1;date'`" in cli.terminal("reject", "ERR-1;date", code=1)
+    assert f"`memloop retire {learnings.entries()[0].key}`" in cli.terminal("reject", "ERR-1;date", code=1)

@@ -13,6 +13,7 @@ from tests.support import git
 DAMAGE = {
     "emphasis": lambda lines: lines.replace("__init__", "**init**").replace("/*.", "/_."),
     "escapes": lambda lines: lines.replace("*", "\\*").replace("_", "\\_"),
+    "unescaped": lambda lines: lines.replace("\\(", "(").replace("\\)", ")"),
     "dates": lambda lines: lines.replace("[", "\\[").replace("]", "\\]"),
     "joined": lambda lines: lines.replace("\n", " "),
     "wrapped": lambda lines: textwrap.fill(lines.replace("__init__", "**init**"), 50, break_on_hyphens=False),
@@ -22,6 +23,7 @@ DAMAGE = {
 @pytest.mark.parametrize("damage", DAMAGE.values(), ids=DAMAGE)
 def test_damage_is_found_and_undone(learnings, repo, damage):
     learnings.log("error", "python pkg/__init__.py", "a stale my_lib", "rm build/*.o dist/*.js")
+    learnings.log("error", "find . ( -name a )", "syntax error", "write \\( and \\)")
     edited = learnings.log("error", "make", "no rule for __init__", "use cmake").entry
     learnings.edit(edited.id, action="delete out/*.a and out/*.so")
     sound = (path := repo / ".learnings/errors.md").read_text()

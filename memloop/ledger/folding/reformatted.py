@@ -1,10 +1,11 @@
 """What a line said before a Markdown formatter rewrote it, as in `pkg/**init**.py` and `rm build/_.o`.
 
-Formatters swap `*` and `_`, and add backslashes. The journal holds the fields that were set later. Of the
+Formatters swap `*` and `_`, and add or drop backslashes. The journal holds the fields that were set later. Of the
 first texts it holds only the key, which is their hash: the original is the reading that gives that key.
 """
 
 import re
+from collections.abc import Iterator
 from itertools import chain, combinations, islice
 
 from memloop.ledger import keys
@@ -16,7 +17,8 @@ from memloop.ledger.syntax.line import TEXTS
 _ESCAPE = r"\\[\\*_\[\]<>`#&~!+.)-]"
 # An underscore inside a word is no emphasis, and no formatter writes one there.
 _SITE = rf"({_ESCAPE}|\*\*|\*|(?<![^\W_])_|_(?![^\W_]))"
-_MOST_READINGS = 4096
+_PUNCTUATION = r"""!"#$%&'()*+,-./:;<=>?@[\]^_`{|}~"""
+_MOST_SUBSETS = 2048
 
 
 def lines(record: Record) -> list[tuple[Item, dict[str, str]]]:
@@ -38,15 +40,13 @@ def _of_copy(record: Record, copy: Item) -> dict[str, str]:
 def _from_journal(record: Record, item: Item, name: str) -> dict[str, str]:
     """The field as the journal has it, if the line differs from that only as a formatter would make it."""
     value = item.values.get(name, "")
-    if not re.search(r"[*_\\]", value):
-        return {}
     known = [row["set"][name] for row in fields.latest_setters(record.rows, name)]
     if not known and name == "rule":
         known = [row["auto"] for row in record.rows if "auto" in row]
     elif not known:
         known = [row["began"][name] for row in record.rows if name in row.get("began", ())]
-    alike = [old for old in known if _plain(old) == _plain(value)]
-    return {name: alike[-1]} if alike and value not in known else {}
+    alike = [] if value in known else [old for old in known if _plain(old) == _plain(value)]
+    return {name: alike[-1]} if alike else {}
 
 
 def _plain(value: str) -> str:
@@ -54,22 +54,38 @@ def _plain(value: str) -> str:
 
 
 def _from_key(record: Record, copy: Item) -> dict[str, str]:
-    """The texts that were never edited, read so that they give the record's key. Fewest changes come first."""
+    """The texts that were never edited, read so that they give the record's key."""
     edits = {name: rows[0] for name in TEXTS if (rows := fields.setters(record.rows, name))}
+    first = {name: edits[name].get("was", {}).get(name, "") if name in edits else copy.values[name] for name in TEXTS}
+    if keys.sketch(" ".join(first.values())) not in (row.get("sketch") for row in record.rows):
+        return {}  # Other words: no formatter did that.
     names = [name for name in TEXTS if name not in edits]
-    first = {name: row.get("was", {}).get(name, "") for name, row in edits.items()}
-    parts = re.split(_SITE, "\0".join(copy.values[name] for name in names))
-    sites = range(1, len(parts), 2)
-    # A formatter changes few of the sites, or nearly all.
-    few = chain.from_iterable(combinations(sites, size) for size in range(len(sites) // 2 + 1))
-    for chosen in islice(few, _MOST_READINGS // 2 if sites else 0):
-        for undone in (set(chosen), set(sites).difference(chosen)):
-            reading = "".join(_undo(part) if at in undone else part for at, part in enumerate(parts))
-            texts = dict(zip(names, reading.split("\0"), strict=False))
-            whole = [(first | texts)[name] for name in TEXTS]
-            if keys.derive(copy.kind, copy.values["date"], whole, copy.values["source"] == "external") == record.key:
-                return {name: value for name, value in texts.items() if value != copy.values[name]}
+    for reading in _readings("\0".join(first[name] for name in names)):
+        texts = first | dict(zip(names, reading.split("\0"), strict=False))
+        if (
+            keys.derive(copy.kind, copy.values["date"], [*texts.values()], copy.values["source"] == "external")
+            == record.key
+        ):
+            return {name: texts[name] for name in names if texts[name] != first[name]}
     return {}
+
+
+def _readings(written: str) -> Iterator[str]:
+    """What a text may have been, the likelier first: with changes undone, then with dropped backslashes too."""
+    parts = re.split(_SITE, written)
+    sites = set(range(1, len(parts), 2))
+    for chosen in _subsets(sites):
+        for undone in (chosen, sites - chosen):  # A formatter changes few of the sites, or nearly all.
+            yield "".join(_undo(part) if at in undone else part for at, part in enumerate(parts))
+    bare = re.sub(_ESCAPE, lambda escape: escape[0][1], written)
+    for chosen in _subsets({at for at, letter in enumerate(bare) if letter in _PUNCTUATION}):
+        yield "".join(f"\\{letter}" if at in chosen else letter for at, letter in enumerate(bare))
+
+
+def _subsets(sites: set[int]) -> Iterator[set[int]]:
+    """The smallest subsets, as many as can be tried in a moment."""
+    subsets = chain.from_iterable(combinations(sorted(sites), size) for size in range(len(sites) + 1))
+    return map(set, islice(subsets, _MOST_SUBSETS))
 
 
 def _undo(site: str) -> str:

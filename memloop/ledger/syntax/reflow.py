@@ -19,10 +19,12 @@ class Run:
 def find(source: str, firsts: list[int]) -> list[Run]:
     """The reflowed stretches of a ledger. `firsts` numbers, from 1, the lines that begin a one-line entry."""
     lines = [line.removesuffix("\r") for line in source.split("\n")]
+    # Some formatters escape the date's brackets, and the line is then no entry at all.
+    escaped = {number for number, line in enumerate(lines, 1) if line.startswith("\\[")}
     runs, starts = [], set(firsts)
-    for start in (number - 1 for number in firsts):
+    for start in sorted(number - 1 for number in starts | escaped):
         end = start + 1
-        if end + 1 in starts and lines[start].count(" id:") == 1:
+        if {end, end + 1} <= starts and lines[start].count(" id:") == 1:
             continue
         while end < len(lines) and not re.match(_NEW_BLOCK, lines[end]):
             end += 1
@@ -30,7 +32,7 @@ def find(source: str, firsts: list[int]) -> list[Run]:
         if not re.match(rf"{_DATE} id:", whole):
             continue
         entries = re.split(_LATER_HEAD, whole)
-        if len(entries) > 1 or _is_wrapped(lines[start], lines[start + 1 : end]):
+        if len(entries) > 1 or start + 1 in escaped or _is_wrapped(lines[start], lines[start + 1 : end]):
             runs.append(Run(start, end, [re.sub(r"^\\(\[.{10})\\", r"\1", entry) for entry in entries]))
     return runs
 
