@@ -113,3 +113,14 @@ def test_a_wrapped_rule_is_reworded_and_withdrawn_whole(place, repo, width):
 )
 def test_what_looks_like_markup_is_written_as_code(rule, written):
     assert markup.protected(rule) == (written or rule)
+
+
+@pytest.mark.parametrize("end", ["\r", "\r\n"])
+def test_a_rule_takes_the_files_line_ends(place, repo, end):
+    workspace, path = place(), repo / "AGENTS.md"
+    path.write_bytes(original := f"# Agents{end}{end}Be brief.{end}".encode())
+    for rule in ("First.", "Second."):
+        instructions.with_rule(workspace, "AGENTS.md", KEY, rule).write()
+    assert path.read_bytes().endswith(f"{end}{end}- Second. <!-- memloop:{KEY} -->{end}".encode())
+    instructions.without_rule(workspace, "AGENTS.md", KEY).write()
+    assert path.read_bytes() == original

@@ -19,7 +19,8 @@ class InstructionFile:
         source = self._data.decode(self._codec, self._errors)
         self._bom = "\ufeff" if source.startswith("\ufeff") else ""
         self._carriage_return = text.line_end(self._data)[:-1]
-        self._before = source[len(self._bom) :].split("\n")
+        self._line_break = "\r" if "\r" in source and "\n" not in source else "\n"
+        self._before = source[len(self._bom) :].split(self._line_break)
         self.lines = list(self._before)
         self._emptied = False
 
@@ -28,7 +29,7 @@ class InstructionFile:
 
     def size(self, end: int | None = None) -> int:
         """The bytes that it is to have, or that its lines before `end` have."""
-        return len((self._bom + "\n".join(self.lines[:end])).encode(self._codec, self._errors))
+        return len((self._bom + self._line_break.join(self.lines[:end])).encode(self._codec, self._errors))
 
     def replace(self, start: int, end: int, lines: list[str]) -> None:
         self.insert(end, lines)
@@ -77,7 +78,7 @@ class InstructionFile:
         if self._emptied:
             files.remove(self.path)
         elif self.lines != self._before:
-            files.write(self.path, (self._bom + "\n".join(self.lines)).encode(self._codec, self._errors))
+            files.write(self.path, (self._bom + self._line_break.join(self.lines)).encode(self._codec, self._errors))
 
 
 def checked_path(workspace: Workspace, name: str) -> str:

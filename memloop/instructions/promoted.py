@@ -27,7 +27,7 @@ def _spans(document: InstructionFile) -> dict[str, tuple[int, int]]:
     for at, line in enumerate(document.lines):
         if re.match(_ITEM, line):
             item = at
-        elif line.strip() and line[0] not in " \t" and not line.startswith("<!-- memloop:"):
+        elif line.strip() and not line[0].isspace() and not line.startswith("<!-- memloop:"):
             item = None
         if found := re.search(_KEY, line[-80:]):
             spans[found[1]] = at if item is None else item, at + 1

@@ -107,7 +107,7 @@ def _check_items(name: str, source: str, readable: list[items.Item]) -> Iterator
                 yield Diagnosis(f"{where}:{number}", "looks like an entry but is not read as one", remedy, True)
 
 
-def _reflowed(name: str, source: str) -> list[reflow.Run]:
+def _reflowed(name: str, source: str) -> list[reflow.Reflowed]:
     kind = folder.kind_of(name)
     if not kind or kind == "rows":
         return []

@@ -9,14 +9,14 @@ _FIELD = r"(?:^|\| )(?:(?:count|prevented|requested|severity|source|key):\S|(?:t
 _NEW_BLOCK = rf"\s*$|#+ |<!--|```|~~~|<{{7}}|={{7}}|>{{7}}|\|{{7}}|(?:[-*+] )?{_DATE}"
 
 
-class Run:
+class Reflowed:
     """The lines from `start` up to `end`, counted from 0, and the entries that they were."""
 
     def __init__(self, start: int, end: int, entries: list[str]) -> None:
         self.start, self.end, self.entries = start, end, entries
 
 
-def find(source: str, firsts: list[int]) -> list[Run]:
+def find(source: str, firsts: list[int]) -> list[Reflowed]:
     """The reflowed stretches of a ledger. `firsts` numbers, from 1, the lines that begin a one-line entry."""
     lines = [line.removesuffix("\r") for line in source.split("\n")]
     # Some formatters escape the date's brackets, and the line is then no entry at all.
@@ -33,7 +33,7 @@ def find(source: str, firsts: list[int]) -> list[Run]:
             continue
         entries = re.split(_LATER_HEAD, whole)
         if len(entries) > 1 or start + 1 in escaped or _is_wrapped(lines[start], lines[start + 1 : end]):
-            runs.append(Run(start, end, [re.sub(r"^\\(\[.{10})\\", r"\1", entry) for entry in entries]))
+            runs.append(Reflowed(start, end, [re.sub(r"^\\(\[.{10})\\", r"\1", entry) for entry in entries]))
     return runs
 
 
@@ -42,7 +42,7 @@ def _is_wrapped(first: str, rest: list[str]) -> bool:
     return bool(rest) and (first.endswith(" |") or any(re.search(_FIELD, line) for line in rest))
 
 
-def undone(source: str, runs: list[Run]) -> str:
+def undone(source: str, runs: list[Reflowed]) -> str:
     """`source` with each entry of `runs` on a line of its own."""
     lines = source.split("\n")
     for run in reversed(runs):
@@ -51,7 +51,7 @@ def undone(source: str, runs: list[Run]) -> str:
     return "\n".join(lines)
 
 
-def blanked(source: str, runs: list[Run]) -> str:
+def blanked(source: str, runs: list[Reflowed]) -> str:
     """`source` with empty lines in place of `runs`, so that the others keep their numbers."""
     gone = {at for run in runs for at in range(run.start, run.end)}
     return "\n".join("" if at in gone else line for at, line in enumerate(source.split("\n")))
