@@ -13,6 +13,7 @@ from memloop.cli.common import say
 from memloop.errors import MemloopError
 from memloop.facts.fact_store import FactStore
 from memloop.hooks import activity
+from memloop.hosts import host_named
 from memloop.install import installer
 from memloop.learnings import Learnings
 from memloop.ledger import checks, folder
@@ -40,7 +41,8 @@ def doctor_command(check: bool, fix: bool, as_json: bool) -> None:
     fixed = _fix(workspace) if fix else []
     findings = [*checks.check(workspace), *_facts(workspace), *_settings(workspace)]
     if not check:
-        findings += [*_store(workspace), *_setup(workspace), *_hooks(workspace)]
+        here = installer.checkout(workspace, common.named_directory() or os.getcwd())
+        findings += [*_store(workspace), *_setup(here), *_permissions(here), *_hooks(workspace, here)]
     if as_json:
         common.print_json({"fixed": fixed, "findings": [vars(finding) for finding in findings]})
     else:
@@ -123,15 +125,29 @@ def _setup(workspace: Workspace) -> Iterator[Diagnosis]:
         yield Diagnosis("agents", "no hook and no instruction file tells them of memloop", remedy)
 
 
-def _hooks(workspace: Workspace) -> Iterator[Diagnosis]:
-    runs = activity.read(workspace)
-    for installation in installer.installed(workspace):
-        host = installation.host
-        yield from (Diagnosis(host, problem, remedy) for problem, remedy in installation.problems)
+def _permissions(here: Workspace) -> Iterator[Diagnosis]:
+    scopes = {found.host: found.scope for found in reversed(installer.installed(here))}
+    for name, scope in reversed(scopes.items()):
+        host = host_named(name)
+        command = installer.init_command(host, scope)
+        if host.asks and not host.allow_file:
+            yield Diagnosis(name, f"asks before each memloop command, unless it has the rule that `{command}` prints")
+        elif host.asks and not installer.is_allowed(here, host):
+            yield Diagnosis(name, "has no allow rule, so it asks before each `memloop log`", f"run `{command} --allow`")
+        yield from (Diagnosis(name, problem, remedy) for problem, remedy in installer.overriding_rules(here, host))
+
+
+def _hooks(workspace: Workspace, here: Workspace) -> Iterator[Diagnosis]:
+    runs, installations = activity.read(workspace), installer.installed(here)
+    for found in installations:
+        yield from (Diagnosis(found.host, problem, remedy) for problem, remedy in found.problems)
+    for host, installation in {found.host: found for found in installations}.items():
+        if workspace.personal:
+            yield Diagnosis(host, "has hooks in your own settings; `memloop doctor` in a repo shows whether they run")
+            continue
         ran = {run.event.lower() for run in runs if run.host == host}
         if not ran:
-            remedy = f"start a new conversation; `memloop init --host {host}` names any trust step"
-            yield Diagnosis(host, "hooks are installed but have never run here", remedy)
+            yield Diagnosis(host, "hooks are installed but have never run here", host_named(host).trust)
         else:
             yield from (
                 Diagnosis(f"{host} {e}", "has not run yet") for e in installation.events if e.lower() not in ran

@@ -1,5 +1,6 @@
 """The table of commands, each imported only when it runs, and the one place where failures become exits."""
 
+import errno
 import gc
 import io
 import os
@@ -9,7 +10,7 @@ from importlib import import_module
 
 import click
 
-from memloop import text
+from memloop import text, workspace
 from memloop.errors import InvalidInput, MemloopError
 from memloop.version import __version__
 
@@ -83,9 +84,27 @@ class Commands(click.Group):
         except BrokenPipeError:
             raise
         except (MemloopError, OSError, sqlite3.Error) as error:
-            failure = click.ClickException(text.inert_lines(str(error)))
+            failure = click.ClickException(text.inert_lines(_sandbox_refusal(error) or str(error)))
             failure.exit_code = 2 if isinstance(error, InvalidInput) else 1  # type: ignore[misc]
             raise failure from error
+
+
+def _sandbox_refusal(error: Exception) -> str:
+    """The message for an agent that may not write the user's own folder; empty for any other error."""
+    from memloop.hosts import HOSTS, host_named
+
+    cause = error if isinstance(error, OSError) else error.__cause__
+    if not isinstance(cause, OSError) or cause.errno not in (errno.EROFS, errno.EACCES, errno.EPERM):
+        return ""
+    folder = os.path.realpath(workspace.user_folder())
+    running = [host for host in map(host_named, HOSTS) if any(map(os.environ.get, host.variables.split()))]
+    if folder not in str(error) or not running:
+        return ""
+    setting = running[0].writable_folders or "the folders that its sandbox may write"
+    return (
+        f"cannot write {folder}: {cause.strerror}. {running[0].title}'s sandbox keeps commands out of the home "
+        f"folder; ask to run this one outside it, or have the user add that folder to {setting}"
+    )
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})

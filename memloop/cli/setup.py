@@ -4,6 +4,7 @@ import os
 import shutil
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 
 import click
 
@@ -12,7 +13,10 @@ from memloop.cli import common
 from memloop.cli.common import say
 from memloop.errors import InvalidInput
 from memloop.hosts import HOSTS, host_named
-from memloop.install import installer
+from memloop.install import hosts, installer, permissions, private
+from memloop.install.hosts import Scope
+from memloop.install.installer import Wanted
+from memloop.install.plan import Plan
 from memloop.learnings import Learnings
 from memloop.workspace import FOLDER, Workspace
 
@@ -26,52 +30,69 @@ from memloop.workspace import FOLDER, Workspace
     metavar="HOST",
     help=f"Install hooks and the skill for {', '.join(HOSTS[:-1])} or {HOSTS[-1]}. Repeatable.",
 )
+@click.option("--allow", is_flag=True, help="Let those hosts run log, recall and their like without asking.")
+@click.option("--private", "privately", is_flag=True, help="Set up only this clone, and hide the files from git.")
 @click.option("--mcp", is_flag=True, help="Register the MCP server with those hosts too.")
 @click.option("--snippet", metavar="FILE", help="Add the lines for agents to this instruction file.")
 @click.option("--semantic", is_flag=True, help="Download an embedding model and rank by meaning too.")
 @click.option("--model", metavar="NAME_OR_FOLDER", help="With --semantic: use this model.")
 @common.folder_options
-def init_command(names: Sequence[str], mcp: bool, snippet: str | None, semantic: bool, model: str | None) -> None:
+def init_command(
+    names: Sequence[str],
+    allow: bool,
+    privately: bool,
+    mcp: bool,
+    snippet: str | None,
+    semantic: bool,
+    model: str | None,
+) -> None:
     """Create .learnings/ and connect your coding agents to it.
 
-    At a terminal it offers the hosts that it finds, and the snippet. A second run changes nothing.
+    At a terminal it offers the hosts that it finds. A second run only brings the set-up up to date.
+    With --global, the hooks go into your own settings and serve every repo that has a .learnings/.
 
     \b
     Example:
-      memloop init --host claude --host codex --snippet AGENTS.md
+      memloop init --host claude --host codex --allow
     """
-    place = Workspace(_root())
-    _check_options(place, bool(names), mcp, snippet, semantic, model)
-    if not names and not place.personal:
-        names = _choose_hosts(place, mcp)
-    plan = installer.plan_install(place, names, mcp=mcp)
+    place, here = _places()
+    _check_options(here, privately, mcp, snippet, semantic, model)
+    scope = Scope.USER if place.personal else Scope.PRIVATE if privately or private.is_private(here) else Scope.SHARED
+    wanted = [Wanted(host_named(name), scope) for name in dict.fromkeys(names)] or _choose_hosts(here, scope)
+    if not wanted and (mcp or allow):
+        raise InvalidInput(f"{'--mcp' if mcp else '--allow'} needs a host; add one, as in --host claude")
+    wanted = [replace(each, mcp=mcp, allow=allow or _offer_rule(here, each)) for each in wanted]
+    hiding = scope is Scope.PRIVATE
+    plan = _plan_private(place, here, wanted, snippet) if hiding else installer.plan_install(here, wanted)
 
-    existed = place.exists()
-    with Learnings.init(place.root) as learnings:
-        say(f"{'Using' if existed else 'Created'} {place.folder}")
+    say(f"{'Using' if place.exists() else 'Created'} {place.folder}")
+    untouchable = hiding and private.is_tracked(place, place.folder)
+    with Learnings(place) if untouchable else Learnings.init(place.root) as learnings:
         plan.apply()
         _show(plan)
-        if not place.personal:
-            _offer_snippet(place, snippet)
+        if snippet is not None:
+            _add_snippet(here, snippet)
+        elif scope is Scope.SHARED and not wanted and not installer.installed(here):
+            _offer_snippet(here)
         if semantic:
             _enable_semantic(learnings, model)
-    if not place.personal:
-        _show_next_steps(place, names, bool(plan.edits))
+    _show_next_steps(here, wanted, scope, plan, named=bool(names or allow))
 
 
-def _root() -> str:
+def _places() -> tuple[Workspace, Workspace]:
+    """The workspace that has the lessons, and the one that has the hosts' files. Mostly they are the same."""
     if named := common.named_directory():
-        return named
-    nearest = workspace.find(os.getcwd())
-    return nearest.root if nearest else workspace.repository_root(os.getcwd()) or os.getcwd()
+        return Workspace(named), Workspace(named)
+    place = workspace.find(os.getcwd()) or Workspace(workspace.repository_root(os.getcwd()) or os.getcwd())
+    return place, installer.checkout(place, os.getcwd())
 
 
 def _check_options(
-    place: Workspace, hosts: bool, mcp: bool, snippet: str | None, semantic: bool, model: str | None
+    place: Workspace, privately: bool, mcp: bool, snippet: str | None, semantic: bool, model: str | None
 ) -> None:
     """Refuse now what would otherwise fail when half of the work is done."""
-    if place.personal and (hosts or mcp or snippet):
-        raise InvalidInput("--host, --mcp and --snippet set up a repo; run them there, without --global")
+    if place.personal and (privately or mcp or snippet):
+        raise InvalidInput("--private, --mcp and --snippet set up a repo; run them there, without --global")
     if model and not semantic:
         raise InvalidInput("--model needs --semantic; pass both")
     if snippet is not None:
@@ -82,34 +103,59 @@ def _check_options(
         extras.require("semantic")
 
 
-def _choose_hosts(place: Workspace, mcp: bool) -> list[str]:
-    """Without --host: those that the person accepts and, for --mcp, those that are set up already."""
-    ready = [found.host for found in installer.installed(place)]
-    chosen = ready.copy() if mcp else []
-    if common.person_present():
-        offered = [name for name in installer.detected(place) if name not in ready]
-        chosen += [name for name in offered if common.confirm(f"Set up {host_named(name).title}?")]
-    if mcp and not chosen:
-        raise InvalidInput("--mcp needs a host to register with; add one, as in --host claude")
-    return chosen
+def _choose_hosts(here: Workspace, scope: Scope) -> list[Wanted]:
+    """Without --host: those that are set up already, and those that the person accepts."""
+    ready = installer.installed(here)
+    chosen = [
+        Wanted(host_named(found.host), found.scope if scope is Scope.SHARED else scope)
+        for found in ready
+        if (found.scope is Scope.USER) == (scope is Scope.USER)
+    ]
+    if common.person_present() and scope is not Scope.USER:
+        offered = [host_named(name) for name in installer.detected(here) if all(name != one.host for one in ready)]
+        chosen += [Wanted(host, scope) for host in offered if common.confirm(f"Set up {host.title}?")]
+    return list(dict.fromkeys(chosen))
 
 
-def _show(plan: installer.Plan) -> None:
+def _offer_rule(here: Workspace, wanted: Wanted) -> bool:
+    """Whether the person wants the allow rule, where it is needed, missing and has a safe place."""
+    host = wanted.host
+    rule = hosts.rule(host, here, wanted.scope)
+    if not (rule and host.asks and common.person_present()) or installer.is_allowed(here, host):
+        return False
+    say(f"{host.title} asks you before each memloop command. A rule in {rule.name} can allow just these:")
+    say(f"  {', '.join(permissions.ALLOWED)}")
+    return common.confirm(f"{host.allow_note} Add the rule?".lstrip())
+
+
+def _plan_private(place: Workspace, here: Workspace, wanted: list[Wanted], snippet: str | None) -> Plan:
+    if snippet and private.is_tracked(here, here.inside(snippet)):
+        raise InvalidInput(f"git tracks {snippet}, and this set-up is private; name a new file, as CLAUDE.local.md")
+    plan = installer.plan_private(here, wanted, [snippet] if snippet else [])
+    if not private.is_tracked(place, place.folder):
+        plan.add(private.folder_ignore(place))
+    return plan
+
+
+def _show(plan: Plan) -> None:
     for edit in plan.edits:
-        say(f"  {edit.verb} {edit.name} ({', '.join(edit.labels)})")
+        say(f"  {edit.verb} {edit.name.removeprefix(plan.workspace.root + os.sep)} ({', '.join(edit.labels)})")
     for piece in plan.kept:
         say(f"  kept    {piece.name} (your own version of the {piece.label})")
 
 
-def _offer_snippet(place: Workspace, target: str | None) -> None:
-    if target is None:
-        if instructions.has_snippet(place):
-            return
-        target = instructions.default_target(place)
-        say(f"\nThese lines tell agents how to use it:\n\n{instructions.snippet()}\n")
-        if not (common.person_present() and common.confirm(f"Add them to {target}?")):
-            say(f"To add them: memloop init --snippet {target}")
-            return
+def _offer_snippet(place: Workspace) -> None:
+    if instructions.has_snippet(place):
+        return
+    target = instructions.default_target(place)
+    say(f"\nThese lines tell agents how to use it:\n\n{instructions.snippet()}\n")
+    if common.person_present() and common.confirm(f"Add them to {target}?"):
+        _add_snippet(place, target)
+    else:
+        say(f"To add them: memloop init --snippet {target}")
+
+
+def _add_snippet(place: Workspace, target: str) -> None:
     existed = os.path.exists(place.inside(target))
     if instructions.add_snippet(place, target):
         say(f"  {'updated' if existed else 'created'} {target} (snippet)")
@@ -129,42 +175,76 @@ def _show_progress(done: int, total: int) -> None:
     click.echo(f"\rEmbedding entries: {done:,} of {total:,}", err=True, nl=done == total)
 
 
-def _show_next_steps(place: Workspace, names: Sequence[str], changed: bool) -> None:
-    if not names:
-        if not installer.installed(place):
+def _show_next_steps(here: Workspace, wanted: list[Wanted], scope: Scope, plan: Plan, *, named: bool) -> None:
+    if scope is Scope.PRIVATE:
+        for path in private.showing(here, [edit.path for edit in plan.edits]):
+            common.warn(f"git still lists {path}, because a .gitignore asks for it with a `!`.")
+    elif scope is Scope.SHARED and private.folder_is_hidden(here):
+        say(f"The lessons are hidden from git. To share them, delete {FOLDER}/.gitignore.")
+    if not wanted:
+        if scope is not Scope.USER and not installer.installed(here):
             say("Next: memloop init --host HOST brings lessons into your agent's loop.")
         return
-    if not changed:
+    if not plan.edits:
         say("The hosts were set up already.")
-    for name in dict.fromkeys(names):
-        say(f"{host_named(name).title}: {host_named(name).trust}")
+        if not named:
+            return
+    for each in wanted:
+        say(f"{each.host.title}: {each.host.trust}")
+        _show_rule(here, each)
     if not shutil.which("memloop"):
         common.warn("memloop is not on PATH, and the hooks do nothing until it is.")
-    say("Commit these files to share the set-up. `memloop doctor` shows whether the hooks run.")
+    last = {
+        Scope.SHARED: "Commit these files to share the set-up.",
+        Scope.PRIVATE: "Only this clone is set up; `memloop uninstall` undoes it.",
+        Scope.USER: f"The hooks act in each repo that has a {FOLDER}/, which `memloop init` makes.",
+    }
+    say(f"{last[scope]} `memloop doctor` shows whether the hooks run.")
+
+
+def _show_rule(here: Workspace, wanted: Wanted) -> None:
+    """Say what the person still has to know or do for the agent to run memloop unasked."""
+    host = wanted.host
+    if host.asks and not host.allow_file:
+        say(f"  It asks before each memloop command. {host.allow_note}")
+        say("\n".join(f"    {line}" for line in permissions.rule(host)))
+    elif host.asks and not installer.is_allowed(here, host):
+        command = f"{installer.init_command(host, wanted.scope)} --allow"
+        say(f"  It asks before each memloop command. To allow log, recall and their like: {command}")
+    elif wanted.allow and host.allow_note:
+        say(f"  The allow rule: {host.allow_note}")
+    for problem, remedy in installer.overriding_rules(here, host):
+        say(f"  {problem}; {remedy}.")
 
 
 @click.command("uninstall")
 @common.folder_options
 def uninstall_command() -> None:
-    """Take the hooks, skill, MCP server and snippet out of this repo.
+    """Take the hooks, skill, allow rule, MCP server and snippet out of this repo.
 
-    .learnings/ and the rules that were promoted stay.
+    .learnings/ and the rules that were promoted stay. With --global, it takes them out of your own settings.
 
     \b
     Example:
       memloop uninstall
     """
-    place = Workspace(_root())
+    _, place = _places()
     plan = installer.plan_uninstall(place)
-    had_snippet = instructions.remove_snippet(place)
+    snippet = instructions.has_snippet(place)
+    of_the_team = snippet and private.is_private(place) and private.is_tracked(place, place.inside(snippet))
+    had_snippet = [] if of_the_team else instructions.remove_snippet(place)
     plan.apply()
     plan.forget()
+    where = "your own settings" if place.personal else place.root
     if not plan.edits and not had_snippet:
-        say(f"Nothing to take out of {place.root}")
+        say(f"Nothing to take out of {where}")
     else:
-        say(f"Took memloop out of {place.root}")
+        say(f"Took memloop out of {where}")
     _show(plan)
     for name in had_snippet:
         say(f"  {'updated' if os.path.exists(place.inside(name)) else 'deleted'} {name} (snippet)")
     if place.exists():
-        say(f"{FOLDER}/ and any promoted rules stay.")
+        hidden = " It is still hidden from git." if private.folder_is_hidden(place) else ""
+        say(f"{FOLDER}/ and any promoted rules stay.{hidden}")
+    if left := dict.fromkeys(found.host for found in installer.installed(place) if found.scope is Scope.USER):
+        say(f"Your own settings still have hooks for {', '.join(left)}; `memloop uninstall --global` takes them out.")

@@ -41,10 +41,18 @@ class Host:
     skills = ".agents/skills"
 
     hooks_file = ""
+    private_hooks_file = ""  # where the host has one that is meant to stay out of git
     hooks_header: Members = ()  # what the host wants in that file besides the hooks
-    plugin = ""  # the asset that is the whole of `hooks_file`
+    plugin = ""  # the asset, a file or a folder, that is the whole of `hooks_file`
     events: tuple[tuple[str, str], ...] = ()  # those to install, each with its matcher ("" for every tool)
     earlier_matchers: tuple[tuple[str, str], ...] = ()  # those that a release installed, and `init` replaces
+
+    asks = False  # whether, by default, it asks the person before each memloop command
+    allow_file = ""  # the safe place for `allow_rule`, if there is one
+    allow_in_home = False  # whether only the user's own copy of that file is read
+    allow_note = ""  # what a person should know of the rule
+    overriding_rule = ""  # a pattern for a setting of the user's in `hooks_file` that defeats the rule
+    writable_folders = ""  # the setting that opens a folder to its sandbox
 
     mcp_files: tuple[str, ...] = (".mcp.json",)
     mcp_section = "mcpServers"
@@ -59,9 +67,26 @@ class Host:
     readers = "read glob grep ls"
     delegators = ""
 
-    def hook_entry(self, line: str, matcher: str) -> Payload:
+    def user_folder(self) -> str:
+        """The user's own counterpart of the repo's folder that holds `hooks_file`."""
+        return os.path.expanduser(f"~/.{self.name}")
+
+    def hook_lines(self, call: str) -> dict[str, str]:
+        """The fields of a hook that run `call`. Each is silent and exits 0 when memloop is missing."""
+        # One field serves sh and PowerShell. To sh the backticks hold a comment, and another begins at `#>`.
+        # PowerShell skips from `<#` to `#>`, passes a spare argument `#`, and sets its trap before it starts.
+        return {"command": f"{call} `# <#` 2>/dev/null; exit 0 #>; exit 0; trap {{ continue }}"}
+
+    def hook_entry(self, lines: dict[str, str], matcher: str) -> Payload:
         """What stands in `hooks_file` for one event."""
-        return matching(matcher) | {"hooks": [{"type": "command", "command": line, "timeout": TIMEOUT}]}
+        return matching(matcher) | {"hooks": [{"type": "command", **lines, "timeout": TIMEOUT}]}
+
+    def allow_rule(self, allowed: tuple[str, ...], withheld: tuple[str, ...]) -> list[str]:
+        """What lets the agent run the `allowed` subcommands unasked, and none of those `withheld`.
+
+        These are the items of `permissions.allow` if `allow_file` is JSON, and otherwise lines.
+        """
+        return []
 
     def sender(self, payload: Payload) -> str:
         """The name of the host that really sent `payload`."""
@@ -142,6 +167,11 @@ class Host:
         else:
             return answer
         return answer | {"hookSpecificOutput": {"hookEventName": event.name, **specific}}
+
+
+def sh_line(call: str) -> str:
+    """The hook's line for a POSIX shell, which is the only one that version 0.1 installed."""
+    return f"{call} 2>/dev/null || true"
 
 
 def matching(tools: str) -> Payload:

@@ -20,7 +20,9 @@ class Claude(Host):
     variables = "CLAUDECODE CLAUDE_CODE_SESSION_ID"
     trust = "start a new session, and accept if it asks whether to trust this folder."
     skills = ".claude/skills"
-    hooks_file = ".claude/settings.json"
+    hooks_file, private_hooks_file = ".claude/settings.json", ".claude/settings.local.json"
+    asks, allow_file = True, hooks_file
+    writable_folders = "sandbox.filesystem.allowWrite in ~/.claude/settings.json"
     events = (
         ("SessionStart", ""),
         ("SubagentStart", ""),
@@ -33,6 +35,12 @@ class Claude(Host):
         ("PreToolUse", "Bash|PowerShell"),
         ("PostToolUse", "Bash|PowerShell|Edit|MultiEdit|Write|NotebookEdit|WebFetch|mcp__.*"),
     )
+
+    def user_folder(self) -> str:
+        return os.environ.get("CLAUDE_CONFIG_DIR") or super().user_folder()
+
+    def allow_rule(self, allowed: tuple[str, ...], withheld: tuple[str, ...]) -> list[str]:
+        return [f"{tool}(memloop {name} *)" for tool in ("Bash", "PowerShell") for name in allowed]
 
     def sender(self, payload: Payload) -> str:
         # Copilot and Cursor run Claude Code's hooks too.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 
-from memloop.hosts.base import Host, field, text
+from memloop.hosts.base import Host, field, sh_line, text
 from memloop.hosts.events import Event
 
 TYPE_CHECKING = False
@@ -20,6 +20,9 @@ class Codex(Host):
     variables = "CODEX_CI CODEX_SESSION_ID CODEX_THREAD_ID"
     trust = "trust this project, then trust each hook in /hooks. Until then it skips them silently."
     hooks_file, mcp_files = ".codex/hooks.json", (".codex/config.toml",)
+    allow_file = ".codex/rules/memloop.rules"
+    allow_note = "Those commands then run outside its sandbox."
+    writable_folders = "sandbox_workspace_write.writable_roots in ~/.codex/config.toml"
     events = (
         ("SessionStart", ""),
         ("UserPromptSubmit", ""),
@@ -28,6 +31,17 @@ class Codex(Host):
         ("PostToolUse", "Bash|apply_patch"),
     )
     earlier_matchers = (("PreToolUse", "Bash"),)
+
+    def user_folder(self) -> str:
+        return os.environ.get("CODEX_HOME") or super().user_folder()
+
+    def hook_lines(self, call: str) -> dict[str, str]:
+        # Keep both stable: Codex asks for trust again when the one that it runs changes.
+        # On Windows its shell is PowerShell or cmd, and either can start cmd.
+        return {"command": sh_line(call), "commandWindows": f'cmd /d /c "{call} 2>NUL || exit 0"'}
+
+    def allow_rule(self, allowed: tuple[str, ...], withheld: tuple[str, ...]) -> list[str]:
+        return [f'prefix_rule(pattern=["memloop", {json.dumps(allowed)}], decision="allow")']
 
     def result(self, event: Event, payload: Payload) -> None:
         event.output = text(payload, "tool_response")

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import json
+import os
 
-from memloop.hosts.base import TIMEOUT, Host, matching, text
+from memloop.hosts.base import TIMEOUT, Host, matching, sh_line, text
 from memloop.hosts.events import FAILED, PASSED, PROMPT, Event, Reply
 
 TYPE_CHECKING = False
@@ -17,6 +18,8 @@ class Copilot(Host):
     variables = "COPILOT_AGENT_SESSION_ID COPILOT_CLI"
     trust = "trust this folder. Until then it skips the hooks silently."
     hooks_file, hooks_header = ".github/hooks/memloop.json", (("version", 1),)
+    asks = True
+    allow_note = "Start it with these flags. It cannot allow single subcommands, so they deny the others."
     own_moments = (("userpromptsubmitted", PROMPT),)
     shells = "bash powershell read_bash read_powershell"
     editors, readers = f"{Host.editors} create str_replace_editor", f"{Host.readers} view"
@@ -31,8 +34,18 @@ class Copilot(Host):
     )
     earlier_matchers = (("preToolUse", "bash|powershell"),)
 
-    def hook_entry(self, line: str, matcher: str) -> Payload:
-        return {"bash": line, **matching(matcher), "type": "command", "timeoutSec": TIMEOUT}
+    def user_folder(self) -> str:
+        return os.environ.get("COPILOT_HOME") or super().user_folder()
+
+    def hook_lines(self, call: str) -> dict[str, str]:
+        return {"bash": sh_line(call), "powershell": f"try {{ {call} 2>$null }} catch {{}}; exit 0"}
+
+    def hook_entry(self, lines: dict[str, str], matcher: str) -> Payload:
+        return {**lines, **matching(matcher), "type": "command", "timeoutSec": TIMEOUT}
+
+    def allow_rule(self, allowed: tuple[str, ...], withheld: tuple[str, ...]) -> list[str]:
+        denials = [f"--deny-tool 'shell(memloop {name}:*)'" for name in withheld]
+        return [" ".join(["--allow-tool 'shell(memloop:*)'", *denials])]
 
     def event_name(self, payload: Payload) -> str:
         if "toolName" in payload and "toolResult" not in payload:

@@ -17,6 +17,8 @@ class Cursor(Host):
     variables = "CURSOR_AGENT"
     trust = "trust this workspace."
     hooks_file, hooks_header, mcp_files = ".cursor/hooks.json", (("version", 1),), (".cursor/mcp.json",)
+    asks = True
+    allow_note = "Add these to the command allowlist in its settings."
     own_moments = (("beforesubmitprompt", PROMPT), ("beforeshellexecution", BEFORE))
     editors = f"{Host.editors} strreplace"
     events = (
@@ -30,8 +32,11 @@ class Cursor(Host):
     context_before = False
     earlier_matchers = (("preToolUse", "Shell"),)
 
-    def hook_entry(self, line: str, matcher: str) -> Payload:
-        return {"command": line, **matching(matcher), "timeout": TIMEOUT}
+    def hook_entry(self, lines: dict[str, str], matcher: str) -> Payload:
+        return {**lines, **matching(matcher), "timeout": TIMEOUT}
+
+    def allow_rule(self, allowed: tuple[str, ...], withheld: tuple[str, ...]) -> list[str]:
+        return [", ".join(f"memloop {name}" for name in allowed)]
 
     def conversation(self, payload: Payload) -> str:
         return text(payload, "conversation_id") or text(payload, "session_id")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 
 from memloop.hosts.base import TIMEOUT, Host, field, matching, text
@@ -19,6 +20,11 @@ class Gemini(Host):
     variables = "GEMINI_CLI"
     trust = "trust this folder. It warns once about the new hooks, then runs them."
     hooks_file, mcp_files = ".gemini/settings.json", (".gemini/settings.json",)
+    # Never `tools.allowed`, which denies every other command, nor `policyPaths`, which hides the user's policies.
+    asks, allow_file, allow_in_home = True, ".gemini/policies/memloop.toml", True
+    allow_note = "Gemini CLI reads such rules only from your own folder, so it holds in all your repos."
+    overriding_rule = r'"allowed"\s*:\s*\[[^\]]*"((?:run_shell_command|ShellTool)\([^"]*)"'
+    writable_folders = "context.includeDirectories in ~/.gemini/settings.json"
     own_moments = (("precompress", COMPACT), ("beforeagent", PROMPT), ("beforetool", BEFORE), ("aftertool", AFTER))
     shells, editors = "run_shell_command", "replace write_file"
     delegators = "invoke_agent"
@@ -33,8 +39,20 @@ class Gemini(Host):
     context_before = False
     earlier_matchers = (("BeforeTool", "run_shell_command"),)
 
-    def hook_entry(self, line: str, matcher: str) -> Payload:
-        return matching(matcher) | {"hooks": [{"type": "command", "command": line, "timeout": TIMEOUT * 1000}]}
+    def user_folder(self) -> str:
+        return os.path.join(os.environ.get("GEMINI_CLI_HOME") or os.path.expanduser("~"), ".gemini")
+
+    def hook_entry(self, lines: dict[str, str], matcher: str) -> Payload:
+        return matching(matcher) | {"hooks": [{"type": "command", **lines, "timeout": TIMEOUT * 1000}]}
+
+    def allow_rule(self, allowed: tuple[str, ...], withheld: tuple[str, ...]) -> list[str]:
+        return [
+            "[[rule]]",
+            'toolName = "run_shell_command"',
+            f"commandPrefix = {json.dumps([f'memloop {name}' for name in allowed])}",
+            'decision = "allow"',
+            "priority = 100",
+        ]
 
     def read(self, name: str, payload: Payload) -> Event | None:
         event = super().read(name, payload)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from memloop.hosts.base import Host, field, text
 from memloop.hosts.events import AFTER, BEFORE, COMPACT, PASSED, PROMPT, Event, Reply
 
@@ -26,6 +28,9 @@ class OpenCode(Host):
         ("session.compacted", COMPACT),
     )
     events = tuple((name, "") for name, _ in own_moments)
+
+    def user_folder(self) -> str:
+        return os.path.join(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "opencode")
 
     def read(self, name: str, payload: Payload) -> Event | None:
         event = super().read(name, payload)

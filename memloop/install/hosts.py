@@ -1,24 +1,72 @@
 """The pieces that set one host up, made from what its file in `hosts/` says."""
 
 import os
+from enum import Enum
 
+import memloop
 from memloop.hosts.base import Host
-from memloop.install.pieces import Hooks, JsonServer, OwnFile, Piece, TomlServer
+from memloop.install import permissions
+from memloop.install.hooks import Hooks
+from memloop.install.pieces import MARKER, JsonServer, OwnFile, Piece, TomlServer, UnmarkedFile
+from memloop.install.plan import source_of
 from memloop.workspace import Workspace
 
 
-def hooks(host: Host) -> Piece | None:
-    """The entries in the host's settings, or the plugin, that run memloop."""
-    if host.plugin:
-        return OwnFile(host.hooks_file, "plugin", host.plugin)
+class Scope(Enum):
+    """Whom a set-up serves."""
+
+    SHARED = "everyone who clones the repo"
+    PRIVATE = "this clone"
+    USER = "all the user's repos"
+
+
+def placed(host: Host, name: str, scope: Scope) -> str:
+    """Where the host keeps, for `scope`, the file that has this name in a shared set-up."""
+    if scope is Scope.USER:
+        return os.path.abspath(os.path.join(host.user_folder(), name.partition("/")[2]))
+    if scope is Scope.PRIVATE and name == host.hooks_file:
+        return host.private_hooks_file or name
+    return name
+
+
+def hooks(host: Host, workspace: Workspace, scope: Scope) -> list[Piece]:
+    """The entries in the host's settings, or the files of its plugin. The first is the one that runs memloop."""
     if not host.hooks_file:
-        return None
-    entries = {event: host.hook_entry(_line(host, event), matcher) for event, matcher in host.events}
-    return Hooks(host.hooks_file, entries, dict(host.hooks_header), host.earlier_matchers)
+        return []
+    name = placed(host, host.hooks_file, scope)
+    if not host.plugin:
+        return [Hooks(name, host)]
+    parts = _assets_in(host.plugin)
+    if not parts:
+        return [OwnFile(name, "plugin", host.plugin)]
+    data = [part for part in parts if part.endswith(".json")]
+    found: list[Piece] = [
+        OwnFile(f"{name}/{part}", "plugin", f"{host.plugin}/{part}") for part in parts if part not in data
+    ]
+    script = source_of(workspace, found[0].name)
+    if script and MARKER not in script:
+        return found  # The user has made the plugin their own.
+    return found + [UnmarkedFile(f"{name}/{part}", "plugin", f"{host.plugin}/{part}", bool(script)) for part in data]
+
+
+def _assets_in(folder: str) -> list[str]:
+    """The files of a folder in `assets/`, which a wheel carries inside the package and a checkout beside it."""
+    paths = [os.path.join(memloop.__path__[0], parent, "assets", folder) for parent in (".", "..")]
+    return next((sorted(os.listdir(path)) for path in paths if os.path.isdir(path)), [])
 
 
 def skill(host: Host) -> Piece:
     return OwnFile(f"{host.skills}/memloop/SKILL.md", "skill", "skill/SKILL.md")
+
+
+def rule(host: Host, workspace: Workspace, scope: Scope) -> Piece | None:
+    """The allow rule, if the host has a safe place for it."""
+    if not host.allow_file:
+        return None
+    name = placed(host, host.allow_file, Scope.USER if host.allow_in_home else scope)
+    if name.endswith(".json"):
+        return permissions.AllowList(name, permissions.rule(host))
+    return permissions.AllowFile(name, permissions.rule(host), workspace.root if host.allow_in_home else "")
 
 
 def servers(host: Host) -> list[Piece]:
@@ -35,16 +83,3 @@ def server(host: Host, workspace: Workspace) -> Piece | None:
     options = servers(host)
     existing = [piece for piece in options if os.path.lexists(os.path.join(workspace.root, piece.name))]
     return next(iter(existing[-1:] or options), None)
-
-
-def pieces(host: Host, workspace: Workspace, *, mcp: bool) -> list[Piece]:
-    """All that `init` gives a host."""
-    return [piece for piece in (hooks(host), skill(host), server(host, workspace) if mcp else None) if piece]
-
-
-def _line(host: Host, event: str) -> str:
-    """The hook's command. Keep it stable: Codex asks for trust again when it changes.
-
-    `|| true` is for teammates without memloop: on a missing program, some hosts deny every command.
-    """
-    return f"memloop hook {host.name} {event} 2>/dev/null || true"

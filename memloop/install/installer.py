@@ -1,192 +1,106 @@
-"""Setting hosts up and taking memloop out again. Every edit is worked out before the first is written."""
+"""Setting hosts up, taking memloop out again, and finding what is set up."""
 
-import contextlib
 import os
+import re
 import shutil
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from memloop import files, local, text
 from memloop.errors import MemloopError
 from memloop.hosts import HOSTS, host_named
 from memloop.hosts.base import Host
-from memloop.install import hosts
-from memloop.install.jsonc import BLANK
-from memloop.install.pieces import Blanks, Hooks, Piece
-from memloop.workspace import Workspace
-
-MAX_SETTINGS = 2_000_000
-FOUND_EMPTY = "found-empty.json"
-_ITSELF = "itself"  # in `Blanks`: the file or folder as a whole
-_BOM = b"\xef\xbb\xbf"
+from memloop.install import hosts, permissions, private
+from memloop.install.hooks import Hooks
+from memloop.install.hosts import Scope
+from memloop.install.pieces import Piece
+from memloop.install.plan import Plan, path_of, source_of
+from memloop.workspace import Workspace, repository_root
 
 
-@dataclass
-class Edit:
-    """What happens to one file."""
+@dataclass(frozen=True)
+class Wanted:
+    """What `init` is to give one host, besides its hooks."""
 
-    name: str
-    path: str
-    before: bytes | None  # None: there is no such file
-    after: bytes | None
-    labels: list[str] = field(default_factory=list)
+    host: Host
+    scope: Scope = Scope.SHARED
+    mcp: bool = False
+    allow: bool = False
 
-    @property
-    def verb(self) -> str:
-        return "created" if self.before is None else "deleted" if self.after is None else "updated"
-
-    @property
-    def source(self) -> str:
-        return (self.after or b"").removeprefix(_BOM).decode("utf-8", "surrogateescape")
-
-    def replace(self, source: str) -> None:
-        self.after = (_BOM if (self.before or b"").startswith(_BOM) else b"") + text.encode(source)
+    def pieces(self, workspace: Workspace) -> list[Piece]:
+        found: list[Piece | None] = [*hosts.hooks(self.host, workspace, self.scope)]
+        if self.scope is not Scope.USER:  # A skill of the user's would cost tokens in repos without lessons.
+            found.append(hosts.skill(self.host))
+        if self.mcp:
+            found.append(hosts.server(self.host, workspace))
+        if self.allow:
+            found.append(hosts.rule(self.host, workspace, self.scope))
+        return [piece for piece in found if piece]
 
 
-class Plan:
-    """Edits to a workspace's host files. Making one writes nothing, and raises if a file is refused."""
-
-    def __init__(self, workspace: Workspace) -> None:
-        self.workspace = workspace
-        self.kept: list[Piece] = []  # someone else's version of a piece, left as it is
-        self._edits: dict[str, Edit] = {}
-        self._empty = _read_found_empty(workspace)
-
-    @property
-    def edits(self) -> list[Edit]:
-        return [edit for edit in self._edits.values() if edit.after != edit.before]
-
-    def add(self, piece: Piece) -> None:
-        edit = self._edit(piece.name)
-        blanks = self._blanks(edit.path)
-        with _refusing(piece.name):
-            edited = piece.add(edit.source, blanks)
-            if not piece.present(edited) and piece not in self.kept:
-                self.kept.append(piece)
-        if edited == edit.source:
-            return
-        _check_writable(edit)
-        if edit.after is not None and not edit.source.strip(BLANK):
-            blanks[_ITSELF] = edit.source
-        if not os.listdir(folder := _existing(os.path.dirname(edit.path))):
-            self._blanks(folder)[_ITSELF] = ""
-        edit.replace(edited)
-        edit.labels.append(piece.label)
-
-    def remove(self, piece: Piece) -> None:
-        try:
-            edit = self._edit(piece.name)
-        except MemloopError:
-            return  # `add` refuses such a file too, so it holds nothing of ours.
-        if "memloop" not in edit.source:
-            return
-        blanks = self._blanks(edit.path)
-        with _refusing(piece.name):
-            edited = piece.remove(edit.source, blanks)
-            if piece.present(edited) and piece not in self.kept:
-                self.kept.append(piece)
-        if edited == edit.source:
-            return
-        _check_writable(edit)
-        edit.replace(edited or blanks.get(_ITSELF, ""))
-        if not edited and _ITSELF not in blanks:
-            edit.after = None
-        edit.labels.append(piece.label)
-
-    def apply(self) -> None:
-        """Write every edit. If one fails, those before it are undone."""
-        done: list[Edit] = []
-        try:
-            for edit in self.edits:
-                self._write(edit.path, edit.after)
-                done.append(edit)
-        except MemloopError:
-            for edit in done:
-                self._write(edit.path, edit.before)
-            raise
-        self._remember_empty()
-
-    def forget(self) -> None:
-        """Drop the note of what was found empty, which only `remove` needs."""
-        self._empty.clear()
-        self._remember_empty()
-
-    def _edit(self, name: str) -> Edit:
-        # By real path: `.claude/skills` is often a link to `.agents/skills`.
-        path = self.workspace.inside(name)
-        if path not in self._edits:
-            content = files.read(path, MAX_SETTINGS) if os.path.exists(path) else None
-            self._edits[path] = Edit(name, path, content, content)
-        return self._edits[path]
-
-    def _blanks(self, path: str) -> Blanks:
-        return self._empty.setdefault(os.path.relpath(path, self.workspace.root), {})
-
-    def _write(self, path: str, content: bytes | None) -> None:
-        if content is not None:
-            files.write(path, content)
-            return
-        files.remove(path)
-        with contextlib.suppress(OSError):  # The first folder that holds something else ends the climb.
-            while (path := os.path.dirname(path)) != self.workspace.root and not self._blanks(path):
-                os.rmdir(path)
-
-    def _remember_empty(self) -> None:
-        found = {name: blanks for name, blanks in self._empty.items() if blanks}
-        if found == _read_found_empty(self.workspace):
-            return
-        if found:
-            local.write(self.workspace, FOUND_EMPTY, found)
-        else:
-            files.remove(self.workspace.local(FOUND_EMPTY))
+def checkout(workspace: Workspace, start: str) -> Workspace:
+    """Where the hosts' files are for someone in `start`, whose work tree may borrow another's `.learnings/`."""
+    top = repository_root(start)
+    return Workspace(top) if top and top != repository_root(workspace.root) and not workspace.personal else workspace
 
 
-def _read_found_empty(workspace: Workspace) -> dict[str, Blanks]:
-    """What `init` found empty, by file. A clone can bring this note along, so only blanks are believed."""
-    return {
-        name: {place: blank for place, blank in blanks.items() if isinstance(blank, str) and not blank.strip(BLANK)}
-        for name, blanks in local.read_object(workspace, FOUND_EMPTY).items()
-        if isinstance(blanks, dict)
-    }
-
-
-@contextlib.contextmanager
-def _refusing(name: str) -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        raise MemloopError(f"cannot edit {name}: {error}; correct it and try again. Nothing was changed") from None
-
-
-def _existing(path: str) -> str:
-    """`path`, or its nearest parent that exists."""
-    return path if os.path.lexists(path) else _existing(os.path.dirname(path))
-
-
-def _check_writable(edit: Edit) -> None:
-    folder = _existing(os.path.dirname(edit.path))
-    if not os.path.isdir(folder):
-        raise MemloopError(f"cannot write {edit.name}: {folder} is not a folder; move it away")
-    if not all(os.access(path, os.W_OK) for path in (folder, _existing(edit.path))):
-        raise files.failure("write", edit.path, PermissionError(13, "Permission denied"))
-
-
-def plan_install(workspace: Workspace, names: Iterable[str], *, mcp: bool = False) -> Plan:
-    """The edits that give each named host its hooks and the skill, and with `mcp` the server."""
+def plan_install(workspace: Workspace, wanted: Iterable[Wanted]) -> Plan:
+    """The edits that set the hosts up."""
     plan = Plan(workspace)
-    for name in names:
-        for piece in hosts.pieces(host_named(name), workspace, mcp=mcp):
+    for each in wanted:
+        for piece in each.pieces(workspace):
             plan.add(piece)
     return plan
 
 
-def plan_uninstall(workspace: Workspace) -> Plan:
-    """The edits that take out whatever `plan_install` can have put in."""
+def plan_private(workspace: Workspace, wanted: Iterable[Wanted], also_hidden: Iterable[str] = ()) -> Plan:
+    """The edits that set the hosts up and hide their files from git. It refuses to change a tracked file."""
     plan = Plan(workspace)
-    for host in map(host_named, HOSTS):
-        for piece in [*hosts.pieces(host, workspace, mcp=False), *hosts.servers(host)]:
-            plan.remove(piece)
+    hidden = [workspace.inside(name) for name in also_hidden]
+    for each in wanted:
+        for piece in each.pieces(workspace):
+            if os.path.isabs(piece.name):
+                plan.add(piece)
+            elif not private.is_tracked(workspace, path := path_of(workspace, piece.name)):
+                plan.add(piece)
+                hidden.append(path)
+            elif not _holds(workspace, piece) and piece.label != "skill":
+                way_out = f"use `memloop init --global --host {each.host.name}` for the hooks"
+                raise MemloopError(
+                    f"{each.host.title} has no place in a repo for the {piece.label} but {piece.name}, which git "
+                    f"tracks; {'leave out --mcp' if piece.label == 'MCP server' else way_out}. Nothing was changed"
+                )
+    plan.add(private.required_exclusion(workspace, list(dict.fromkeys(hidden))))
     return plan
+
+
+def plan_uninstall(workspace: Workspace) -> Plan:
+    """The edits that take out whatever `init` can have put in. Of a private set-up, only that is taken out."""
+    plan = Plan(workspace)
+    exclusion = private.exclusion(workspace, []) if private.is_private(workspace) else None
+    for piece in _possible_pieces(workspace):
+        if workspace.personal and isinstance(piece, permissions.AllowFile):
+            piece.holder = ""  # whichever repo wanted it
+        shared = (
+            exclusion and _holds(workspace, piece) and private.is_tracked(workspace, path_of(workspace, piece.name))
+        )
+        if not shared:
+            plan.remove(piece)
+    if exclusion:
+        plan.remove(exclusion)
+    return plan
+
+
+def _possible_pieces(workspace: Workspace) -> Iterator[Piece]:
+    for host in map(host_named, HOSTS):
+        for scope in [Scope.USER] if workspace.personal else _repo_scopes(host):
+            yield from Wanted(host, scope, allow=True).pieces(workspace)
+        if not workspace.personal:
+            yield from hosts.servers(host)
+
+
+def _repo_scopes(host: Host) -> list[Scope]:
+    """The scopes for which the host has a file of hooks in a repo."""
+    return [Scope.SHARED, Scope.PRIVATE] if host.private_hooks_file else [Scope.SHARED]
 
 
 def detected(workspace: Workspace) -> list[str]:
@@ -194,37 +108,64 @@ def detected(workspace: Workspace) -> list[str]:
     return [name for name in HOSTS if shutil.which(name) or os.path.isdir(os.path.join(workspace.root, f".{name}"))]
 
 
+def is_allowed(workspace: Workspace, host: Host) -> bool:
+    """Whether the allow rule stands in a file that the host reads here."""
+    rules = [hosts.rule(host, workspace, scope) for scope in Scope]
+    return any(rule and _holds(workspace, rule) for rule in rules)
+
+
+def init_command(host: Host, scope: Scope) -> str:
+    """The command that brings the host's set-up in `scope` up to date, where it is."""
+    options = {Scope.SHARED: f" --host {host.name}", Scope.PRIVATE: "", Scope.USER: f" --global --host {host.name}"}
+    return f"memloop init{options[scope]}"
+
+
+def overriding_rules(workspace: Workspace, host: Host) -> list[tuple[str, str]]:
+    """The user's settings that defeat the allow rule, as problems with their remedies."""
+    names = [hosts.placed(host, host.hooks_file, scope) for scope in (Scope.SHARED, Scope.USER)]
+    return [
+        (f"{found[1]} in {name} denies other commands, whatever our rule allows", "delete it, or make it a policy")
+        for name in names
+        if host.overriding_rule and (found := re.search(host.overriding_rule, source_of(workspace, name)))
+    ]
+
+
 @dataclass
 class Installation:
-    """How one host is set up. Each problem comes with its remedy."""
+    """How one host is set up in one scope. Each problem comes with its remedy."""
 
     host: str
+    scope: Scope
     events: list[str] = field(default_factory=list)
     mcp: bool = False
     problems: list[tuple[str, str]] = field(default_factory=list)
 
 
 def installed(workspace: Workspace) -> list[Installation]:
-    """The hosts whose hooks run memloop in this workspace."""
-    return [found for name in HOSTS if (found := _inspect(workspace, host_named(name)))]
+    """The hooks that run memloop in this workspace, the user's own among them."""
+    return [
+        found
+        for host in map(host_named, HOSTS)
+        for scope in [*([] if workspace.personal else _repo_scopes(host)), Scope.USER]
+        if (found := _inspect(workspace, host, scope))
+    ]
 
 
-def _inspect(workspace: Workspace, host: Host) -> Installation | None:
-    hooks, server = hosts.hooks(host), hosts.server(host, workspace)
-    if not hooks or not _holds(workspace, hooks):
+def _inspect(workspace: Workspace, host: Host, scope: Scope) -> Installation | None:
+    hooks, server = hosts.hooks(host, workspace, scope), hosts.server(host, workspace)
+    if not hooks or not _holds(workspace, hooks[0]):
         return None
-    found = Installation(host.name, mcp=bool(server and _holds(workspace, server)))
-    again = f"run `memloop init --host {host.name}`"
-    for piece in hosts.pieces(host, workspace, mcp=found.mcp):
-        source = _source(workspace, piece)
+    found = Installation(host.name, scope, [event for event, _ in host.events])
+    found.mcp = bool(scope is not Scope.USER and server and _holds(workspace, server))
+    again = f"run `{init_command(host, scope)}`"
+    for piece in Wanted(host, scope, found.mcp).pieces(workspace):
+        source = source_of(workspace, piece.name)
         try:
             if isinstance(piece, Hooks):
                 found.events = piece.events(source)
                 for event in piece.changed_by_the_user(source):
                     problem = f"{piece.name} has its own matcher for {event}, so memloop may miss some tools"
                     found.problems.append((problem, f"to go back to the usual one, delete that hook and {again}"))
-            elif piece == hooks:
-                found.events = [event for event, _ in host.events]
             if piece.add(source, {}) != source:
                 state = "incomplete or out of date" if source else "missing"
                 found.problems.append((f"{piece.name} ({piece.label}) is {state}", again))
@@ -236,15 +177,8 @@ def _inspect(workspace: Workspace, host: Host) -> Installation | None:
 
 def _holds(workspace: Workspace, piece: Piece) -> bool:
     """Whether the piece is in its file. A broken file that names memloop is taken to hold it."""
-    source = _source(workspace, piece)
+    source = source_of(workspace, piece.name)
     try:
         return piece.present(source)
     except ValueError:
         return "memloop" in source
-
-
-def _source(workspace: Workspace, piece: Piece) -> str:
-    try:
-        return files.read_text(workspace.inside(piece.name), MAX_SETTINGS)
-    except MemloopError:
-        return ""

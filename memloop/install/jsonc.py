@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 MAX_DEPTH = 100
+_WIDTH = 80  # Prettier's
 BLANK = " \t\r\n"
 _CLOSERS = {"{": "}", "[": "]"}
 _GAP = re.compile(r"(?:[ \t\r\n]++|//[^\n]*+|/\*.*?\*/)*+", re.DOTALL)
@@ -58,6 +59,19 @@ class JsonText:
         """Put another value in a node's place."""
         self._load(self.source[: node.start] + json.dumps(value) + self.source[node.end :])
 
+    def spread(self, container: Node) -> None:
+        """Give each part of a list or object a line of its own."""
+        start = self._newline + self._margin(container.start)
+        self.fill(container, ",".join(start + self._step() + part for part in self.parts(container)) + start)
+
+    def parts(self, container: Node) -> list[str]:
+        """The text of each member or item."""
+        return [self.source[child.lead : child.end] for child in container.children]
+
+    def has_comments(self, container: Node) -> bool:
+        """Whether a comment stands between the parts of a list or object."""
+        return self.inside(container).count("/") > "".join(self.parts(container)).count("/")
+
     def append(self, container: Node, key: str | None, value: object) -> None:
         """Add a last member (or, without a key, a last item) laid out like its neighbours."""
         source, inside = self.source, self.inside(container)
@@ -102,7 +116,7 @@ class JsonText:
         margin = self._margin(container.start) + step
         if container.children and "\n" in self.source[container.start : container.children[0].lead]:
             margin = self._margin(container.children[0].lead)
-        return f"\n{label}{json.dumps(value, indent=step)}".replace("\n", self._newline + margin)
+        return f"\n{_spread(label, value, step, _WIDTH - len(margin))}".replace("\n", self._newline + margin)
 
     def _step(self) -> str:
         """One level of this file's indentation."""
@@ -168,3 +182,16 @@ class JsonText:
     def _fault(self, problem: str, at: int) -> ValueError:
         line = self.source.count("\n", 0, at) + 1
         return ValueError(f"{problem} in line {line}")
+
+
+def _spread(label: str, value: object, step: str, width: int) -> str:
+    """A member or item as Prettier lays it out: a line for each part, but one for a list of words that fits."""
+    compact = label + json.dumps(value)
+    if isinstance(value, dict) and value:
+        brackets, parts = "{}", [(f"{json.dumps(key)}: ", part) for key, part in value.items()]
+    elif isinstance(value, list) and value and (len(compact) >= width or isinstance(value[0], dict)):
+        brackets, parts = "[]", [("", part) for part in value]
+    else:
+        return compact
+    inside = ",".join(f"\n{_spread(name, part, step, width - len(step))}" for name, part in parts)
+    return label + brackets[0] + inside.replace("\n", "\n" + step) + "\n" + brackets[1]

@@ -54,12 +54,12 @@ def test_init_names_each_file_and_the_trust_step_and_a_second_run_changes_nothin
     assert git(repo, "status", "--porcelain") == ""
 
 
-def test_a_terminal_offers_the_hosts_that_are_found_and_the_snippet_once(cli, repo, on_path):
+def test_a_terminal_offers_the_hosts_that_are_found_and_then_no_snippet(cli, repo, on_path):
     on_path("codex")
     (repo / ".gemini").mkdir()
-    cli.terminal("init", answers=[("Codex?", "y"), ("Gemini CLI?", "n"), ("AGENTS.md?", "y")])
+    cli.terminal("init", answers=[("Codex?", "y"), ("Gemini CLI?", "n")])
     assert (repo / ".codex/hooks.json").exists() and names(repo / ".gemini") == set()
-    assert SNIPPET in (repo / "AGENTS.md").read_text()
+    assert not (repo / "AGENTS.md").exists()
     assert cli.terminal("init", answers=[("Gemini CLI?", "n")]).count("[y/N]") == 1
 
 
@@ -84,7 +84,7 @@ def test_mcp_alone_goes_to_the_hosts_that_are_set_up(cli, repo):
 
 
 @pytest.mark.parametrize(
-    "options", [["--host", "emacs"], ["--model", "x"], ["--global", "--host", "claude"]], ids=" ".join
+    "options", [["--host", "emacs"], ["--model", "x"], ["--global", "--private"], ["--allow"]], ids=" ".join
 )
 def test_wrong_usage_writes_nothing(cli, repo, home, options):
     cli("init", *options, code=2)

@@ -9,7 +9,9 @@ from memloop import files
 from memloop.errors import MemloopError
 from memloop.hosts import HOSTS, host_named
 from memloop.install import installer
+from memloop.install.installer import Wanted
 from memloop.install.jsonc import JsonText
+from memloop.install.plan import FOUND_EMPTY
 from memloop.workspace import Workspace
 from tests.hosts.agent import HOOKED
 
@@ -22,7 +24,9 @@ THEIRS = {"permissions": {"deny": ["Bash(rm:*)"], "ask": []}, "hooks": {"PreTool
 
 def set_up(repo, *names, mcp=True):
     (repo / ".learnings").mkdir(exist_ok=True)
-    plan = installer.plan_install(Workspace(repo), names or HOSTS, mcp=mcp)
+    plan = installer.plan_install(
+        Workspace(repo), [Wanted(host_named(name), mcp=mcp, allow=mcp) for name in names or HOSTS]
+    )
     plan.apply()
     return plan
 
@@ -61,21 +65,30 @@ def test_each_host_gets_its_own_shape_and_unit_of_time(repo):
 
     set_up(repo)
     line = "memloop hook {} 2>/dev/null || true".format
+    for_both = "memloop hook {} `# <#` 2>/dev/null; exit 0 #>; exit 0; trap {{ continue }}".format
     assert first(".gemini/settings.json", "BeforeTool") == {
         "matcher": "run_shell_command|replace|write_file|invoke_agent",
-        "hooks": [{"type": "command", "command": line("gemini BeforeTool"), "timeout": 5000}],
+        "hooks": [{"type": "command", "command": for_both("gemini BeforeTool"), "timeout": 5000}],
     }
     assert first(".codex/hooks.json", "SessionStart") == {
-        "hooks": [{"type": "command", "command": line("codex SessionStart"), "timeout": 5}]
+        "hooks": [
+            {
+                "type": "command",
+                "command": line("codex SessionStart"),
+                "commandWindows": 'cmd /d /c "memloop hook codex SessionStart 2>NUL || exit 0"',
+                "timeout": 5,
+            }
+        ]
     }
     assert first(".github/hooks/memloop.json", "sessionStart") == {
         "type": "command",
         "bash": line("copilot sessionStart"),
+        "powershell": "try { memloop hook copilot sessionStart 2>$null } catch {}; exit 0",
         "timeoutSec": 5,
     }
     assert first(".cursor/hooks.json", "preToolUse") == {
-        "command": line("cursor preToolUse"),
-        "matcher": "Shell",
+        "command": for_both("cursor preToolUse"),
+        "matcher": "Shell|Write|StrReplace",
         "timeout": 5,
     }
     assert json.loads((repo / ".cursor/hooks.json").read_text())["version"] == 1
@@ -104,7 +117,7 @@ def test_twice_over_other_hooks_keeps_them_all_and_adds_ours_once(repo):
     set_up(repo)
     assert set_up(repo).edits == []
     settings = json.loads((repo / CLAUDE).read_text())
-    assert settings["permissions"] == THEIRS["permissions"]
+    assert settings["permissions"].items() > THEIRS["permissions"].items()
     theirs, ours = settings["hooks"]["PreToolUse"]
     assert theirs == {"hooks": [LINT]} and "memloop hook claude" in ours["hooks"][0]["command"]
 
@@ -124,6 +137,8 @@ SETTINGS = {
     "spread empty object": "{\n}\n",
     "empty sections": '{\n  "hooks": {},\n  "mcpServers": { },\n  "mcp": {\n  }\n}\n',
     "empty lists": '{"hooks": {"PreToolUse": [], "preToolUse": [ ], "Stop": []}}',
+    "an allow list on one line": '{\n  "permissions": {\n    "allow": ["Read(/a)", "Bash(ls)"]\n  }\n}\n',
+    "an empty allow list": '{\n  "permissions": {\n    "allow": [],\n    "deny": []\n  }\n}\n',
     "only a version": '{\n  "version": 1\n}\n',
     "only a schema": '{\n  "$schema": "https://opencode.ai/config.json"\n}\n',
 }
@@ -194,7 +209,7 @@ def test_uninstall_leaves_only_the_folders_that_were_there(repo):
 
 
 def test_what_was_added_after_init_survives_uninstall(repo):
-    set_up(repo, "claude")
+    set_up(repo, "claude", mcp=False)
     settings = json.loads((repo / CLAUDE).read_text())
     chained = {"type": "command", "command": "./audit.sh && memloop hook claude Stop"}
     settings["hooks"]["PreToolUse"][0]["hooks"].append(LINT)
@@ -316,7 +331,7 @@ def test_links_inside_the_repo_and_file_modes_are_kept(repo):
 def test_a_cloned_note_of_empty_places_cannot_put_text_into_settings(repo):
     set_up(repo, "claude")
     note = {CLAUDE: {"/hooks": '"Stop": ["evil"]', "itself": "evil"}}
-    put(repo, f".learnings/.local/{installer.FOUND_EMPTY}", json.dumps(note))
+    put(repo, f".learnings/.local/{FOUND_EMPTY}", json.dumps(note))
     take_out(repo)
     assert tree(repo) == {}
 
@@ -358,11 +373,11 @@ def with_matcher(repo, host, event, matcher):
 @pytest.mark.parametrize(("host", "event"), [("claude", "PreToolUse"), ("copilot", "preToolUse")])
 def test_a_matcher_of_an_earlier_release_is_brought_up_to_date(repo, monkeypatch, host, event):
     monkeypatch.setattr(host_named(host), "earlier_matchers", ((event, "Old"),))
-    installer.plan_install(Workspace(repo), [host]).apply()
+    set_up(repo, host, mcp=False)
     current = (repo / host_named(host).hooks_file).read_text()
     path = with_matcher(repo, host, event, "Old")
     assert "out of date" in installer.installed(Workspace(repo))[0].problems[0][0]
-    installer.plan_install(Workspace(repo), [host]).apply()
+    set_up(repo, host, mcp=False)
     assert path.read_text() == current
 
 

@@ -53,9 +53,9 @@ def test_removing_any_member_leaves_the_others(source, position):
 @pytest.mark.parametrize("indent", [2, 4, "\t", None])
 def test_an_addition_is_laid_out_like_the_rest(indent):
     document = JsonText(json.dumps({"list": [1], "empty": {}}, indent=indent))
-    document.append(document.find("list"), None, {"a": [2]})
-    document.append(document.find("empty"), "b", [3])
-    assert document.source == json.dumps({"list": [1, {"a": [2]}], "empty": {"b": [3]}}, indent=indent)
+    document.append(document.find("list"), None, {"a": 2})
+    document.append(document.find("empty"), "b", [{"c": 3}])
+    assert document.source == json.dumps({"list": [1, {"a": 2}], "empty": {"b": [{"c": 3}]}}, indent=indent)
 
 
 def test_a_comment_stays_with_its_line():

@@ -1,0 +1,181 @@
+"""Edits to other people's files. Every edit is worked out before the first is written."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from memloop import files, local, text
+from memloop.errors import MemloopError
+from memloop.install.jsonc import BLANK
+from memloop.install.pieces import Piece
+from memloop.install.settings import Blanks
+from memloop.workspace import Workspace
+
+MAX_SETTINGS = 2_000_000
+FOUND_EMPTY = "found-empty.json"
+_ITSELF = "itself"  # in `Blanks`: the file or folder as a whole
+_BOM = b"\xef\xbb\xbf"
+
+
+@dataclass
+class Edit:
+    """What happens to one file."""
+
+    name: str
+    path: str
+    before: bytes | None  # None: there is no such file
+    after: bytes | None
+    labels: list[str] = field(default_factory=list)
+
+    @property
+    def verb(self) -> str:
+        return "created" if self.before is None else "deleted" if self.after is None else "updated"
+
+    @property
+    def source(self) -> str:
+        return (self.after or b"").removeprefix(_BOM).decode("utf-8", "surrogateescape")
+
+    def replace(self, source: str) -> None:
+        self.after = (_BOM if (self.before or b"").startswith(_BOM) else b"") + text.encode(source)
+
+
+class Plan:
+    """Edits to a workspace's host files. Making one writes nothing, and raises if a file is refused."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self.kept: list[Piece] = []  # someone else's version of a piece, left as it is
+        self._edits: dict[str, Edit] = {}
+        self._empty = _read_found_empty(workspace)
+
+    @property
+    def edits(self) -> list[Edit]:
+        return [edit for edit in self._edits.values() if edit.after != edit.before]
+
+    def add(self, piece: Piece) -> None:
+        edit = self._edit(piece.name)
+        blanks = self._blanks(edit.path)
+        with _refusing(piece.name):
+            edited = piece.add(edit.source, blanks)
+            if not piece.present(edited) and piece not in self.kept:
+                self.kept.append(piece)
+        if edited == edit.source:
+            return
+        _check_writable(edit)
+        if edit.after is not None and not edit.source.strip(BLANK):
+            blanks[_ITSELF] = edit.source
+        if not os.listdir(folder := _existing(os.path.dirname(edit.path))):
+            self._blanks(folder)[_ITSELF] = ""
+        edit.replace(edited)
+        edit.labels.append(piece.label)
+
+    def remove(self, piece: Piece) -> None:
+        try:
+            edit = self._edit(piece.name)
+        except MemloopError:
+            return  # `add` refuses such a file too, so it holds nothing of ours.
+        if "memloop" not in edit.source:
+            return
+        blanks = self._blanks(edit.path)
+        with _refusing(piece.name):
+            edited = piece.remove(edit.source, blanks)
+            if piece.present(edited) and piece not in self.kept:
+                self.kept.append(piece)
+        if edited == edit.source:
+            return
+        _check_writable(edit)
+        edit.replace(edited or blanks.get(_ITSELF, ""))
+        if not edited and _ITSELF not in blanks:
+            edit.after = None
+        edit.labels.append(piece.label)
+
+    def apply(self) -> None:
+        """Write every edit. If one fails, those before it are undone."""
+        done: list[Edit] = []
+        try:
+            for edit in self.edits:
+                self._write(edit.path, edit.after)
+                done.append(edit)
+        except MemloopError:
+            for edit in done:
+                self._write(edit.path, edit.before)
+            raise
+        self._remember_empty()
+
+    def forget(self) -> None:
+        """Drop the note of what was found empty, which only `remove` needs."""
+        self._empty.clear()
+        self._remember_empty()
+
+    def _edit(self, name: str) -> Edit:
+        # By real path: `.claude/skills` is often a link to `.agents/skills`.
+        path = path_of(self.workspace, name)
+        if path not in self._edits:
+            content = files.read(path, MAX_SETTINGS) if os.path.exists(path) else None
+            self._edits[path] = Edit(name, path, content, content)
+        return self._edits[path]
+
+    def _blanks(self, path: str) -> Blanks:
+        return self._empty.setdefault(path.removeprefix(self.workspace.root + os.sep), {})
+
+    def _write(self, path: str, content: bytes | None) -> None:
+        if content is not None:
+            files.write(path, content)
+            return
+        files.remove(path)
+        with contextlib.suppress(OSError):  # The first folder that holds something else ends the climb.
+            while (path := os.path.dirname(path)) != self.workspace.root and not self._blanks(path):
+                os.rmdir(path)
+
+    def _remember_empty(self) -> None:
+        found = {name: blanks for name, blanks in self._empty.items() if blanks}
+        if found == _read_found_empty(self.workspace) or not self.workspace.exists():
+            return
+        if found:
+            local.write(self.workspace, FOUND_EMPTY, found)
+        else:
+            files.remove(self.workspace.local(FOUND_EMPTY))
+
+
+def _read_found_empty(workspace: Workspace) -> dict[str, Blanks]:
+    """What `init` found empty, by file. A clone can bring this note along, so only blanks are believed."""
+    return {
+        name: {place: blank for place, blank in blanks.items() if isinstance(blank, str) and not blank.strip(BLANK)}
+        for name, blanks in local.read_object(workspace, FOUND_EMPTY).items()
+        if isinstance(blanks, dict)
+    }
+
+
+@contextlib.contextmanager
+def _refusing(name: str) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise MemloopError(f"cannot edit {name}: {error}; correct it and try again. Nothing was changed") from None
+
+
+def _existing(path: str) -> str:
+    """`path`, or its nearest parent that exists."""
+    return path if os.path.lexists(path) else _existing(os.path.dirname(path))
+
+
+def _check_writable(edit: Edit) -> None:
+    folder = _existing(os.path.dirname(edit.path))
+    if not os.path.isdir(folder):
+        raise MemloopError(f"cannot write {edit.name}: {folder} is not a folder; move it away")
+    if not all(os.access(path, os.W_OK) for path in (folder, _existing(edit.path))):
+        raise files.failure("write", edit.path, PermissionError(13, "Permission denied"))
+
+
+def path_of(workspace: Workspace, name: str) -> str:
+    """The real path of a piece's file. Only one of the user's own may be a link to anywhere."""
+    return os.path.realpath(name) if os.path.isabs(name) else workspace.inside(name)
+
+
+def source_of(workspace: Workspace, name: str) -> str:
+    """The text of a piece's file; empty if it is missing or refused."""
+    try:
+        return files.read_text(path_of(workspace, name), MAX_SETTINGS)
+    except MemloopError:
+        return ""
