@@ -70,6 +70,8 @@ def init_command(
     with Learnings(place) if untouchable else Learnings.init(place.root) as learnings:
         plan.apply()
         _show(plan)
+        for name in instructions.update_snippet(here) if scope is Scope.SHARED else []:
+            say(f"  updated {name} (snippet)")
         if snippet is not None:
             _add_snippet(here, snippet)
         elif scope is Scope.SHARED and not wanted and not installer.installed(here):

@@ -6,7 +6,6 @@ add the lines that the failure shows.
 
 import asyncio
 import inspect
-import json
 import re
 import sys
 from pathlib import Path
@@ -17,6 +16,7 @@ import pytest
 import memloop
 from memloop.cli.main import memloop as command_line
 from memloop.hosts import HOSTS
+from memloop.hosts.base import sh_line
 
 PINNED = (Path(__file__).parent / "surface.txt").read_text().splitlines()
 # What memloop's own commands and hooks call. The manual leaves them out.
@@ -143,4 +143,5 @@ def test_mcp_tools(learnings, repo):
 def test_installed_hook_lines(cli, repo):
     cli("init", *(f"--host={host}" for host in HOSTS))
     settings = " ".join(path.read_text() for path in repo.rglob("*.json"))
-    check("hook", map(json.loads, re.findall(r'"memloop hook [^"]*"', settings)))
+    # A line is pinned in its form for sh. tests/install/test_hook_lines.py runs the forms for each shell.
+    check("hook", map(sh_line, re.findall(r"memloop hook \w+ \w+", settings)))
