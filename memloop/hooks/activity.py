@@ -33,6 +33,9 @@ def record(workspace: Workspace, host: str, event: str, did: str, error: str) ->
         event = "unknown"
     name = f"{FOLDER}/{host}-{event.lower()}.json"
     activity = _load(workspace, name)
+    # Replacing a file takes milliseconds, and `doctor` tells the time only to the minute.
+    if not (did or error or activity.failing) and activity.ran_at[:16] == clock.now()[:16]:
+        return
     activity.host, activity.event, activity.ran_at = host, event, clock.now()
     if did:
         activity.did, activity.did_at = did, activity.ran_at

@@ -20,7 +20,7 @@ from memloop.hosts.events import Event, Reply
 from memloop.ledger.entry import Entry
 from memloop.match.commands.shell import Command, hides_exit_codes
 from memloop.match.incidents.errors import failure_lines
-from memloop.match.incidents.occurrence import SAME
+from memloop.match.incidents.occurrence import SAME, is_plausible
 from memloop.recall import history
 from memloop.workspace import Workspace
 
@@ -79,7 +79,8 @@ def _recurred(lessons: Lessons, conversation: Conversation, event: Event, entry:
 def _recalled(lessons: Lessons, conversation: Conversation, event: Event) -> list[Entry]:
     """The entries that tell of a failure in other words, which a strict recall finds."""
     hits = lessons.recall(f"{event.line()[:200]}\n{event.output}", "error")
-    del hits[_MOST_GUESSES:]
+    quoting = [hit for hit in hits if hit.entry.kind == "error" and not hit.entry.multiline]
+    hits[:] = [hit for hit in hits if hit not in quoting or is_plausible(hit.entry.what, event.output)][:_MOST_GUESSES]
     query = "\n".join([event.line()[:100], *failure_lines(event.output)])
     with conversation:
         new = conversation.once(ASKED, digest(query))

@@ -10,6 +10,9 @@ from memloop.hooks.lessons import Lessons
 from memloop.hosts.events import PROMPT, Event, Reply
 from memloop.ledger.entry import Entry
 
+_SURE = 0.85  # the match of a prompt that all but quotes a lesson
+_SHORT = 160  # characters of an error that is quoted, and not told
+
 
 def respond(lessons: Lessons, conversation: Conversation, event: Event) -> Reply:
     """The reply to a start or a prompt."""
@@ -67,6 +70,7 @@ def _notes(lessons: Lessons, conversation: Conversation, event: Event) -> dict[s
         # Loading the model may take the hook's whole second, so that is risked only with nothing to lose.
         hits = lessons.recall(prompt, "task", semantic=True)
     directory = lessons.relative(event.directory) or "."
+    hits[:] = [hit for hit in hits if hit.match >= _SURE or not _comes_by_itself(hit.entry)]
     hits[:] = [hit for hit in hits if _concerns(hit.entry, directory, prompt) and lessons.is_current(hit.entry)]
     with conversation:
         new_prompt = conversation.once(ASKED, digest(prompt))
@@ -85,6 +89,11 @@ def _notes(lessons: Lessons, conversation: Conversation, event: Event) -> dict[s
     if facts:
         shown.append(text.plural(len(facts), "fact"))
     return {f"showed {', '.join(shown)}": messages.notes(entries, facts)} if shown else {}
+
+
+def _comes_by_itself(entry: Entry) -> bool:
+    """Whether an entry is only a command and its error. Its stop or its hint is better timed than a loose match."""
+    return entry.kind == "error" and not (entry.multiline or entry.when or entry.binding) and len(entry.what) < _SHORT
 
 
 def _concerns(entry: Entry, directory: str, prompt: str) -> bool:

@@ -14,6 +14,7 @@ LIKE, SAME = 1, 2  # how surely; 0 for not at all
 
 _MOST_LINES = 60
 _LONGEST = 2000
+_MOST_QUOTED = 20  # words
 _ENOUGH = 0.8  # of the error's words
 # An error of these words alone could be any program's.
 _GENERIC = names(
@@ -66,6 +67,12 @@ class Output:
             return False
         pairs = [(ours, theirs) for ours in self.commands for theirs in named if ours.program == theirs.program]
         return any(len(told) >= 5 or changes.same_job(*pair) for pair in pairs)
+
+
+def is_plausible(error: str, output: str) -> bool:
+    """False if `error` is short, and so likely quoted, and the whole output lacks most of its words."""
+    told = set(_words(error[:_LONGEST]))
+    return len(told) > _MOST_QUOTED or 2 * len(told.intersection(_words(output))) >= len(told)
 
 
 def _words(text: str) -> list[str]:
