@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 # Fitted by scripts/bench/fit_weights.py: a bias for each kind of query, and the weight of the evidence.
 WEIGHTS = {
-    "keywords": {"task": -4.39, "command": -3.41, "error": -5.34, "evidence": 4.1},
+    "keywords": {"task": -4.35, "command": -2.39, "error": -4.68, "evidence": 4.1},
     "semantic": {"task": -4.96, "command": -5.75, "error": -6.5, "evidence": 3.65},
 }
 _COSINE = 5.0  # the evidence that the same meaning is worth, in shared rare terms
@@ -22,21 +22,27 @@ _COSINE = 5.0  # the evidence that the same meaning is worth, in shared rare ter
 _SATURATION, _LENGTH_SHARE, _USUAL_LENGTH = 3.0, 0.7, 50
 _SHORTEST = 25  # terms; a word in a one-line entry says little more than it does in a short paragraph
 _IN_EXTRA = 0.7  # occurrences that a term counts for when only a detail or another wording has it
+# A lesson's `when` was written to be matched by tasks: its terms count for more occurrences, and the text's for fewer.
+_IN_CUE, _BESIDE_CUE = 1.5, 0.5
+# "Adding tests" is everyday prose, yet a cue means it, and the more so the fewer words it has.
+_CUE_RARITY, _SHORT_CUE = 0.65, 5
 SYNONYM = 0.6
 # What is left of the evidence when the command is plainly another one, and when the error quotes other names.
-_MISMATCH, _OTHER_NAME = 0.35, 0.6
+_MISMATCH, _OTHER_NAME = 0.2, 0.45
 _AGREEMENT = 0.15  # added for the same subcommand, for a shared flag, and for being the subject
 
 
 class Document:
-    """A text as it is indexed: its terms, further terms, and the commands that it names.
+    """A text as it is indexed: its terms, further terms, the commands that it names, and the terms of its cue.
 
     A command is a line of program, subcommand and flags, with tabs between. The subject's starts with `!`.
     """
 
-    def __init__(self, terms: str, extra: str = "", commands: str = "") -> None:
+    def __init__(self, terms: str, extra: str = "", commands: str = "", cue: str = "") -> None:
         self.text = terms
         self.commands = commands
+        self.cue = set(cue.split())
+        self.least_rarity = _CUE_RARITY * math.sqrt(_SHORT_CUE / max(len(self.cue), _SHORT_CUE))  # of a term of the cue
         self.counts: dict[str, float] = dict.fromkeys(extra.split(), _IN_EXTRA)
         for term in terms.split():
             self.counts[term] = self.counts.get(term, 0) + 1
@@ -44,20 +50,29 @@ class Document:
         length = max((len(terms) + 0.3 * len(extra)) / 6.5, _SHORTEST)
         self._damping = _SATURATION * (1 - _LENGTH_SHARE + _LENGTH_SHARE * length / _USUAL_LENGTH)
 
-    def weight(self, term: str) -> float:
-        count = self.counts[term]
+    def holds(self, term: str) -> bool:
+        return term in self.counts or term in self.cue
+
+    def weight(self, term: str, kind: str) -> float:
+        """What a term's occurrences count for in a query of this kind: about 1 for one."""
+        count = self.counts.get(term, 0.0)
+        if self.cue and kind == "task":
+            count = _BESIDE_CUE * count + (_IN_CUE if term in self.cue else 0.0)
+        elif term in self.cue:
+            count = max(count, _IN_EXTRA)
         return count * (_SATURATION + 1) / (count + self._damping)
 
 
 def evidence(query: Query, document: Document, rarity: Mapping[str, float]) -> float:
     """BM25 with synonyms. One rare term in an entry of usual length gives about 1."""
-    held, total = document.counts, 0.0
+    kind, total = query.kind, 0.0
     for term, weight in query.weights.items():
-        if term in held:
-            total += weight * rarity[term] * document.weight(term)
-        elif term in query.synonyms and (others := held.keys() & query.synonyms[term]):
-            total += weight * max(worth(term, other, rarity) * document.weight(other) for other in others)
-    if query.names and not any(name in held for name in query.names):
+        if document.holds(term):
+            cued = kind == "task" and term in document.cue and term.isascii()
+            total += weight * max(rarity[term], document.least_rarity if cued else 0.0) * document.weight(term, kind)
+        elif others := list(filter(document.holds, query.synonyms.get(term, ()))):
+            total += weight * max(worth(term, other, rarity) * document.weight(other, kind) for other in others)
+    if query.names and not any(map(document.holds, query.names)):
         total *= _OTHER_NAME
     return total * _command_agreement(query, document) if query.commands else total
 
@@ -86,8 +101,8 @@ def _agreement(command: Command, line: str, routine: bool) -> float:
     own, same_job, same_flag = line.startswith("!"), subcommand == command.subcommand, bool(ours & theirs)
     if routine and not (own and same_job and theirs <= ours):
         return _MISMATCH
-    # A bare program in prose stands for all its uses; `make ARCH=arm` as the subject does not.
-    if command.subcommand and not same_job and not same_flag and (subcommand or (own and theirs)):
+    # A bare program in prose stands for all its uses; `make ARCH=arm` does not.
+    if command.subcommand and not same_job and not same_flag and (subcommand or theirs):
         return 1.0 if command.program in INTERPRETERS else _MISMATCH
     return 1 + _AGREEMENT * ((same_job and bool(subcommand)) + same_flag + own)
 

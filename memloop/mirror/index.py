@@ -23,7 +23,8 @@ _SHORTLIST = 200
 
 def gist(entry: Entry) -> str:
     """The text that an entry's vector is made of."""
-    return f"{entry.subject[:200]}: {entry.what[:800]} {entry.action[:500]}"
+    cue = f"{entry.when}: " if entry.when else ""
+    return f"{cue}{entry.subject[:200]}: {entry.what[:800]} {entry.action[:500]}"
 
 
 class Index:
@@ -79,8 +80,8 @@ class Index:
 
     def documents(self, numbers: Iterable[int]) -> dict[int, Document]:
         """What is indexed of these entries, by number."""
-        rows = self._select("SELECT number, terms, extra, commands FROM documents WHERE number IN ({})", numbers)
-        return {number: Document(terms, extra, commands) for number, terms, extra, commands in rows}
+        rows = self._select("SELECT number, terms, extra, commands, cue FROM documents WHERE number IN ({})", numbers)
+        return {number: Document(*fields) for number, *fields in rows}
 
     def containing(self, word: str) -> list[int]:
         """The newest active entries that hold `word` anywhere, indexed or not."""

@@ -34,15 +34,16 @@ def update(db: Connection, changes: Iterable[tuple[int, Entry | None, Entry | No
                 removed[term].add(number)
         if new:
             terms, extra, commands, marks = _describe(new)
-            for term in {*terms, *extra, *marks}:
+            cue = tokens.search_terms(new.when) if new.active else []
+            for term in {*terms, *extra, *cue, *marks}:
                 added[term].append(number)
-            texts = (" ".join(terms), " ".join(extra), "\n".join(commands), "\n".join(marks))
+            texts = (" ".join(terms), " ".join(extra), "\n".join(commands), "\n".join(marks), " ".join(cue))
             rows.append((number, *texts, _digest(new), new.external, new.muted, new.expires))
     db.executemany("DELETE FROM documents WHERE number = ?", [(number,) for number, _ in gone])
-    db.executemany("INSERT OR REPLACE INTO documents VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+    db.executemany("INSERT OR REPLACE INTO documents VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
     _post(db, added, removed)
     if gone:
-        embeddings.forget(db, index.VECTORS, {digest for _, digest in gone} - {row[5] for row in rows})
+        embeddings.forget(db, index.VECTORS, {digest for _, digest in gone} - {row[6] for row in rows})
 
 
 def _indexed(entry: Entry) -> tuple[object, ...]:
@@ -56,8 +57,8 @@ def _digest(entry: Entry) -> str:
 
 
 def _stored_terms(db: Connection, number: int) -> set[str]:
-    row = db.execute("SELECT terms, extra, marks FROM documents WHERE number = ?", (number,)).fetchone()
-    return {*row[0].split(), *row[1].split(), *row[2].split("\n")} if row else set()
+    row = db.execute("SELECT terms, extra, marks, cue FROM documents WHERE number = ?", (number,)).fetchone()
+    return {*row[0].split(), *row[1].split(), *row[2].split("\n"), *row[3].split()} if row else set()
 
 
 def _describe(entry: Entry) -> tuple[list[str], list[str], list[str], list[str]]:

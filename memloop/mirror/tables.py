@@ -12,7 +12,7 @@ from memloop.ledger import folder
 from memloop.ledger.entry import Entry
 from memloop.workspace import Workspace
 
-VERSION = 7  # raise it with any change to these tables, to what folding makes of a file or to what is indexed
+VERSION = 8  # raise it with any change to these tables, to what folding makes of a file or to what is indexed
 SCHEMA = (
     "CREATE TABLE mirror(identity TEXT, promote_at INTEGER)",
     "CREATE TABLE files(name TEXT PRIMARY KEY, stamp TEXT, size INTEGER, crc INTEGER, plain INTEGER)",
@@ -27,7 +27,7 @@ SCHEMA = (
     "CREATE INDEX entries_unsettled ON entries(unsettled) WHERE unsettled",
     "CREATE TABLE postings(term TEXT PRIMARY KEY, numbers BLOB NOT NULL)",
     "CREATE TABLE documents(number INTEGER PRIMARY KEY, terms TEXT, extra TEXT, commands TEXT, marks TEXT,"
-    " digest TEXT, external INT, muted INT, expires TEXT)",
+    " cue TEXT, digest TEXT, external INT, muted INT, expires TEXT)",
     "CREATE INDEX documents_limited ON documents(external, muted, expires) WHERE external OR muted OR expires > ''",
     # Every command that a pattern matches runs its `program` and holds its `needle`.
     "CREATE TABLE traps(program TEXT, needle TEXT, number INT, key TEXT, pattern TEXT, origin TEXT, job TEXT,"

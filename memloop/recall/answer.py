@@ -1,14 +1,27 @@
 """What `recall` answers, on the command line and over MCP."""
 
+from collections.abc import Sequence
+
+from memloop.facts import fact_store
+from memloop.facts.format import Fact
+from memloop.recall import staleness
 from memloop.recall.search import Hits
-from memloop.text import count_tokens
-from memloop.wording import lesson
+from memloop.text import count_tokens, legible
+from memloop.wording import lesson, within
+from memloop.workspace import Workspace
 
 _MOST_TOKENS = 2000
+_TOKENS_PER_FACT = 60
 
 
-def recalled(hits: Hits, stale: dict[str, str] | None = None) -> str:
-    """The hits, a line each, within a budget. `stale` has, by key, why one may no longer hold."""
+def answer(workspace: Workspace, query: str, hits: Hits) -> str:
+    """The hits of a query, marked where they may be stale, and the facts about what it names."""
+    facts = [] if hits.kind == "error" else fact_store.mentioned(workspace, legible(query))
+    return recalled(hits, staleness.reasons(workspace, [hit.entry for hit in hits]), facts)
+
+
+def recalled(hits: Hits, stale: dict[str, str] | None = None, facts: Sequence[Fact] = ()) -> str:
+    """The hits and facts, a line each, within a budget. `stale` has, by key, why one may no longer hold."""
     lines: list[str] = []
     spent = 0
     for hit in hits:
@@ -18,4 +31,5 @@ def recalled(hits: Hits, stale: dict[str, str] | None = None) -> str:
         lines.append(line)
     if left_out := hits.left_out + len(hits) - len(lines):
         lines.append(f"({left_out} more left out; {'see --json' if len(lines) < len(hits) else 'raise --top-k'})")
+    lines += [f"Fact: {within(str(fact), _TOKENS_PER_FACT)}" for fact in facts]
     return "\n".join(lines) or "No lesson matches."

@@ -42,7 +42,7 @@ def find(mirror: Mirror, query: Query, wanted: int, without: set[int], *, semant
     found = []
     for number, document in mirror.index.documents({*numbers, *closest}).items():
         evidence, cosine = scoring.evidence(query, document, rarity), cosines.get(number)
-        if evidence >= _LEAST_EVIDENCE or (cosine or 0) >= _LEAST_COSINE or telling & document.counts.keys():
+        if evidence >= _LEAST_EVIDENCE or (cosine or 0) >= _LEAST_COSINE or any(map(document.holds, telling)):
             found.append(Candidate(number, document, query, evidence, cosine))
     return sorted(found, key=lambda candidate: (-candidate.match, -candidate.number))
 

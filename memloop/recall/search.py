@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from memloop import clock
 from memloop.match import scoring
 from memloop.match.query import Query
@@ -19,6 +21,8 @@ if TYPE_CHECKING:
 _SEVERITY = {"low": 0.0, "medium": 0.3, "high": 0.7, "critical": 1.0}
 _TWINS = 0.5  # the overlap of terms from which two hits tell one lesson
 _KEPT_CANDIDATES = 10
+_NAMES_THE_FILE, _COVERS_THE_FILE = 1.0, 0.7  # the match of an entry that is found by a path
+_LONGEST_PATH = 1000
 
 
 class Hit:
@@ -63,7 +67,11 @@ def recall(
     semantic: bool = True,
     hooks: bool = False,
 ) -> Hits:
-    """The best lessons for `query`. A strict recall gives only what is fit to show unasked."""
+    """The best lessons for `query`. A strict recall gives only what is fit to show unasked.
+
+    A query that is a path also finds the entries that name that file. With `hooks`, muted entries are left out,
+    and so are promoted ones for a task, since the model has their rules already.
+    """
     asked = Query(query, kind)
     semantic = semantic and bool(asked.weights) and _semantic()
     ranked: list[_Found] = []
@@ -74,12 +82,40 @@ def recall(
             best = candidates.second_try(mirror, asked, top_k, without)
         found = _hits(mirror, best, config)
         ranked += found if mirror is mirrors[0] else _unknown(found, mirrors[0], ranked)
+    if hooks and asked.kind == "task":
+        ranked = [pair for pair in ranked if pair[0].entry.status != "promoted" or pair[0].entry.scope == "worktree"]
+    if not hooks and kind in (None, "task") and mirrors:
+        ranked = _with_named(ranked, mirrors, query.strip(), strict)
     ranked.sort(key=lambda pair: -pair[0].score)
     fit = [pair for pair in ranked if not strict or pair[0].match >= config.strict_threshold]
     hits = Hits(_varied(fit, top_k, twins=not strict))
     hits.kind, hits.candidates = asked.kind, [hit for hit, _ in ranked[:_KEPT_CANDIDATES]]
     hits.left_out = sum(hit not in hits and hit.score >= hits[0].score / 2 for hit, _ in fit) if hits else 0
     return hits
+
+
+def _with_named(ranked: list[_Found], mirrors: Sequence[Mirror], query: str, strict: bool) -> list[_Found]:
+    """`ranked` and the entries that name a file, if the query is its path: absolute, or from the root."""
+    root = mirrors[0].workspace.root
+    if len(query) > _LONGEST_PATH or not query.isprintable():
+        return ranked
+    full = os.path.normpath(os.path.join(root, query.replace("\\", "/")))
+    looks_like_one = " " not in query and any(sign in query for sign in "./\\")
+    if not full.startswith(os.path.join(root, "")) or not (looks_like_one or os.path.isfile(full)):
+        return ranked
+    from memloop.recall import by_file
+
+    path = os.path.relpath(full, root).replace(os.sep, "/") + ("/" if os.path.isdir(full) else "")
+    named = []
+    for mirror in mirrors:
+        for entry, exact in by_file.naming(mirror, path):
+            if not (strict and entry.external) and (mirror is mirrors[0] or not mirrors[0].get(entry.key)):
+                match = _NAMES_THE_FILE if exact else _COVERS_THE_FILE
+                named.append((Hit(entry, match, match), scoring.Document("")))
+    best: dict[str, _Found] = {}
+    for pair in sorted(named + ranked, key=lambda pair: -pair[0].score):
+        best.setdefault(pair[0].entry.key, pair)
+    return list(best.values())
 
 
 def _semantic() -> bool:

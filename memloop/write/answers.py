@@ -36,6 +36,9 @@ def logged(result: LogResult, root: str) -> str:
     entry = result.entry
     name = inert(entry.ref) if entry.id else f"{entry.kind} {entry.ref}"
     said = counted(entry) if result.repeated else f"Logged {name}.{_queued(entry)}"
+    if result.wording:
+        undo = f"memloop unmerge {inert(result.wording.ref)}"
+        said += f' Taken for "{within(entry.what, 16)}" in other words; if it is another mistake: {undo}'
     if result.redacted:
         said += " A secret was redacted."
     if result.detail:

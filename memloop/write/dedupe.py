@@ -2,9 +2,10 @@
 
 from typing import NamedTuple
 
+from memloop import clock
 from memloop.ledger.entry import Entry
 from memloop.match import scoring
-from memloop.match.incidents import sameness
+from memloop.match.incidents import rewording, sameness
 from memloop.mirror import index, indexing
 from memloop.mirror.mirror import Mirror
 from memloop.store import embeddings
@@ -24,6 +25,7 @@ class Verdict(NamedTuple):
     repeat: Entry | None
     similar: list[Entry]
     opposite: set[str]
+    reworded: Entry | None = None  # the error that it repeats in other words
 
 
 def judge(mirror: Mirror, entry: Entry, *, new: bool = False) -> Verdict:
@@ -36,6 +38,8 @@ def judge(mirror: Mirror, entry: Entry, *, new: bool = False) -> Verdict:
     # A typo changes the incident's mark, and leaves the entry among the nearest.
     if not new and (repeat := _repeated(entry, list(others.values()))):
         return Verdict(repeat, [], set())
+    close = [number for number, likeness in near.items() if likeness >= rewording.LEAST_LIKENESS and not new]
+    reworded = next((others[number] for number in close if _rewords(entry, others[number], near[number])), None)
     least = SIMILAR["keywords"]
     # The model is loaded only if it could lift an entry over the threshold.
     if embeddings.enabled() and any(_blend(likeness, 0.8) >= SIMILAR["semantic"] for likeness in near.values()):
@@ -44,7 +48,7 @@ def judge(mirror: Mirror, entry: Entry, *, new: bool = False) -> Verdict:
     if entry.kind != "error":  # It may correct one that differs only in a path or a number, whatever their likeness.
         similar += [other for other in reversed(alike) if other.active and other not in similar]
     similar = similar[:_MOST_NAMED]
-    return Verdict(None, similar, {other.key for other in similar if _disagree(entry, other)})
+    return Verdict(None, similar, {other.key for other in similar if _disagree(entry, other)}, reworded)
 
 
 def neighbours(mirror: Mirror, entry: Entry) -> list[tuple[Entry, float, bool]]:
@@ -73,6 +77,17 @@ def _repeated(entry: Entry, others: list[Entry]) -> Entry | None:
     peers = [other for other in others if (other.kind, other.external) == (entry.kind, entry.external)]
     peers.sort(key=lambda other: (not other.active, other.action != entry.action))
     return next((other for other in peers if _has_wording(other, entry.texts)), None)
+
+
+def _rewords(entry: Entry, other: Entry, likeness: float) -> bool:
+    """Whether `entry` is the error `other` in other words, and would lose nothing by being merged into it."""
+    if entry.kind != "error" or other.kind != "error" or entry.external != other.external:
+        return False
+    if other.muted or other.expired(clock.today()) or entry.expires != other.expires or entry.folders != other.folders:
+        return False
+    if entry.source == "user" and other.source != "user":
+        return False
+    return rewording.same_error(entry.texts, other.texts, likeness)
 
 
 def _has_wording(entry: Entry, texts: sameness.Texts) -> bool:

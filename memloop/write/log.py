@@ -10,7 +10,7 @@ from memloop.ledger.writing import details, settle
 from memloop.recall import history
 from memloop.redact import redact
 from memloop.write import applies, dedupe
-from memloop.write.change import Change
+from memloop.write.change import Change, _unclaimed
 
 _CHOICES = {"kind": KINDS, "severity": SEVERITIES, "source": SOURCES}
 
@@ -22,13 +22,15 @@ class LogResult:
         self.entry, self.repeated, self.queued = entry, repeated, queued
         self.similar: list[Entry] = []
         self.opposite: set[str] = set()
+        self.wording: Entry | None = None  # for a repeat in other words: its own entry, merged into `entry`
         self.redacted = False
         self.new_patterns = False  # whether what the entry stops may have changed
         self.detail = ""  # where the whole text went, if it was too long for a line
 
     def as_json(self) -> dict[str, Any]:
         similar = [entry.as_json() for entry in self.similar]
-        return {"entry": self.entry.as_json(), "repeated": self.repeated, "queued": self.queued, "similar": similar}
+        shape = {"entry": self.entry.as_json(), "repeated": self.repeated, "queued": self.queued, "similar": similar}
+        return shape | ({"wording": self.wording.as_json()} if self.wording else {})
 
 
 def checked_choice(name: str, value: object) -> str:
@@ -70,10 +72,10 @@ def log(change: Change, incident: Entry, *, supersedes: str | None, repeat_of: s
         verdict = dedupe.judge(change.mirror, _probe(incident, texts), new=new)
     if verdict.repeat and not (old and old.key == change.root(verdict.repeat).key):
         result = _repeat(change, verdict.repeat, incident, texts, old)
+    elif verdict.reworded and not old:
+        result = _repeat_in_other_words(change, verdict.reworded, incident, texts)
     else:
-        entry = incident.copy()
-        entry.severity, entry.supersedes = incident.severity or "medium", settle.link_to(old) if old else ""
-        entry = change.add(entry)
+        entry = _add(change, incident, old)
         result = LogResult(entry, repeated=False, queued=entry.waiting(clock.today()))
         result.similar = [other for other in verdict.similar if _worth_asking(entry, other)]
         result.opposite = verdict.opposite
@@ -83,10 +85,31 @@ def log(change: Change, incident: Entry, *, supersedes: str | None, repeat_of: s
     return result
 
 
+def _add(change: Change, incident: Entry, old: Entry | None) -> Entry:
+    entry = incident.copy()
+    entry.severity, entry.supersedes = incident.severity or "medium", settle.link_to(old) if old else ""
+    return change.add(entry)
+
+
+def _repeat_in_other_words(change: Change, known: Entry, incident: Entry, texts: list[str]) -> LogResult:
+    """Give the new wording an entry and merge that into the known one, so that `unmerge` undoes it."""
+    if _unclaimed(change.record(known), "seen"):
+        # A hook has just counted this very failure on `known`, and a further entry would count it twice.
+        return _repeat(change, known, incident, texts, None)
+    own = incident.copy()
+    own.severity = incident.severity or min(known.severity, "medium", key=SEVERITIES.index)
+    own = change.assign(_add(change, own, None), "merge", merged=settle.link_to(known))
+    change.then.append(lambda: history.followed(change.workspace, known.key, history.RECURRED))
+    entry = change.current(known)
+    result = LogResult(entry, repeated=True, queued=entry.waiting(clock.today()) and not known.waiting(clock.today()))
+    result.wording = own
+    return result
+
+
 def _probe(incident: Entry, texts: list[str]) -> Entry:
     """The incident as it would stand on a line, to be compared with those that do."""
     probe = Entry(incident.kind, *details.fit(texts))
-    probe.source = incident.source
+    probe.source, probe.expires, probe.files = incident.source, incident.expires, incident.files
     return probe
 
 

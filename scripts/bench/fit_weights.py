@@ -7,6 +7,7 @@ CORPUS holds three JSON Lines files. A ref is REPOSITORY/anything.
   entries.jsonl  ref, kind, subject, what, action
   recall.jsonl   slug (the repository), type, query, relevant (refs; none if nothing should be shown)
   dedupe.jsonl   a, b (refs), same
+With a fourth, cues.jsonl (ref, when), the repositories that it covers are scored again with those cues.
 It needs numpy. The semantic weights are fitted too when semantic ranking is on.
 """
 
@@ -15,8 +16,8 @@ import json
 import re
 import sqlite3
 import tempfile
-from collections import defaultdict
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import mean
 
@@ -30,8 +31,13 @@ from memloop.recall import candidates
 from memloop.store import embeddings
 from memloop.write import dedupe
 
-# Aims on the data that is fitted. They leave room below the 0.10 and 0.40 that other data must meet.
-FALSE_ALARMS = {"keywords": 0.03, "semantic": 0.015}
+# Each kind's bar lets this share of other repositories' queries through. They outnumber the queries that are
+# labelled unanswerable many times, so the bar hardly depends on any one. Many commands and errors among them are
+# rightly answered, since projects share their tools.
+FOREIGN_ALARMS = {"task": 0.14, "command": 0.32, "error": 0.18}
+# With vectors, all kinds move together, until this share of the unanswerable queries gets through.
+SEMANTIC_FALSE_ALARMS = 0.015
+LARGE_LOG = 20  # entries, from which a log is asked the others' queries
 QUESTIONS = 0.31
 RIDGE = 0.3
 
@@ -41,7 +47,9 @@ class Asked:
     """A query and its candidates, best first: the weights that apply, the signals, and if it is relevant."""
 
     repository: str
+    kind: str
     answerable: bool
+    foreign: bool  # written for another repository
     found: list[tuple[str, dict[str, float], bool]]
 
 
@@ -65,7 +73,7 @@ def repository(ref: str) -> str:
 class Replay:
     """Each repository's entries, logged in order into a folder of its own."""
 
-    def __init__(self, corpus: Path, scratch: str, modes: list[str]) -> None:
+    def __init__(self, corpus: Path, scratch: str, modes: list[str], cues: dict[str, str]) -> None:
         self.folders = defaultdict(lambda: Learnings.init(tempfile.mkdtemp(dir=scratch)))
         self.keys: dict[str, str] = {}
         self.logged: dict[str, list[Logged]] = {mode: [] for mode in modes}
@@ -74,9 +82,10 @@ class Replay:
             self.twins[pair["a"]].add(pair["b"])
             self.twins[pair["b"]].add(pair["a"])
         for row in rows(corpus / "entries.jsonl"):
-            self.log(row)
+            if not cues or row["ref"] in cues:
+                self.log(row, cues.get(row["ref"], ""))
 
-    def log(self, row: dict) -> None:
+    def log(self, row: dict, when: str) -> None:
         name = repository(row["ref"])
         texts = (row["kind"], row["subject"] or "note", row["what"] or row["subject"], row["action"])
         twins = {self.keys[ref] for ref in self.twins[row["ref"]] if ref in self.keys}
@@ -87,16 +96,26 @@ class Replay:
             best = list((dedupe.fused(mirror, Entry(*texts), near) if mode == "semantic" else near).items())[:3]
             twin = max((likeness for number, likeness in best if keys[number] in twins), default=0.0)
             logged.append(Logged(name, best[0][1] if best else 0.0, twin if twins else None))
-        self.keys[row["ref"]] = self.folders[name].log(*texts, new=True).entry.key
+        self.keys[row["ref"]] = self.folders[name].log(*texts, new=True, when=when).entry.key
 
-    def ask(self, row: dict, mode: str) -> Asked:
-        mirror, right = self.folders[row["slug"]].mirror, {self.keys[ref] for ref in answers(row)}
+    def ask_all(self, queries: list[dict], mode: str) -> list[Asked]:
+        """Each query in its own repository, and by keywords in every large one that has no answer to it."""
+        large = [name for name, size in Counter(map(repository, self.keys)).items() if size >= LARGE_LOG]
+        asked = [self.ask(row, row["slug"], mode) for row in queries if row["slug"] in self.folders]
+        for row in queries if mode == "keywords" else []:
+            own = {row["slug"], *map(repository, row["relevant"])}
+            asked += [self.ask(row, name, mode) for name in large if name not in own]
+        return asked
+
+    def ask(self, row: dict, name: str, mode: str) -> Asked:
+        foreign = name != row["slug"]
+        mirror, right = self.folders[name].mirror, set() if foreign else {self.keys[ref] for ref in answers(row)}
         found = candidates.find(mirror, Query(row["query"], row["type"]), 3, set(), semantic=mode == "semantic")
         entries = mirror.load([one.number for one in found])
         signals = [
             (*scoring.signals(row["type"], one.evidence, one.cosine), entries[one.number].key in right) for one in found
         ]
-        return Asked(row["slug"], bool(row["relevant"]), signals)
+        return Asked(name, row["type"], bool(right), foreign, signals)
 
 
 def answers(row: dict) -> list[str]:
@@ -129,12 +148,19 @@ def regress(cases: list[tuple[dict[str, float], bool, float]]) -> dict[str, floa
 
 
 def fit(queries: list[Asked], mode: str) -> dict[str, float]:
-    """The weights of one mode, with the biases moved so that a score of 0.5 gives few false alarms."""
-    ours = [Asked(q.repository, q.answerable, [one for one in q.found if one[0] == mode]) for q in queries]
-    fitted = regress(examples([query for query in ours if query.found]))
-    unwanted = [top(query, {mode: fitted}) for query in ours if not query.answerable]
-    shift = float(np.quantile([best[0][0] if best else -9.0 for best in unwanted], 1 - FALSE_ALARMS[mode]))
-    return {name: round(value - shift * (name in KINDS), 2) for name, value in fitted.items()}
+    """The weights of one mode, with each kind's bias moved so that a score of 0.5 is its bar."""
+    ours = [replace(q, found=[one for one in q.found if one[0] == mode]) for q in queries]
+    fitted = regress(examples([query for query in ours if query.found and not query.foreign]))
+
+    def bar(unwanted: list[Asked], share: float) -> float:
+        tops = [top(query, {mode: fitted}) for query in unwanted]
+        return float(np.quantile([best[0][0] if best else -9.0 for best in tops], 1 - share))
+
+    if mode == "semantic":
+        shifts = dict.fromkeys(KINDS, bar([q for q in ours if not (q.answerable or q.foreign)], SEMANTIC_FALSE_ALARMS))
+    else:
+        shifts = {kind: bar([q for q in ours if q.foreign and q.kind == kind], FOREIGN_ALARMS[kind]) for kind in KINDS}
+    return {name: round(value - shifts.get(name, 0.0), 2) for name, value in fitted.items()}
 
 
 def fit_all(asked: dict[str, list[Asked]], without: str = "") -> dict[str, dict[str, float]]:
@@ -159,6 +185,18 @@ def recall_figures(tops: list[tuple[bool, list[tuple[float, bool]]]]) -> dict[st
     }
 
 
+def figures_by_kind(queries: list[Asked], weights: dict[str, dict[str, dict[str, float]]]) -> dict[str, float]:
+    """The figures of recall, given the weights to use in each repository."""
+    tops = [(query, top(query, weights[query.repository])) for query in queries]
+    figures = recall_figures([(query.answerable, best) for query, best in tops if not query.foreign])
+    for kind in KINDS:
+        ours = [(query, [right for score, right in best if score > 0]) for query, best in tops if query.kind == kind]
+        figures[f"strict_{kind}"] = mean(any(shown) for query, shown in ours if query.answerable)
+        if alarms := [bool(shown) for query, shown in ours if query.foreign]:
+            figures[f"foreign_{kind}"] = mean(alarms)
+    return figures
+
+
 def threshold(logged: list[Logged]) -> float:
     return round(float(np.quantile([one.nearest for one in logged], 1 - QUESTIONS)), 3)
 
@@ -170,16 +208,18 @@ def dedupe_figures(logged: list[Logged], least: dict[str, float]) -> dict[str, f
     }
 
 
-def report(mode: str, asked: dict[str, list[Asked]], logged: list[Logged]) -> None:
+def report(mode: str, asked: dict[str, list[Asked]], logged: list[Logged], cued: list[Asked]) -> None:
     repositories = {one.repository for one in logged}
     weights, least = fit_all(asked), threshold(logged)
     print(f"{mode}: weights {json.dumps(weights[mode])}, similar from {least}")
-    figures = recall_figures([(query.answerable, top(query, weights)) for query in asked[mode]])
+    figures = figures_by_kind(asked[mode], dict.fromkeys(repositories, weights))
     show("  fitted on all", figures | dedupe_figures(logged, dict.fromkeys(repositories, least)))
     folds = {name: fit_all(asked, without=name) for name in repositories}
     cuts = {name: threshold([one for one in logged if one.repository != name]) for name in repositories}
-    figures = recall_figures([(query.answerable, top(query, folds[query.repository])) for query in asked[mode]])
+    figures = figures_by_kind(asked[mode], folds)
     show("  each repository left out", figures | dedupe_figures(logged, cuts))
+    if cued:
+        show("  the same, with cues", figures_by_kind(cued, folds))
 
 
 def show(label: str, figures: dict[str, float]) -> None:
@@ -224,10 +264,14 @@ def main() -> None:
         show(search.__name__, baseline(search, rows(corpus / "entries.jsonl"), queries))
     modes = ["keywords", "semantic"] if embeddings.enabled() else ["keywords"]
     with tempfile.TemporaryDirectory() as scratch:
-        replay = Replay(corpus, scratch, modes)
-        asked = {mode: [replay.ask(row, mode) for row in queries] for mode in modes}
+        replay = Replay(corpus, scratch, modes, {})
+        asked = {mode: replay.ask_all(queries, mode) for mode in modes}
+        cued = defaultdict(list)
+        if (corpus / "cues.jsonl").exists():
+            with_cues = Replay(corpus, scratch, [], {row["ref"]: row["when"] for row in rows(corpus / "cues.jsonl")})
+            cued.update({mode: with_cues.ask_all(queries, mode) for mode in modes})
     for mode in modes:
-        report(mode, asked, replay.logged[mode])
+        report(mode, asked, replay.logged[mode], cued[mode])
 
 
 if __name__ == "__main__":

@@ -191,6 +191,19 @@ def opposite(first: Texts, second: Texts, *, error: bool) -> bool:
     return _contradict(_words(first[2][:_LONGEST], advice=True), _words(second[2][:_LONGEST], advice=True))
 
 
+def stance(fix: str) -> tuple[set[str], set[str]]:
+    """The terms of what a fix recommends, and of what it warns of: the rest of a clause after a negation."""
+    advised: list[str] = []
+    warned_of: list[str] = []
+    for clause in re.split(r"[,;，；。]|\. ", fix[:_LONGEST]):
+        words = literal_words(clause)
+        turns = (at for at, word in enumerate(words) if _negated([word]) or word in ("instead", "rather"))
+        turn = next(turns, len(words))
+        advised += words[:turn]
+        warned_of += words[turn:]
+    return _claim(advised), _claim(warned_of)
+
+
 def _contradict(ours: list[str], theirs: list[str]) -> bool:
     if ours == theirs:
         return False
