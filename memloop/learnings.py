@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import os
 
-from memloop import clock, config, files, text
+from memloop import clock, config, text
 from memloop.errors import InvalidInput
-from memloop.ledger import folder
 from memloop.ledger.entry import SEVERITIES, Entry
-from memloop.mirror import scopes
+from memloop.mirror import scopes, sparing
 from memloop.mirror.mirror import Mirror, recovering
-from memloop.workspace import Workspace, find, repository_root, require
+from memloop.workspace import Workspace, find, repository_root, require, user_folder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -42,14 +41,19 @@ class Learnings:
         from memloop.ledger.writing import scaffold
 
         workspace = Workspace(root)
+        if os.path.isdir(workspace.spare):  # Or new, empty ledgers would pass for lessons deleted by hand.
+            with cls(workspace) as before:
+                before.mirrors()
         scaffold.create(workspace)
         return cls(workspace)
 
     @classmethod
     def open(cls, start: str | os.PathLike[str] = ".") -> Learnings:
-        """Open the nearest `.learnings` at or above `start`, within its repository."""
-        learnings = cls(require(start))
-        learnings.start = os.path.realpath(start)
+        """Open the nearest `.learnings` at or above `start`; failing that, the main checkout's or the parent's."""
+        workspace = require(start)
+        learnings = cls(workspace)
+        inside = os.path.relpath(os.path.realpath(start), workspace.checkout)
+        learnings.start = os.path.normpath(os.path.join(workspace.root, inside))
         return learnings
 
     def close(self) -> None:
@@ -68,7 +72,7 @@ class Learnings:
         return self.read(Mirror.all if all else Mirror.active)
 
     def get(self, ref: str) -> Entry:
-        """One entry. A key also finds one that recall brought from a worktree or the user's own folder."""
+        """One entry. A key also finds one that recall brought from the spare or the user's own folder."""
         return self.read(lambda mirror: scopes.find(mirror, ref, self.mirrors))
 
     def queue(self) -> list[Entry]:
@@ -175,13 +179,14 @@ class Learnings:
 
     @property
     def mirror(self) -> Mirror:
-        """This folder's mirror, caught up."""
-        return self._mirror.refresh()
+        """This folder's mirror, caught up with its files and with the spare."""
+        recovering([self._mirror.refresh()], lambda: sparing.follow(self._mirror))
+        return self._mirror
 
     def mirrors(self) -> list[Mirror]:
-        """This folder's mirror, then those of the other worktrees and of the user's own folder."""
-        own = [self.mirror] if self.workspace.exists() else []
-        return own + scopes.others(self.workspace, self._others, self._mirror.patient)
+        """This folder's mirror, then those of the spare's lessons that it lacks and of the user's own folder."""
+        own = [self.mirror] if self.workspace.exists() or os.path.isdir(self.workspace.spare) else []
+        return own + scopes.others(self._mirror, self._others)
 
     def read(self, work: Callable[[Mirror], T]) -> T:
         """Read from the mirror, which is caught up first and replaced if it proves damaged."""
@@ -196,7 +201,7 @@ class Learnings:
         """A batch of writes under the lock."""
         from memloop.write.change import Change
 
-        return Change(self._mirror, self.config)
+        return Change(self._mirror, self.config, lambda: scopes.others(self._mirror, self._others))
 
     def write(self, work: Callable[[Change], T]) -> T:
         """Make one change. A database that fails it has written no file, so it is safe to start again."""
@@ -212,13 +217,12 @@ class Learnings:
         from memloop.ledger.syntax import journal
 
         row = journal.new(op, entry.key, entry.id, {"by": by})
-        holders = (mirror.workspace for mirror in self._others.values() if entry.scope and mirror.get(entry.key))
-        pending = next(holders, self.workspace).local(os.path.basename(folder.PENDING))
-        files.append_lines(pending, [journal.write(row)], private=True)
+        holder = Workspace(user_folder()) if entry.scope == "global" else self.workspace
+        sparing.count(holder, journal.write(row))
 
 
 def for_recall(start: str) -> Learnings:
-    """Like `Learnings.open`; but a repo with no folder can still recall from worktrees and the user's own."""
+    """Like `Learnings.open`; but a repo with no folder can still recall from the user's own."""
     if find(start) is None:
         learnings = Learnings(Workspace(repository_root(start) or start))
         if learnings.mirrors():

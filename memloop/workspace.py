@@ -15,6 +15,8 @@ class Workspace:
     def __init__(self, root: str | os.PathLike[str]) -> None:
         self.root = os.path.realpath(root)
         self.folder = self.inside(FOLDER)
+        self.checkout = self.root  # what stands for `root` in the caller's worktree, if that has no folder of its own
+        self._spare: str | None = None
 
     @property
     def personal(self) -> bool:
@@ -23,6 +25,29 @@ class Workspace:
 
     def exists(self) -> bool:
         return os.path.isdir(self.folder)
+
+    @property
+    def spare(self) -> str:
+        """The folder for what belongs to the whole clone, in git's common directory. Empty outside a repo."""
+        if self._spare is None:
+            top = repository_root(self.root)
+            self._spare = _spare_of(self.root, top) if top else ""
+        return self._spare
+
+    def spare_path(self, name: str) -> str:
+        """The path of a file in the spare, which is made on demand, and private."""
+        try:
+            os.makedirs(self.spare, 0o700, exist_ok=True)
+        except OSError as error:
+            raise files.failure("create", self.spare, error) from error
+        return os.path.join(self.spare, name)
+
+    def can_spare(self) -> bool:
+        """Whether the spare can be written. Some sandboxes keep `.git/` read-only."""
+        folder = self.spare
+        while folder and not os.path.exists(folder):
+            folder = os.path.dirname(folder)
+        return bool(folder) and os.access(folder, os.W_OK)
 
     def inside(self, name: str) -> str:
         """The real path of `name`, refused if `..` or a link takes it out of the repo or into `.git`."""
@@ -49,6 +74,8 @@ class Workspace:
             raise MemloopError(f"{link} is a link, which memloop does not follow there; delete it")
         if not os.path.exists(ignore) or os.path.getsize(ignore) != len(_IGNORE_ALL):
             try:
+                if not self.exists() and os.path.isdir(self.spare):  # `git clean` took it
+                    os.makedirs(self.folder, exist_ok=True)
                 if not os.path.isdir(folder):
                     os.mkdir(folder)
                 os.chmod(folder, 0o700)
@@ -82,12 +109,73 @@ def repository_root(start: str | os.PathLike[str]) -> str | None:
     return top if os.path.lexists(os.path.join(top, ".git")) else None
 
 
-def find(start: str | os.PathLike[str]) -> Workspace | None:
-    """The nearest workspace at or above `start`."""
+def git_directory(top: str) -> str:
+    """Git's directory for the work tree at `top`.
+
+    This and its neighbours read git's own files (gitrepository-layout), because a hook has no time to start git.
+    """
+    path = os.path.join(top, ".git")
+    return path if os.path.isdir(path) else follow(path)
+
+
+def common_directory(top: str) -> str:
+    """The directory that all work trees of a clone share. Empty if `.git` leads to no repository."""
+    own = git_directory(top)
+    pointer = os.path.join(own, "commondir")
+    common = follow(pointer) if os.path.isfile(pointer) else own
+    return common if os.path.isfile(os.path.join(common, "HEAD")) else ""
+
+
+def follow(pointer: str) -> str:
+    """The path that one of git's one-line files names, which may be relative to that file."""
+    named = files.read_text(pointer).strip().removeprefix("gitdir: ") if os.path.isfile(pointer) else ""
+    return os.path.realpath(os.path.join(os.path.dirname(pointer), named))
+
+
+def _spare_of(root: str, top: str) -> str:
+    inside, common = os.path.relpath(root, top), common_directory(top)
+    if not common or FOLDER in inside.split(os.sep):
+        return ""
+    return os.path.normpath(os.path.join(common, "memloop", inside, "spare"))
+
+
+def nearest(start: str | os.PathLike[str]) -> Workspace | None:
+    """The nearest workspace at or above `start`, within its work tree."""
     for folder in _upward(start):
         if os.path.isdir(os.path.join(folder, FOLDER)):
             return Workspace(folder)
     return None
+
+
+def find(start: str | os.PathLike[str]) -> Workspace | None:
+    """The workspace that serves `start`.
+
+    That is the nearest one; else the main checkout's, for a worktree; else one of which only the spare is left;
+    else the parent's, for a submodule.
+    """
+    if found := nearest(start):
+        return found
+    top = repository_root(start)
+    if top is None:
+        return None
+    common = common_directory(top)
+    main = os.path.dirname(common) if os.path.basename(common) == ".git" else top
+    for folder in _upward(start):
+        root = os.path.normpath(os.path.join(main, os.path.relpath(folder, top)))
+        if os.path.isdir(os.path.join(root, FOLDER)) or (os.path.isdir(_spare_of(folder, top)) and os.path.isdir(root)):
+            found = Workspace(root)
+            found.checkout = folder
+            return found
+    return find(os.path.dirname(top)) if _is_submodule(top) else None
+
+
+def _is_submodule(top: str) -> bool:
+    parent = repository_root(os.path.dirname(top))
+    if parent is None or parent == top:
+        return False
+    settings = (line.partition("=") for line in files.read_text(os.path.join(parent, ".gitmodules")).splitlines())
+    paths = [value.strip().strip('"') for name, _, value in settings if name.strip() == "path"]
+    return os.path.relpath(top, parent).replace(os.sep, "/") in paths
 
 
 def require(start: str | os.PathLike[str]) -> Workspace:

@@ -3,8 +3,6 @@
 import gc
 import os
 import sqlite3
-import sys
-import time
 from collections import defaultdict
 from zlib import crc32
 
@@ -19,7 +17,6 @@ from memloop.workspace import Workspace
 # What a hook may take on while the agent waits.
 _QUICK_BYTES = 8_000_000
 _QUICK_ITEMS = 400
-_RESTART_SECONDS = 10
 
 
 class _TooLarge(Exception):
@@ -114,22 +111,3 @@ def try_quickly(db: sqlite3.Connection, workspace: Workspace, promote_at: int) -
         if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY:
             raise
     return True
-
-
-def start_in_background(workspace: Workspace) -> None:
-    """Catch up in a process that holds none of the host's pipes, unless one was started a moment ago."""
-    import subprocess
-
-    marker = workspace.local("catching-up")
-    if os.path.exists(marker) and abs(time.time() - os.path.getmtime(marker)) < _RESTART_SECONDS:
-        return
-    files.write(marker, b"", private=True)
-    subprocess.Popen(
-        # Without -P, a folder named `memloop` in the repo would be imported in place of ours.
-        [sys.executable, "-P", "-m", "memloop", "--dir", workspace.root, "export"],
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,
-        creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
-    )

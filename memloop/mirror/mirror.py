@@ -257,12 +257,23 @@ class Mirror:
         stale = tables.stale(self.db, self.workspace, self.promote_at)
         if not stale or (stale == [folder.PENDING] and not self.needs_counts):
             return
+        from memloop.mirror import background
+
+        # The other process is started first, since this one may be ended at any moment. If one is at work
+        # already, a hook that tried too would only keep the database from it.
+        risky = not self.patient and self.path and background.may_take_long(self.db, self.workspace, stale)
+        if risky and not background.start(self.workspace):
+            return
         from memloop.mirror import catch_up
 
         if self.patient:
             catch_up.run(self.db, self.workspace, self.promote_at)
-        elif not catch_up.try_quickly(self.db, self.workspace, self.promote_at) and self.path:
-            catch_up.start_in_background(self.workspace)
+        elif not catch_up.try_quickly(self.db, self.workspace, self.promote_at):
+            if self.path:
+                background.start(self.workspace)
+            return
+        if self.path:
+            background.finished(self.workspace)
 
 
 def recovering(mirrors: Sequence[Mirror], work: Callable[[], T]) -> T:

@@ -1,24 +1,24 @@
-"""Finding an entry by name, and the other folders that recall reads: worktrees and the user's own."""
+"""Finding an entry by name, and the other folders that recall reads: the spare's lessons and the user's own."""
 
 from collections.abc import Callable
 
-from memloop import config, git, text
+from memloop import config, text
 from memloop.errors import MemloopError
 from memloop.ledger.entry import Entry
+from memloop.mirror import sparing
 from memloop.mirror.mirror import Mirror
 from memloop.workspace import Workspace, user_folder
 
 
-def others(workspace: Workspace, opened: dict[str, Mirror], patient: bool) -> list[Mirror]:
+def others(own: Mirror, opened: dict[str, Mirror]) -> list[Mirror]:
     """The caught-up mirrors of the other scopes, kept in `opened`. One that cannot be opened is left out."""
     found = []
-    roots = dict.fromkeys(git.other_worktrees(workspace.root), "worktree") | {user_folder(): "global"}
-    for root, scope in roots.items():
+    for scope, root in (sparing.views(own) | {"global": user_folder()}).items():
         try:
             other = Workspace(root)
-            if other.exists() and other.folder != workspace.folder:
+            if other.exists() and other.folder != own.workspace.folder:
                 if root not in opened:
-                    opened[root] = Mirror(other, config.load(other).promote_at, scope=scope, patient=patient)
+                    opened[root] = Mirror(other, config.load(other).promote_at, scope=scope, patient=own.patient)
                 found.append(opened[root].refresh())
         except MemloopError:
             continue
@@ -26,7 +26,7 @@ def others(workspace: Workspace, opened: dict[str, Mirror], patient: bool) -> li
 
 
 def find(mirror: Mirror, ref: str, everywhere: Callable[[], list[Mirror]] = list) -> Entry:
-    """The entry with this id or key. Ids repeat between folders, so only a key reaches the others."""
+    """The entry with this id or key. Ids repeat between folders, so only a key reaches another folder's."""
     name = text.legible(ref).strip().removeprefix("id:").removeprefix("key:").strip("[]")
     if entry := mirror.get(name.lower()):
         return entry
@@ -37,7 +37,8 @@ def find(mirror: Mirror, ref: str, everywhere: Callable[[], list[Mirror]] = list
         keys = "".join(f"\n  {entry.key}  {text.clip(text.inert(entry.what), 70)}" for entry in found[:10])
         raise MemloopError(f"{len(found)} entries have the id {name}; name one by its key:{keys}")
     for other in everywhere():
-        if entry := other.get(name.lower()):
+        lost = other.with_id(name) if other.scope == sparing.LOST else []
+        if entry := lost[0] if len(lost) == 1 else other.get(name.lower()):
             entry.scope = other.scope
             return entry
     raise MemloopError(

@@ -15,6 +15,7 @@ from memloop.workspace import Workspace
 VERSION = 8  # raise it with any change to these tables, to what folding makes of a file or to what is indexed
 SCHEMA = (
     "CREATE TABLE mirror(identity TEXT, promote_at INTEGER)",
+    "CREATE TABLE compared(name TEXT PRIMARY KEY, value TEXT)",  # how things stood at the last look at the spare
     "CREATE TABLE files(name TEXT PRIMARY KEY, stamp TEXT, size INTEGER, crc INTEGER, plain INTEGER)",
     "CREATE TABLE items(number INTEGER PRIMARY KEY AUTOINCREMENT, file TEXT, raw BLOB, multiline INTEGER)",
     "CREATE INDEX items_by_file ON items(file)",

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from memloop import files, local, text
+from memloop import local, text
 from memloop.ledger.entry import Entry
 from memloop.workspace import Workspace
 
@@ -15,7 +15,8 @@ _MOST_ENTRIES = 2000
 def shapes(workspace: Workspace) -> dict[str, list[str]]:
     """The exempt shapes, by key."""
     stored = local.read_object(workspace, _FILE).items()
-    return {key: [text.inert(str(shape)) for shape in found] for key, found in stored if isinstance(found, list)}
+    lists = ((key, found) for key, found in stored if found and isinstance(found, list))
+    return {key: [text.inert(str(shape)) for shape in found] for key, found in lists}
 
 
 def in_force(workspace: Workspace, entry: Entry) -> list[str]:
@@ -33,17 +34,19 @@ def spares(workspace: Workspace, entry: Entry, shape: str) -> bool:
 
 
 def add(workspace: Workspace, key: str, shape: str, wait: float) -> None:
-    with files.Lock(workspace.local("exemptions.lock"), wait):
-        known = shapes(workspace)
-        known[key] = list(dict.fromkeys([*known.pop(key, []), _stored(shape)]))[-_MOST_SHAPES:]
+    with local.lock(workspace, _FILE, wait):
+        known = local.read_object(workspace, _FILE)
+        known.pop(key, None)
+        known[key] = list(dict.fromkeys([*shapes(workspace).get(key, []), _stored(shape)]))[-_MOST_SHAPES:]
         local.write(workspace, _FILE, dict(list(known.items())[-_MOST_ENTRIES:]))
 
 
 def clear(workspace: Workspace, key: str, wait: float = 30.0) -> None:
     """Let an entry stop every shape again."""
     if key in shapes(workspace):
-        with files.Lock(workspace.local("exemptions.lock"), wait):
-            local.write(workspace, _FILE, {other: kept for other, kept in shapes(workspace).items() if other != key})
+        with local.lock(workspace, _FILE, wait):
+            # Emptied, not removed: that also overrides a spare which cannot be written.
+            local.write(workspace, _FILE, local.read_object(workspace, _FILE) | {key: []})
 
 
 def may_ask_to_widen(workspace: Workspace, key: str) -> bool:

@@ -6,6 +6,7 @@ files are written when the change ends, so a step that is refused leaves no trac
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterable
 
 from memloop import clock, files, instructions, text
@@ -20,7 +21,7 @@ from memloop.ledger.syntax import items, journal, line
 from memloop.ledger.syntax.items import Item
 from memloop.ledger.writing import details, rewrite, scaffold, settle
 from memloop.ledger.writing.batch import Batch
-from memloop.mirror import scopes
+from memloop.mirror import scopes, sparing
 from memloop.mirror.mirror import Mirror
 from memloop.redact import redact
 from memloop.workspace import FOLDER
@@ -33,10 +34,12 @@ _PREFIXES = {"error": "ERR", "learning": "LRN", "wish": "WISH"}
 class Change:
     """`with Change(…) as change:` holds the workspace's lock, and writes everything or nothing."""
 
-    def __init__(self, mirror: Mirror, config: Config) -> None:
+    def __init__(self, mirror: Mirror, config: Config, others: Callable[[], list[Mirror]] = list) -> None:
         self.mirror, self.workspace, self.config = mirror, mirror.workspace, config
         self._lock = files.Lock(self.workspace.local("lock"))
         self._batch = Batch(self.workspace)
+        self._others = others  # the mirrors of the other scopes
+        self._touched: dict[str, bool] = {}  # by key, whether the entry is new here
         self.attached: list[str] = []  # the detail files that it writes
         self.then: list[Callable[[], object]] = []  # more to write, once the entries are and under the lock
 
@@ -47,7 +50,9 @@ class Change:
             # Held while the files are written, or a reader would mirror them a second time.
             self.mirror.begin()
             self._catalog = self.mirror.catalog
+            self._spare_was_current = sparing.follow(self.mirror)
         except BaseException:
+            self.mirror.rollback()
             self._lock.__exit__()
             raise
         return self
@@ -81,8 +86,29 @@ class Change:
         item = self._read(folder.ledger_for(self.workspace, entry.kind), settle.new_line(entry, further, pin=pin))
         self._catalog.add([item])
         self._batch.add(item)
+        self._touched[entry.key] = True
         rows = [journal.new("seen", entry.key, entry.id, {"n": 1})] if seen else []
         return self.apply(entry, rows, item.names())
+
+    def put_back(self, key: str) -> Entry:
+        """Add a lesson of the spare to the files, with its journal rows and its detail file."""
+        from memloop.mirror.spare import Spare
+
+        with Spare(self.workspace) as spare:
+            copy = spare.get(key)
+        if copy is None:
+            raise MemloopError(f"{key} has just left the spare; see `memloop review`")
+        present = {(item.file, item.raw) for item in self._catalog.family(map(keys.stem, copy.keys))}
+        added = [self._read(*piece) for piece in copy.pieces if piece[:2] not in present]
+        names = self._catalog.add(added)
+        for item in added:
+            self._batch.add(item)
+        for name, content in copy.details.items():
+            if not os.path.exists(self.workspace.path(name)):
+                self._batch.details[name] = text.encode(content)
+        self._touched[key] = True
+        self._settle(names, [])
+        return scopes.find(self.mirror, key)
 
     def _fitted(self, entry: Entry, texts: list[str]) -> dict[str, str]:
         """Texts as a line may hold them: redacted and, if too long, clipped, with a detail file."""
@@ -154,11 +180,13 @@ class Change:
 
     def forget(self, entry: Entry) -> None:
         """Remove an entry's lines and rows, now and whenever a merge brings them back."""
+        self._touched[entry.key] = False
         self._settle({keys.stem(entry.key)}, [journal.new("purge", entry.key, entry.id)])
 
     def find(self, ref: str) -> Entry:
-        """The entry with this id or key."""
-        return scopes.find(self.mirror, ref)
+        """The entry with this id or key. One that only the spare has is put back, so that it can be changed."""
+        entry = scopes.find(self.mirror, ref, lambda: [other for other in self._others() if other.scope != "global"])
+        return self.put_back(entry.key) if entry.scope else entry
 
     def record(self, entry: Entry) -> Record:
         """All that the files say about an entry."""
@@ -190,6 +218,7 @@ class Change:
         records = fold(members, self.mirror.promote_at, rows)
         names |= {name for item in members for name in item.names()}
         for record in records:
+            self._touched.setdefault(record.key, False)
             names |= self._carry_out(settle.Settlement(record, self._default_target), record.entry)
         self._catalog.refold(names)
 
@@ -233,10 +262,10 @@ class Change:
         return item
 
     def _write(self) -> None:
-        written = self._batch.write(self.mirror.checksums())
-        if written:
+        if self._batch:  # First, since nothing may fail once an occurrence is written.
             scaffold.add_attributes(self.workspace)
-        self.mirror.commit(written)
+        self.mirror.commit(self._batch.write(self.mirror.checksums()))
+        sparing.written(self.mirror, self._touched, was_current=self._spare_was_current)
         rewrite.carry_over(self.workspace)
 
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 
-from memloop import clock
+from memloop import clock, wording
 from memloop.errors import InvalidInput, MemloopError
 from memloop.ledger.entry import Entry
 from memloop.ledger.syntax import line
@@ -36,6 +36,18 @@ def edit(change: Change, entry: Entry, fields: Mapping[str, object], *, by_perso
     for counter, number in numbers.items():
         entry = change.reset(entry, counter, number)
     return entry
+
+
+def old_text_notice(before: Entry, after: Entry) -> list[str]:
+    """What to tell whoever edited words out of an entry, since they may have been a secret. Empty if none went."""
+
+    def words(entry: Entry) -> set[str]:
+        return set(" ".join((*entry.texts, entry.when, *entry.avoid)).split())
+
+    if words(before) <= words(after):
+        return []
+    command = f"memloop retire {wording.quoted(after.ref)} --purge"
+    return [f"The old text remains in the journal. If it held a secret, a person runs `{command}`."]
 
 
 def _value(change: Change, entry: Entry, name: str, value: object) -> str:

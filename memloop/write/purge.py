@@ -1,19 +1,22 @@
-"""Purging: wiping an entry's text from every file, those of `.local/` included."""
+"""Purging: wiping an entry's text from every file, those of `.local/` and the spare included."""
 
 import json
 import os
+import shutil
 
-from memloop import files, instructions, local, text
+from memloop import files, git, instructions, local, text
 from memloop.ledger import folder
 from memloop.ledger.entry import Entry
 from memloop.ledger.syntax import line
 from memloop.ledger.writing import details, rewrite
-from memloop.workspace import Workspace
+from memloop.mirror import sparing
+from memloop.workspace import FOLDER, Workspace
 from memloop.write.change import Change
 
 
 def purge(change: Change, entry: Entry) -> None:
     """Wipe an entry's text from every file. A row stays, which keeps its id taken."""
+    entry = change.find(entry.key)
     record, workspace = change.record(entry), change.workspace
     if entry.status == "promoted":
         instructions.without_rule(workspace, entry.target, entry.key).write()
@@ -32,13 +35,16 @@ def purge(change: Change, entry: Entry) -> None:
                 files.remove(path)
         rewrite.carry_over(workspace, forget=True)
         change.mirror.delete()
-        _wipe_local(workspace, texts)
+        for root in (workspace.root, *git.other_worktrees(workspace.root)):
+            if os.path.isdir(os.path.join(root, FOLDER, ".local")):
+                _wipe_local(Workspace(root), texts)
 
     change.then.append(wipe)
 
 
 def _wipe_local(workspace: Workspace, texts: list[str]) -> None:
-    """Drop the drafts, hook state and rows of history that quote any of `texts`."""
+    """Drop the views of the spare, and the drafts, hook state and rows of history that quote any of `texts`."""
+    shutil.rmtree(workspace.local(sparing.VIEWS), ignore_errors=True)  # They are made again when needed.
     root = os.path.dirname(workspace.local("lock"))
     for parent, _, names in os.walk(root):
         for path in (os.path.join(parent, name) for name in names if ".json" in name):
@@ -50,6 +56,10 @@ def _wipe_local(workspace: Workspace, texts: list[str]) -> None:
                 _wipe_lines(path, texts)
             elif (kept := _without_quotes(value, texts)) != value:
                 local.write(workspace, name, kept)
+    for name in local.OF_THE_CLONE:
+        value = local.read(workspace, name)
+        if (kept := _without_quotes(value, texts)) != value:
+            local.write(workspace, name, kept)
 
 
 def _without_quotes(value: object, texts: list[str]) -> object:

@@ -3,6 +3,7 @@
 import pytest
 
 from memloop import Learnings, instructions
+from memloop.clock import today
 from memloop.review import decisions, tidy
 from tests.support import commit, git
 
@@ -116,6 +117,64 @@ def test_a_hand_edit_survives_being_doubled(learnings, entry, diverge, repo):
 
     diverge(lambda: learnings.repeat(entry.id), by_hand)
     assert [(e.action, e.count, e.prevented) for e in learnings.entries()] == [("run pnpm install -r", 2, 1)]
+
+
+@pytest.mark.parametrize(
+    ("texts", "old", "new"),
+    [
+        (NPM, "ERESOLVE could not resolve", "peer dependencies clash"),
+        (NPM, "| npm install", "| npm ci"),
+        (NPM, "run pnpm install", "use yarn"),
+        (("learning", "gotcha", "dates in the export are UTC", ""), "are UTC", "are always UTC"),
+    ],
+)
+def test_a_hand_edit_beside_an_appended_line_stays_one_lesson(learnings, diverge, repo, texts, old, new):
+    entry = learnings.log(*texts).entry
+    ledger = repo / ".learnings" / entry.file
+    diverge(
+        lambda: ledger.write_text(ledger.read_text().replace(old, new)),
+        lambda: learnings.log(texts[0], "make", "no rule"),
+    )
+    for _ in range(2):
+        assert len(learnings.entries()) == 2 and new.strip(" |") in " ".join(learnings.get(entry.key).texts)
+        learnings.write(lambda change: None)
+    assert len(lines(repo, entry.file)) == 2
+
+
+def test_another_lesson_typed_under_the_same_id_stays_apart(learnings, diverge, repo):
+    def by_hand():
+        with (repo / ".learnings/learnings.md").open("a") as file:
+            file.write(
+                f"[{today()}] id:LRN-{today().replace('-', '')}-001 | gotcha | never mock the clock | | count:1\n"
+            )
+
+    diverge(lambda: learnings.log("learning", "gotcha", "dates are UTC"), by_hand)
+    assert len(learnings.entries()) == 2
+
+
+@pytest.mark.parametrize("what", ["ERESOLVE could not resolve", "it failed again"])
+def test_a_repeat_appended_by_hand_adds_to_one_counted_on_another_branch(learnings, entry, diverge, repo, what):
+    def by_hand():
+        with (repo / ".learnings/errors.md").open("a") as file:
+            file.write(f"[{today()}] id:{entry.id[:-1]}2 | npm install | {what} | run pnpm install | count:1")
+            file.write(f" | prevented:0 | severity:medium | source:agent | merged:{entry.id}\n")
+
+    diverge(by_hand, lambda: learnings.repeat(entry.id))
+    assert [found.count for found in learnings.entries()] == [3]
+    assert learnings.repeat(entry.id).count == 4
+
+
+def test_the_manuals_commands_undo_what_a_revert_left(learnings, repo, cli):
+    (repo / ".learnings/journal.jsonl").touch(), commit(repo)
+    entry = learnings.log(*NPM).entry
+    commit(repo), learnings.edit(entry.id, action="use yarn"), commit(repo)
+    learnings.log("error", "make", "no rule"), commit(repo)
+    git(repo, "revert", "--no-edit", "HEAD~")
+    cli("edit", entry.id, "--action", NPM[3])
+    assert [found.action for found in learnings.entries()] == [NPM[3], ""]
+    commit(repo), git(repo, "revert", "--no-edit", "HEAD~4")
+    cli("retire", entry.id)
+    assert [found.subject for found in learnings.entries()] == ["make"] and learnings.recall("npm install") == []
 
 
 @pytest.mark.parametrize("style", ["merge", "diff3"])

@@ -12,9 +12,11 @@ import pytest
 from memloop import Learnings
 from memloop.ledger import checks
 from memloop.ledger.entry import SEVERITIES
+from memloop.review import lost
 from tests.support import commit, git
 
 BRANCHES = ("main", "left", "right")
+LOSSES = ("reset", "clean", "worktree")
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,6 +76,7 @@ class History:
         self.branch, self.deeds, self.commits = "main", {"main": set()}, []
         # A cherry-pick out of order may bring earlier rows along. Until their commits follow, only git knows.
         self.owed = {name: set() for name in BRANCHES}
+        self.born, self.put_away = set(), set()  # in the whole clone, whatever git did since
         for _ in range(3):
             self.log()
         commit(repo)
@@ -83,6 +86,10 @@ class History:
 
     def did(self, key, field, value=None):
         self.order += 1
+        if field == "born":
+            self.born.add(key)
+        elif field in ("merged", "retired"):
+            self.put_away.add(key)
         self.deeds[self.branch].add(Deed(self.order, key, field, value, frozenset(self.deeds[self.branch])))
 
     def log(self):
@@ -120,14 +127,59 @@ class History:
         for key in (entry.key, *members):
             self.did(key, "severity", severity)
 
-    def work(self):
+    def work(self, first=lambda: None):
         before = frozenset(self.deeds[self.branch])
+        first()
         for _ in range(self.random.randint(1, 3)):
             self.act()
         self.check_files_are_settled()
         commit(self.repo)
         name = git(self.repo, "rev-parse", "HEAD").strip()
         self.commits.append((name, before, self.deeds[self.branch] - before))
+
+    def count_by_hook(self):
+        """Returns the deed, which no reset, clean or removal may undo."""
+        entry = self.random.choice(self.learnings.entries(all=True))
+        before = set(self.deeds[self.branch])
+        self.learnings.observe(entry, "seen", by="")  # A repeat would absorb one that is marked as a hook's.
+        self.did(entry.key, "seen")
+        return self.deeds[self.branch] - before
+
+    def clean(self):
+        self.count_by_hook()
+        git(self.repo, "clean", "-fdx")
+
+    def discard(self, how):
+        """Work without committing, and let git throw that away. Then put some of the new lessons back."""
+        deeds, main, linked = set(self.deeds[self.branch]), self.learnings, self.repo.parent / "linked"
+        if how == "worktree":
+            git(self.repo, "worktree", "add", "--detach", str(linked))
+            self.learnings = Learnings.open(linked)
+        known = expected(deeds)
+        deeds |= self.count_by_hook()
+        self.log(), self.act(), self.act()
+        done, self.deeds[self.branch] = self.deeds[self.branch], deeds
+        if how == "worktree":
+            self.learnings.close()
+            git(self.repo, "worktree", "remove", "--force", str(linked))
+        else:
+            git(self.repo, "reset", "--hard")
+        self.learnings = main
+        if self.random.random() < 0.5:
+            git(self.repo, "clean", "-fdx")
+        self.check()
+        spared = {entry.key: entry for entry in lost.entries(main)}
+        for key, wanted in expected(done).items():
+            if key in known:
+                continue
+            if wanted["retired"] or wanted["merged_into"]:
+                assert key not in spared
+                continue
+            assert {name: getattr(spared[key], name) for name in wanted} == wanted
+            alone = not any(deed.field == "merged" and deed.value == key for deed in done)
+            if alone and self.random.random() < 0.5:
+                lost.put_back(main, [spared[key]])
+                deeds |= {deed for deed in done if deed.key == key}
 
     def take(self, other, how):
         if how == "merge":
@@ -164,9 +216,11 @@ class History:
         branch, other = self.random.sample(BRANCHES, 2)
         self.switch(branch)
         exact = self.owed[branch] <= self.deeds[branch]
-        move = self.random.choice(["work"] * 6 + ["merge", "rebase", "squash", "stash", "pick"])
+        move = self.random.choice(["work"] * 6 + ["merge", "rebase", "squash", "stash", "pick", *LOSSES])
         if move == "work" and exact:
             self.work()
+        elif move in LOSSES and exact:
+            self.work(self.clean if move == "clean" else lambda: self.discard(move))
         elif move == "stash" and exact:
             self.stash_around_merge(other)
         elif move == "pick":
@@ -183,6 +237,8 @@ class History:
             assert {key: {name: getattr(found[key], name) for name in wanted[key]} for key in wanted} == wanted
             due = {key for key, entry in found.items() if entry.count >= 3 or entry.severity == "critical"}
             assert {entry.key for entry in self.learnings.queue()} == {key for key in due if found[key].active}
+            absent = self.born - found.keys()
+            assert absent - self.put_away <= {entry.key for entry in lost.entries(self.learnings)} <= absent
         assert git(self.repo, "status", "--porcelain") == ""
 
     def check_files_are_settled(self):

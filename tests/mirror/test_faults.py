@@ -11,6 +11,7 @@ import sys
 import pytest
 
 from memloop import Learnings, MemloopError
+from memloop.mirror import catch_up
 from tests.support import MEMLOOP
 
 NPM = ("error", "npm install", "ERESOLVE could not resolve", "run pnpm install")
@@ -102,6 +103,49 @@ def test_a_full_disk_loses_nothing_and_counts_nothing(folder, cli):
 
     assert done.returncode == 1 and "free some space" in done.stderr and "Traceback" not in done.stderr
     assert tracked(folder) == before and len(cli.json("list")) == 1
+
+
+@pytest.mark.parametrize(
+    ("full", "count"), [("promotion-queue.md", 2), ("errors.md", 2), ("promotion-queue.md", 9), ("errors.md", 9)]
+)
+def test_a_log_that_a_full_disk_refused_counts_once_when_tried_again(folder, learnings, cli, full, count):
+    for _ in range(count - 1):
+        learnings.log(*NPM)
+    learnings.close()
+    with (folder / full).open("a") as file:
+        file.write(("prose " * 200 + "\n") * 1000)
+    before, limit = tracked(folder), (folder / full).stat().st_size
+
+    done = subprocess.run(
+        [*MEMLOOP, "log", *NPM, "--severity", "critical"],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)),
+        capture_output=True,
+        text=True,
+    )
+
+    assert done.returncode == 1 and "free some space" in done.stderr and tracked(folder) == before
+    assert cli.json("log", *NPM)["entry"]["count"] == count + 1
+
+
+def test_a_hook_starts_the_catch_up_in_the_background_before_it_tries_itself(folder, learnings, monkeypatch):
+    with (folder / "errors.md").open("a") as file:
+        for number in range(300):
+            file.write(f"[2026-03-01] id:ERR-{number} | tool{number} run | broke | mend | count:1 | severity:medium\n")
+    started, popen = [], subprocess.Popen
+
+    def out_of_time(*arguments):
+        raise TimeoutError
+
+    with monkeypatch.context() as patch, Learnings(learnings.workspace, patient=False) as hook:
+        patch.setattr(subprocess, "Popen", lambda command, **options: started.append((command, options)))
+        patch.setattr(catch_up, "try_quickly", out_of_time)
+        with pytest.raises(TimeoutError):
+            hook.entries()
+        assert len(hook.entries()) == 1  # The next one leaves the database to that process.
+    ((command, options),) = started
+    assert popen(command, **options).wait() == 0
+    with sqlite3.connect(folder / ".local/experiences.db") as db:
+        assert db.execute("SELECT count(*) FROM entries").fetchone() == (301,)
 
 
 def test_a_read_only_checkout_recalls_and_refuses_clearly(folder, cli):

@@ -1,6 +1,7 @@
 from memloop import local
 from memloop.capture import drafts
 from memloop.recall import history
+from memloop.write import edits
 from memloop.write.purge import purge
 
 
@@ -31,4 +32,11 @@ def test_history_keeps_its_other_rows_and_a_damaged_file_is_wiped_too(learnings,
     (repo / ".learnings/.local/drafts.json").write_text('[{"command": "deploy zanzibar')
     log_and_purge(learnings)
     assert [recall.query for recall in history.read(learnings.workspace)] == ["make docs"]
-    assert "zanzibar" not in (repo / ".learnings/.local/drafts.json").read_text()
+    assert not any("zanzibar" in path.read_text() for path in repo.rglob("drafts.json"))
+
+
+def test_an_edit_that_takes_words_out_tells_of_purge(learnings):
+    entry = learnings.log("error", "deploy", "login with hunter2 failed", "wait").entry
+    longer = learnings.edit(entry.id, action="wait a minute", severity="high")
+    (notice,) = edits.old_text_notice(longer, learnings.edit(entry.id, what="login failed"))
+    assert f"memloop retire {entry.id} --purge" in notice and edits.old_text_notice(entry, longer) == []

@@ -129,7 +129,13 @@ def _is_edit_of(copy: Item, record: Record) -> bool:
         return all(same)
     counted = copy.numbers["count"] > 1 and any(item.row.get("n") == copy.numbers["count"] for item in record.row_items)
     alike = counted and keys.likeness(copy.sketch(), record.sketch()) >= _SIMILAR
-    return alike or (same[0] and same[1] and not same[2])
+    if alike or sum(same) != 2:
+        return alike
+    if old.values["action"] or (same[0] and same[1]):
+        return True
+    # Two lessons with no action may share no more than a category, so the text that differs has to decide.
+    name = TEXTS[same.index(False)]
+    return name == "subject" or keys.likeness(keys.sketch(copy.values[name]), keys.sketch(old.values[name])) >= _SIMILAR
 
 
 def _restore_keys(records: list[Record], rows: dict[str, list[Item]], by_id: dict[str, list[Record]]) -> None:

@@ -2,6 +2,7 @@
 
 import os
 from collections import defaultdict
+from collections.abc import Callable
 from zlib import crc32
 
 from memloop import files, text
@@ -21,6 +22,10 @@ class Batch:
         self.details: dict[str, bytes] = {}
         self._added: dict[str, dict[int, Item]] = defaultdict(dict)
         self._edited: dict[str, dict[int, tuple[str, str | None]]] = defaultdict(dict)
+        self._undo: list[Callable[[], None]] = []
+
+    def __bool__(self) -> bool:
+        return any(self._added.values()) or any(self._edited.values())
 
     def add(self, item: Item) -> None:
         self._added[item.file][item.number] = item
@@ -48,18 +53,34 @@ class Batch:
         for name, data in self.details.items():
             files.write(self.workspace.path(name), data)
         known: dict[str, int | None] = {name: checksums.get(name) for name in (*adding, *editing)}
-        journal_size = files.size(self.workspace.path(folder.JOURNAL))
         # The journal first, so that no line shows a number which its rows do not explain; additions
         # before removals, so that an entry on its way to another file is never in neither.
         steps = [(self._append, name) for name in adding] + [(self._rewrite, name) for name in editing]
-        for done, (step, name) in enumerate(steps):
-            try:
+        try:
+            for step, name in steps:
                 known[name] = step(name, known[name])
-            except MemloopError:
-                if done == 1 and adding[:1] == [folder.JOURNAL]:  # Or the retry would count twice.
-                    os.truncate(self.workspace.path(folder.JOURNAL), journal_size)
-                raise
+        except MemloopError as error:
+            self._take_back(error)
+            raise
         return known
+
+    def _take_back(self, cause: MemloopError) -> None:
+        """Undo the steps that were done, or a retry would count twice."""
+        try:
+            for undo in reversed(self._undo):
+                undo()
+        except MemloopError:
+            raise MemloopError(f"{cause}. Part of it was written: see `memloop list` before you do") from cause
+
+    def _remove_appended(self, name: str, data: bytes) -> None:
+        """Take `data` out of a file again. Unless somebody has appended since, that needs no space."""
+        path = self.workspace.path(name)
+        now = files.read(path)
+        if now.endswith(data):
+            os.truncate(path, len(now) - len(data))
+        else:
+            before, _, after = now.rpartition(data)
+            rewrite.replace(self.workspace, name, now, before + after)
 
     def _check(self, name: str) -> None:
         path = self.workspace.path(name)
@@ -84,6 +105,7 @@ class Batch:
         for item in added:
             lines += ["", *item.raw.replace("\r\n", "\n").split("\n")] if item.multiline else [item.raw]
         data = files.append_lines(path, lines)
+        self._undo.append(lambda: self._remove_appended(name, data))
         return None if checksum is None or any(item.multiline for item in added) else crc32(data, checksum)
 
     def _rewrite(self, name: str, checksum: int | None) -> int | None:
@@ -93,6 +115,7 @@ class Batch:
         old = files.read(self.workspace.path(name))
         new = rewrite.edited(old, edits)
         rewrite.replace(self.workspace, name, old, new)
+        self._undo.append(lambda: rewrite.replace(self.workspace, name, new, old))
         # Whether a heading with prose is an entry can depend on the lines around it.
         removes = any(None in replacements for replacements in edits.values())
         return crc32(new) if crc32(old) == checksum and not removes else None
