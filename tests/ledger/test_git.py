@@ -169,10 +169,10 @@ def test_the_manuals_commands_undo_what_a_revert_left(learnings, repo, cli):
     entry = learnings.log(*NPM).entry
     commit(repo), learnings.edit(entry.id, action="use yarn"), commit(repo)
     learnings.log("error", "make", "no rule"), commit(repo)
-    git(repo, "revert", "--no-edit", "HEAD~")
+    git(repo, "revert", "--no-edit", "HEAD~", check=False)
     cli("edit", entry.id, "--action", NPM[3])
     assert [found.action for found in learnings.entries()] == [NPM[3], ""]
-    commit(repo), git(repo, "revert", "--no-edit", "HEAD~4")
+    commit(repo), git(repo, "revert", "--no-edit", "HEAD~4", check=False)  # It finds nothing to commit.
     cli("retire", entry.id)
     assert [found.subject for found in learnings.entries()] == ["make"] and learnings.recall("npm install") == []
 
