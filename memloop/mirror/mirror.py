@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     T = TypeVar("T")
 
 SQLITE_VERSION = sqlite3.sqlite_version
+LOST, ELSEWHERE = "spare", "worktree"  # the spare's scopes: no checkout is known to hold it, or another one does
 _ATTEMPTS = 4
 _MOST_TRAPS = 200
 _WAIT_SECONDS = 1.0

@@ -11,8 +11,8 @@ from memloop.ledger.folding.fold import fold
 from memloop.ledger.folding.record import Record
 from memloop.ledger.syntax import items, journal
 from memloop.ledger.writing import details
-from memloop.mirror import absence, sparing, tables
-from memloop.mirror.mirror import Mirror
+from memloop.mirror import absence, tables
+from memloop.mirror.mirror import ELSEWHERE, LOST, Mirror
 from memloop.mirror.spare import Spare, SparedLesson
 from memloop.workspace import FOLDER, Workspace
 
@@ -94,9 +94,9 @@ def _copy_unspared(mirror: Mirror) -> None:
         _copy_lessons(
             mirror, {keys.stem(line[0]) for line in lines}, {keys.stem(line[0]) for line in lines if line[1:]}
         )
-    counted = _counts(os.path.join(workspace.spare, sparing.COUNTS))
+    counted = _counts(os.path.join(workspace.spare, local.COUNTS))
     if rows := [raw for token, (raw, _) in _counts(workspace.path(folder.PENDING)).items() if token not in counted]:
-        files.append_lines(workspace.spare_path(sparing.COUNTS), rows, private=True)
+        files.append_lines(workspace.spare_path(local.COUNTS), rows, private=True)
     local.move_to_spare(workspace, _wait(mirror))
     if files.read_text(note) == noted:
         files.remove(note)
@@ -187,7 +187,7 @@ def _take_counts(mirror: Mirror, repository: absence.Repository) -> None:
     A row that some branch has committed is git's to bring, and leaves the spare.
     """
     workspace = mirror.workspace
-    path = os.path.join(workspace.spare, sparing.COUNTS)
+    path = os.path.join(workspace.spare, local.COUNTS)
     counted = _counts(path)
     query = "SELECT 1 FROM names JOIN items ON item = number WHERE name = ? AND instr(CAST(raw AS TEXT), ?)"
     missing = {
@@ -224,16 +224,14 @@ def _rows_behind_lines(mirror: Mirror, chosen: set[str]) -> list[str]:
 
 def _write_views(workspace: Workspace, lessons: dict[str, SparedLesson], homes: dict[str, str]) -> list[str]:
     """Write each lesson to the view of its scope. Returns the scopes that have any."""
-    contents: dict[str, dict[str, list[str]]] = {
-        scope: defaultdict(list) for scope in (sparing.LOST, sparing.ELSEWHERE)
-    }
+    contents: dict[str, dict[str, list[str]]] = {scope: defaultdict(list) for scope in (LOST, ELSEWHERE)}
     counts = defaultdict(list)
-    for path in (os.path.join(workspace.spare, sparing.COUNTS), workspace.path(folder.PENDING)) if lessons else ():
+    for path in (os.path.join(workspace.spare, local.COUNTS), workspace.path(folder.PENDING)) if lessons else ():
         for raw, row in _counts(path).values():
             counts[row["key"]].append(raw)
     for key, lesson in lessons.items():
         held = homes[key] not in ("", workspace.root) and os.path.isdir(os.path.join(homes[key], FOLDER))
-        view = contents[sparing.ELSEWHERE if held else sparing.LOST]
+        view = contents[ELSEWHERE if held else LOST]
         for name, raw, multiline in lesson.pieces:
             view[name].append(f"\n{raw}\n\n---\n" if multiline else raw)
         view[folder.JOURNAL] += counts[key]
@@ -243,14 +241,14 @@ def _write_views(workspace: Workspace, lessons: dict[str, SparedLesson], homes: 
 
 
 def _write_view(workspace: Workspace, scope: str, lines: dict[str, list[str]]) -> None:
-    root = workspace.local(f"{sparing.VIEWS}/{scope}")
+    root = workspace.local(f"{local.VIEWS}/{scope}")
     if not lines:
         if os.path.isdir(root):
             import shutil
 
             shutil.rmtree(root, ignore_errors=True)
         return
-    workspace.local(f"{sparing.VIEWS}/{scope}/{FOLDER}")  # refuses a link that came with the clone
+    workspace.local(f"{local.VIEWS}/{scope}/{FOLDER}")  # refuses a link that came with the clone
     view = Workspace(root)
     for name in {*folder.sources(view), *lines} - {folder.PENDING}:
         data = _joined(lines.get(name, ()))

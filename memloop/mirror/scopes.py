@@ -6,7 +6,7 @@ from memloop import config, text
 from memloop.errors import MemloopError
 from memloop.ledger.entry import Entry
 from memloop.mirror import sparing
-from memloop.mirror.mirror import Mirror
+from memloop.mirror.mirror import LOST, Mirror
 from memloop.workspace import Workspace, user_folder
 
 
@@ -37,7 +37,7 @@ def find(mirror: Mirror, ref: str, everywhere: Callable[[], list[Mirror]] = list
         keys = "".join(f"\n  {entry.key}  {text.clip(text.inert(entry.what), 70)}" for entry in found[:10])
         raise MemloopError(f"{len(found)} entries have the id {name}; name one by its key:{keys}")
     for other in everywhere():
-        lost = other.with_id(name) if other.scope == sparing.LOST else []
+        lost = other.with_id(name) if other.scope == LOST else []
         if entry := lost[0] if len(lost) == 1 else other.get(name.lower()):
             entry.scope = other.scope
             return entry

@@ -9,9 +9,8 @@ import time
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from memloop import files, text
+from memloop import files, local, text
 from memloop.errors import MemloopError
-from memloop.mirror import sparing
 from memloop.workspace import Workspace
 
 _SCHEMA = """CREATE TABLE IF NOT EXISTS lessons(
@@ -36,11 +35,11 @@ class Spare:
 
     def __init__(self, workspace: Workspace, wait: float = 5.0, *, writing: bool = False) -> None:
         self._workspace, self._wait, self._writing = workspace, wait, writing
-        self._path = os.path.join(workspace.spare, sparing.LESSONS)
+        self._path = os.path.join(workspace.spare, local.LESSONS)
 
     def __enter__(self) -> Spare:
         if self._writing and not os.path.exists(self._path):
-            files.append(self._workspace.spare_path(sparing.LESSONS), b"", private=True)
+            files.append(self._workspace.spare_path(local.LESSONS), b"", private=True)
         stored = self._writing or files.size(self._path)
         try:
             self._db = sqlite3.connect(self._path if stored else ":memory:", timeout=self._wait)

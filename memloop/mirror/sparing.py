@@ -18,10 +18,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from memloop.mirror.mirror import Mirror
 
-LESSONS, COUNTS = "lessons.db", "counts.jsonl"  # in the spare
-VIEWS = "views"  # in `.local/`
-LOST, ELSEWHERE = "spare", "worktree"  # the scopes: no checkout is known to hold it, or another worktree does
-
 
 def follow(mirror: Mirror) -> bool:
     """Bring a caught-up mirror's checkout and the spare in step, if either has changed. True if they now are."""
@@ -76,7 +72,7 @@ def count(workspace: Workspace, row: str) -> None:
     files.append_lines(workspace.local(os.path.basename(folder.PENDING)), [row], private=True)
     if workspace.spare:
         try:
-            files.append_lines(workspace.spare_path(COUNTS), [row], private=True)
+            files.append_lines(workspace.spare_path(local.COUNTS), [row], private=True)
         except MemloopError:
             local.note_unspared(workspace)
 
@@ -86,7 +82,7 @@ def views(mirror: Mirror) -> dict[str, str]:
     if not mirror.workspace.spare or not mirror.workspace.exists():
         return {}
     scopes = compared(mirror).get("views", "").split()
-    return {scope: os.path.join(mirror.workspace.folder, ".local", VIEWS, scope) for scope in scopes}
+    return {scope: os.path.join(mirror.workspace.folder, ".local", local.VIEWS, scope) for scope in scopes}
 
 
 def standing(mirror: Mirror) -> dict[str, str]:
@@ -100,8 +96,8 @@ def standing(mirror: Mirror) -> dict[str, str]:
     worktrees = os.path.dirname(own) if os.path.basename(own) != ".git" else os.path.join(own, "worktrees")
     return {
         "files": str(checksums),
-        "lessons": f"{_stamp(os.path.join(workspace.spare, LESSONS))} {_stamp(worktrees)}",
-        "counts": f"{_stamp(os.path.join(workspace.spare, COUNTS))} {pending} {checksums}",
+        "lessons": f"{_stamp(os.path.join(workspace.spare, local.LESSONS))} {_stamp(worktrees)}",
+        "counts": f"{_stamp(os.path.join(workspace.spare, local.COUNTS))} {pending} {checksums}",
         "git": " ".join(moves),
     }
 

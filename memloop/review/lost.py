@@ -2,8 +2,7 @@
 
 from memloop.learnings import Learnings
 from memloop.ledger.entry import Entry
-from memloop.mirror import sparing
-from memloop.mirror.mirror import Mirror
+from memloop.mirror.mirror import LOST, Mirror
 from memloop.mirror.spare import Spare
 
 REASON = "logged in this clone, but missing from this checkout"
@@ -13,11 +12,11 @@ def entries(learnings: Learnings) -> list[Entry]:
     """The lost lessons. One that another worktree holds is not lost."""
 
     def gather(mirrors: list[Mirror]) -> list[Entry]:
-        return [entry for mirror in mirrors if mirror.scope == sparing.LOST for entry in mirror.active()]
+        return [entry for mirror in mirrors if mirror.scope == LOST for entry in mirror.active()]
 
     found = learnings.search(gather)
     for entry in found:
-        entry.scope = sparing.LOST
+        entry.scope = LOST
     return found
 
 

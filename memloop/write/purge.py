@@ -9,7 +9,6 @@ from memloop.ledger import folder
 from memloop.ledger.entry import Entry
 from memloop.ledger.syntax import line
 from memloop.ledger.writing import details, rewrite
-from memloop.mirror import sparing
 from memloop.workspace import FOLDER, Workspace
 from memloop.write.change import Change
 
@@ -44,7 +43,7 @@ def purge(change: Change, entry: Entry) -> None:
 
 def _wipe_local(workspace: Workspace, texts: list[str]) -> None:
     """Drop the views of the spare, and the drafts, hook state and rows of history that quote any of `texts`."""
-    shutil.rmtree(workspace.local(sparing.VIEWS), ignore_errors=True)  # They are made again when needed.
+    shutil.rmtree(workspace.local(local.VIEWS), ignore_errors=True)  # They are made again when needed.
     root = os.path.dirname(workspace.local("lock"))
     for parent, _, names in os.walk(root):
         for path in (os.path.join(parent, name) for name in names if ".json" in name):

@@ -133,9 +133,10 @@ def _is_edit_of(copy: Item, record: Record) -> bool:
         return alike
     if old.values["action"] or (same[0] and same[1]):
         return True
-    # Two lessons with no action may share no more than a category, so the text that differs has to decide.
-    name = TEXTS[same.index(False)]
-    return name == "subject" or keys.likeness(keys.sketch(copy.values[name]), keys.sketch(old.values[name])) >= _SIMILAR
+    # Two lessons with no action may share no more than a category. An edit leaves like words and the same fields.
+    if copy.line.fields != old.line.fields:
+        return False
+    return same[1] or keys.likeness(keys.sketch(copy.values["what"]), keys.sketch(old.values["what"])) >= _SIMILAR
 
 
 def _restore_keys(records: list[Record], rows: dict[str, list[Item]], by_id: dict[str, list[Record]]) -> None:
