@@ -11,7 +11,7 @@ from memloop import files
 from memloop.errors import MemloopError
 from memloop.workspace import Workspace
 
-OF_THE_CLONE = ("drafts.json", "exemptions.json", "asked-to-widen.json")
+OF_THE_CLONE = ("drafts.json", "requests.json", "exemptions.json", "asked-to-widen.json")
 LESSONS, COUNTS = "lessons.db", "counts.jsonl"  # the spare's other files
 VIEWS = "views"  # the folder in `.local/` for the lessons that only the spare has
 UNSPARED = "unspared"  # exists while the spare lacks something; its lines name lessons
