@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 # Fitted by scripts/bench/fit_weights.py: a bias for each kind of query, and the weight of the evidence.
 WEIGHTS = {
-    "keywords": {"task": -4.35, "command": -2.39, "error": -4.68, "evidence": 4.1},
+    "keywords": {"task": -4.34, "command": -2.36, "error": -4.66, "evidence": 4.08},
     "semantic": {"task": -4.96, "command": -5.75, "error": -6.5, "evidence": 3.65},
 }
 _COSINE = 5.0  # the evidence that the same meaning is worth, in shared rare terms
