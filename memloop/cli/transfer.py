@@ -1,24 +1,29 @@
 """`memloop export` and `memloop import`: lessons on their way out, and in."""
 
+import gc
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import click
 
-from memloop import text
+from memloop import text, wording
 from memloop.capture import transcripts
 from memloop.cli import common
 from memloop.cli.common import folder_options, json_option, open_learnings, print_json, say, warn
 from memloop.errors import MemloopError
 from memloop.learnings import Learnings
 from memloop.mirror.experiences import AGENT
+from memloop.redact import redact
 from memloop.store.experience_store import ExperienceStore
 from memloop.transfer import importing
 from memloop.transfer.exporting import experiences_of, write
 from memloop.transfer.portable import Bundle, from_folder
 
 _MOST_WARNINGS = 10
+_MOST_FILES = 20
+_PREVIEW_TOKENS = 60
 
 
 @click.command("export")
@@ -95,36 +100,76 @@ def _export_to(source: Bundle, folder: str | None, agent: str, as_json: bool) ->
 @click.command("import")
 @click.argument("path", required=False, type=click.Path(), metavar="[PATH | HOST]")
 @click.option("--own", is_flag=True, help="It is your own, so not external. Needs a terminal.")
+@click.option("--dry-run", is_flag=True, help="Show the lessons that would be new, and write nothing.")
 @click.option("--transcripts", is_flag=True, help="Draft lessons from past conversations (with HOST only).")
 @json_option
 @folder_options
-def import_command(path: str | None, own: bool, transcripts: bool, as_json: bool) -> None:
+def import_command(path: str | None, own: bool, dry_run: bool, transcripts: bool, as_json: bool) -> None:
     """Take in lessons from elsewhere. Doing it again adds only what is new.
 
-    PATH is a .learnings folder or the repo that holds it, an experiences.db, or an exported JSON file.
-    What comes in is source:external: recalled when asked for, never shown unasked, never promoted.
+    PATH is a Markdown file or folder of lessons, Claude Code's memory, docs/solutions, .mulch, an AGENTS.md
+    (its gotchas), a .learnings folder, a whole repo, an experiences.db, or an exported JSON file.
+    Unless this repo tracks it, it is source:external: recalled when asked for, never shown unasked or promoted.
 
     \b
     Example:
+      memloop import tasks/lessons.md --dry-run
       memloop import ../other-repo
       memloop import --transcripts claude
     """
     if transcripts and own:
         raise click.UsageError("--own goes with a PATH; drafts from transcripts wait for `memloop review`")
+    if transcripts and dry_run:
+        raise click.UsageError("--dry-run goes with a PATH; transcripts give only drafts, which wait for review")
     if transcripts:
         _mine(path, as_json)
     elif path is None:
         raise click.UsageError("name a PATH to import, or pass --transcripts")
+    elif dry_run:
+        _preview(path, own, as_json)
     else:
         _import(path, own, as_json)
 
 
-def _import(path: str, own: bool, as_json: bool) -> None:
+def _read(path: str, as_json: bool) -> Bundle:
+    """Read a source, and say what was found in each file of lessons."""
+    source = importing.read(path)
+    _pass_on(source.warnings)
+    counts = {name: number for name, number in source.found.items() if number}
+    if as_json or len(source.found) < 2:
+        return source
+    for name, number in list(counts.items())[:_MOST_FILES]:
+        say(f"{number:>6,}  {text.inert(importing.shown(name, os.getcwd()))}")
+    if len(counts) > _MOST_FILES:
+        say(f"        … and {len(counts) - _MOST_FILES:,} more files")
+    if empty := [text.inert(os.path.basename(name)) for name in source.found if name not in counts]:
+        say(f"No lesson in {text.clip(', '.join(empty), 300)}.")
+    return source
 
+
+def _preview(path: str, own: bool, as_json: bool) -> None:
+    learnings, source = open_learnings(), _read(path, as_json)
+    new, trusted = importing.unknown(learnings, source), importing.tracked(learnings.workspace, source)
+    entries = [one.entry.copy() for one in new]
+    for entry, one in zip(entries, new, strict=True):
+        entry.subject, entry.what, entry.action = map(redact, entry.texts)
+        entry.id, entry.source = None, entry.source if own or one.path in trusted else "external"
+    known = len(source.entries) - len(new)
+    if as_json:
+        report = {"added": len(new), "known": known, "left_out": len(source.put_away)}
+        print_json(report | {"entries": [entry.as_json() for entry in entries]})
+        return
+    for entry in entries:
+        entry.key = f"[{entry.date or 'no date'}]"
+        say(wording.lesson(entry, _PREVIEW_TOKENS))
+    say(f"Read {text.plural(len(source.entries), 'lesson')}: {len(new):,} new, {known:,} known. Nothing was written.")
+
+
+def _import(path: str, own: bool, as_json: bool) -> None:
     if own:
         common.require_person("say that an import is their own")
-    learnings, source = open_learnings(), importing.read(path)
-    _pass_on(source.warnings)
+    gc.disable()  # What is read lives until the process ends, and the collector would walk it again and again.
+    learnings, source = open_learnings(), _read(path, as_json)
     lessons = text.plural(len(source.entries), "lesson")
     if own and not common.confirm(f"Trust the {lessons} in {path} as your own? Agents will be shown them unasked."):
         raise MemloopError("nothing was imported; without --own they come in as source:external")
@@ -137,8 +182,16 @@ def _import(path: str, own: bool, as_json: bool) -> None:
     say(f"Read {lessons}: {report.added:,} new, {report.updated:,} updated, {report.known:,} already known.")
     if left_out:
         say(f"Left out {left_out:,} retired, archived or superseded.")
-    if report.added and not own:
-        say("They are source:external, so only recall shows them. If yours, import again with --own.")
+    if source.found and not source.entries:
+        say(
+            "A lesson is a bullet, a table's row or a section; in an instruction file, under a heading such as Gotchas."
+        )
+    if (
+        report.added
+        and not own
+        and {one.path for one in source.entries} - importing.tracked(learnings.workspace, source)
+    ):
+        say("What this repo does not track is source:external, so only recall shows it. If yours, import with --own.")
 
 
 def _mine(host: str | None, as_json: bool) -> None:

@@ -1,36 +1,40 @@
-"""Import: taking in the entries of another folder, a database or an exported file."""
+"""Import: taking entries that were read elsewhere into this folder, each only once."""
 
 import contextlib
 import os
 import re
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from memloop import clock, files, text
-from memloop.errors import InvalidInput, MemloopError
+from memloop import clock, git, text
+from memloop.errors import MemloopError
 from memloop.learnings import Learnings
-from memloop.ledger import folder
 from memloop.ledger.entry import SEVERITIES, Entry
 from memloop.ledger.folding.record import Record
 from memloop.ledger.syntax import journal
 from memloop.ledger.syntax.items import COUNTERS
 from memloop.ledger.writing import details, settle
+from memloop.match.incidents import sameness
 from memloop.mirror import indexing
 from memloop.mirror.mirror import Mirror
-from memloop.redact import redact
-from memloop.store import database, exchange
-from memloop.store.experience import Experience
+from memloop.redact import redact, redact_all
 from memloop.transfer import portable
-from memloop.transfer.portable import Bundle, PortableEntry
-from memloop.workspace import FOLDER, Workspace
+from memloop.transfer.bulk import Additions
+from memloop.transfer.portable import Bundle, PortableEntry, valid_date
+from memloop.transfer.reading import read as read
+from memloop.workspace import Workspace, repository_root
 from memloop.write import applies, dedupe
 from memloop.write.change import Change
 
 _BATCH = 250
+_QUICK_BATCH = 10_000
 _TURN_SECONDS = 0.01  # A few of the pauses between two tries for the lock.
+
+# For each origin, how much of it each entry has counted, by that entry's key.
+_Holders = defaultdict[str, dict[str, int]]
 
 
 @dataclass
@@ -42,124 +46,187 @@ class ImportReport:
     known: int = 0
 
 
-class _BareFolder(Workspace):
-    """A folder of ledgers, whatever its name."""
-
-    def __init__(self, path: str) -> None:
-        self.root = self.folder = os.path.realpath(path)
-
-
-def read(path: str) -> Bundle:
-    """The entries at `path`. Nothing is written there."""
-    if not os.path.exists(path):
-        raise MemloopError(f"{path} does not exist; name a {FOLDER} folder, an {database.FILE} or a JSON export")
-    if os.path.isdir(path):
-        return _read_folder(path)
-    # A mirror lacks the details, and may be behind the files.
-    ledgers, local = os.path.split(os.path.dirname(os.path.abspath(path)))
-    if (local, os.path.basename(path)) == (".local", database.FILE) and _has_ledgers(_BareFolder(ledgers)):
-        return _read_folder(ledgers)
-    if os.path.isfile(path) and exchange.is_database(path):
-        return _bundle(exchange.read_database(path))
-    if path.lower().endswith(".md"):
-        raise MemloopError(f"{path} is one ledger, whose counts may be in others; name the folder that holds it")
-    return _bundle(exchange.parse(files.read_text(path, exchange.MAX_JSON), path))
+def tracked(workspace: Workspace, source: Bundle) -> set[str]:
+    """The files of a source that this repo tracks. They are as trusted as its `.learnings/`."""
+    top = repository_root(workspace.root)
+    paths = {one.path for one in source.entries}
+    if not top or not any(path.startswith(top + os.sep) for path in paths):
+        return set()
+    names = (git.run(top, "ls-files", "-z") or "").split("\0")
+    return paths & {os.path.join(top, *name.split("/")) for name in names}
 
 
-def _read_folder(path: str) -> Bundle:
-    workspace = Workspace(path) if os.path.isdir(os.path.join(path, FOLDER)) else _BareFolder(path)
-    if _has_ledgers(workspace):
-        source = portable.from_folder(workspace)
-        if os.path.exists(triples := os.path.join(workspace.folder, folder.FACTS)):
-            source.warnings.append(f"{triples} was left out: facts are not imported")
-        return source
-    if os.path.isfile(store := os.path.join(path, database.FILE)):
-        return _bundle(exchange.read_database(store))
-    raise MemloopError(f"{path} holds no {FOLDER}/, no ledger and no {database.FILE}; name a folder that does")
+def shown(path: str, start: str) -> str:
+    """A path from `start` if both lie in one repo, and else whole."""
+    top = repository_root(start) or start
+    if not path.startswith(top + os.sep):
+        return path
+    name = os.path.relpath(path, start).replace(os.sep, "/")
+    return "./" + name if name.startswith("-") else name
 
 
-def _has_ledgers(workspace: Workspace) -> bool:
-    return any(folder.kind_of(name) != "rows" for name in folder.sources(workspace))
+def unknown(learnings: Learnings, source: Bundle) -> list[PortableEntry]:
+    """The entries of a source that were never imported, and that no entry here repeats. Nothing is written."""
 
+    def find(mirror: Mirror) -> list[PortableEntry]:
+        holders = _holders(mirror)
+        unseen = [
+            one
+            for one in source.entries
+            if not any(mirror.get(key) for origin in _origins(one) for key in (origin, *holders[origin]))
+        ]
+        return [one for one, entry in _redacted(unseen) if not _repeat(mirror, entry, ("agent", "external"))]
 
-def _bundle(experiences: list[Experience]) -> Bundle:
-    entries = [incoming for one in experiences if (incoming := portable.from_experience(one))]
-    warnings = [
-        f"{name} {text.clip(value, 40)!r} of {incoming.entry.key} is not YYYY-MM-DD, and was left out"
-        for incoming in entries
-        for name in ("date", "expires")
-        if (value := getattr(incoming.entry, name)) and not _date(value)
-    ]
-    return Bundle(entries, warnings=warnings)
+    return learnings.read(find) if source.entries else []
 
 
 def take(
     learnings: Learnings, source: Bundle, *, own: bool, progress: Callable[[int, int], None] | None = None
 ) -> ImportReport:
-    """Add a source's entries. They are external unless a person said that they are their `own`.
+    """Add a source's entries. They are external unless this repo tracks their file or they are a person's `own`.
 
     They go in batches, so that an agent that logs meanwhile gets its turn. Importing again resumes.
     """
-    holders, outcomes = learnings.read(_holders), Counter[str]()
-    for start in range(0, len(source.entries), _BATCH):
-        if progress:
-            progress(start, len(source.entries))
-        outcomes += learnings.write(partial(_take_batch, source.entries[start : start + _BATCH], holders, own))
-        time.sleep(_TURN_SECONDS)
+    trusted = {one.path for one in source.entries} if own else tracked(learnings.workspace, source)
+    holders, outcomes, total = learnings.read(_holders), Counter[str](), len(source.entries)
+
+    def in_batches(
+        entries: list[PortableEntry], size: int, step: Callable[["_Import", list[PortableEntry]], list[str]]
+    ) -> list[str]:
+        results: list[str] = []
+        for start in range(0, len(entries), size):
+            if progress:
+                progress(outcomes.total(), total)
+            batch = entries[start : start + size]
+            done = learnings.write(partial(_take_batch, step, batch, holders, trusted))
+            outcomes.update(filter(None, done))
+            results += done
+            time.sleep(_TURN_SECONDS)
+        return results
+
+    results = in_batches(source.entries, _QUICK_BATCH, _Import.take_plain)
+    in_batches([one for one, result in zip(source.entries, results, strict=True) if not result], _BATCH, _Import.take)
     return ImportReport(**outcomes)
 
 
-def _holders(mirror: Mirror) -> defaultdict[str, set[str]]:
-    """The keys of the entries that have counted each origin. Texts may since have changed on either side."""
-    holders = defaultdict(set)
+def _holders(mirror: Mirror) -> _Holders:
+    """Texts may since have changed on either side, so entries are known by the origins that they have counted."""
+    holders: _Holders = defaultdict(dict)
     for item in mirror.catalog.journal_rows():
-        for origin in portable.by_origin([item.row], "count"):
-            holders[origin].add(item.key)
+        for origin, number in portable.by_origin([item.row], "count").items():
+            holders[origin][item.key] = max(number, holders[origin].get(item.key, 0))
     return holders
 
 
+def _origins(incoming: PortableEntry) -> list[str]:
+    return [incoming.entry.key, *incoming.origins["count"]]
+
+
+def _redacted(entries: list[PortableEntry]) -> Iterator[tuple[PortableEntry, Entry]]:
+    """Each entry, with a new one that has only its kind and its texts, redacted."""
+    texts = redact_all([value for one in entries for value in one.entry.texts])
+    for at, one in enumerate(entries):
+        yield one, Entry(one.entry.kind, *texts[3 * at : 3 * at + 3])
+
+
+def _repeat(mirror: Mirror, entry: Entry, sources: Sequence[str]) -> Entry | None:
+    """The entry of one of `sources` that says the same."""
+    # A full judgement also ranks similar entries, which would be most of an import's time.
+    alike = dedupe.same_incident(mirror, entry)
+    if not any(
+        sameness.same(entry.texts, other.texts, error=entry.kind == "error") or other.wordings for other in alike
+    ):
+        return None
+    for source in sources:
+        probe = entry.copy()
+        probe.source = source
+        if repeat := dedupe.judge(mirror, probe).repeat:
+            return repeat
+    return None
+
+
 def _take_batch(
-    entries: list[PortableEntry], holders: defaultdict[str, set[str]], own: bool, change: Change
-) -> Counter[str]:
-    return Counter(map(_Import(change, holders, own).take, entries))
+    step: Callable[["_Import", list[PortableEntry]], list[str]],
+    entries: list[PortableEntry],
+    holders: _Holders,
+    trusted: set[str],
+    change: Change,
+) -> list[str]:
+    return step(_Import(change, holders, trusted), entries)
 
 
-@dataclass
 class _Import:
-    change: Change
-    holders: defaultdict[str, set[str]]
-    own: bool
+    """One batch. Its steps return, for each entry, the figure of the report that it counts toward."""
 
-    def take(self, incoming: PortableEntry) -> str:
-        """Bring in one entry. Returns the figure of the report that it counts toward."""
-        entry = self._as_ours(incoming.entry)
+    def __init__(self, change: Change, holders: _Holders, trusted: set[str]) -> None:
+        self.change, self.holders, self.trusted = change, holders, trusted
+        self.additions = Additions(change)
+
+    def take_plain(self, entries: list[PortableEntry]) -> list[str]:
+        """Bring in, all at once, the entries that are plainly new. The outcome of a doubtful one is empty."""
+        mirror, outcomes = self.change.mirror, []
+        added: dict[str, list[Entry]] = defaultdict(list)
+        for incoming, entry in _redacted(entries):
+            self._complete(entry, incoming)
+            if any(self.holders.get(origin) or mirror.get(origin) for origin in set(_origins(incoming))):
+                outcomes.append("known" if self._plainly_known(incoming, entry) else "")
+                continue
+            mark = indexing.incident_mark(entry.subject, entry.what)
+            twin = any(sameness.same(entry.texts, one.texts, error=entry.kind == "error") for one in added[mark][-100:])
+            if twin or (mirror.marked(mark) and _repeat(mirror, entry, ("agent", "external"))):
+                outcomes.append("")
+            else:
+                self._add(incoming, entry)
+                added[mark].append(entry)
+                outcomes.append("added")
+        self.additions.flush()
+        return outcomes
+
+    def _plainly_known(self, incoming: PortableEntry, entry: Entry) -> bool:
+        """Whether one entry here has counted all that `incoming` has, and is as trusted."""
+        counts = incoming.origins["count"]
+        if not counts or incoming.origins["prevented"]:
+            return False
+        for key in self.holders[next(iter(counts))]:
+            held = self.change.mirror.get(key)
+            if held and all(self.holders[origin].get(key, 0) >= number for origin, number in counts.items()):
+                return entry.external or not held.external
+        return False
+
+    def take(self, entries: list[PortableEntry]) -> list[str]:
+        """Bring in entries one by one, each of which may add to an entry that is there."""
+        return [self._take_one(incoming, self._complete(entry, incoming)) for incoming, entry in _redacted(entries)]
+
+    def _take_one(self, incoming: PortableEntry, entry: Entry) -> str:
         related = self._same_origin(incoming, entry)
-        target = related[0] if related else self._repeat(entry)
-        if target is None:
-            target, outcome = self._add(incoming, entry), "added"
-        elif (target.external or not entry.external) and self._update(target, incoming, entry, related[1:]):
-            outcome = "updated"
-        else:
-            return "known"
-        for origin in incoming.origins["count"]:
-            self.holders[origin].add(target.key)
-        return outcome
+        # An external entry that we know first-hand is not wanted twice.
+        sources = ("agent", "external") if entry.external else ("agent",)
+        found = related[0] if related else _repeat(self.change.mirror, entry, sources)
+        if found is None:
+            self._add(incoming, entry)
+            self.additions.flush()
+            return "added"
+        target = self.change.root(found)
+        if (target.external or not entry.external) and self._update(target, incoming, entry, related[1:]):
+            self._note_holder(incoming, target.key)
+            return "updated"
+        return "known"
 
-    def _as_ours(self, theirs: Entry) -> Entry:
-        """A new entry with their text, and no count yet."""
-        texts = map(redact, theirs.texts)
-        entry = Entry(theirs.kind, *texts)
+    def _complete(self, entry: Entry, incoming: PortableEntry) -> Entry:
+        """Give a new entry the fields of `incoming` that we accept, and no count yet."""
+        theirs = incoming.entry
         entry.count, entry.severity = 0, theirs.severity
-        entry.date, entry.expires = _date(theirs.date) or clock.today(), _date(theirs.expires)
-        entry.source = theirs.source if self.own else "external"
-        with contextlib.suppress(MemloopError):  # The lesson is worth having without them.
-            entry.when, entry.avoid = applies.checked_when(theirs.when), applies.checked_avoid(theirs.avoid)
-            entry.files = applies.checked_files(theirs.files, self.change.workspace)
+        entry.date, entry.expires = valid_date(theirs.date) or clock.today(), valid_date(theirs.expires)
+        entry.source = theirs.source if incoming.path in self.trusted else "external"
+        if theirs.when or theirs.avoid or theirs.files:
+            with contextlib.suppress(MemloopError):  # The lesson is worth having without them.
+                entry.when, entry.avoid = applies.checked_when(theirs.when), applies.checked_avoid(theirs.avoid)
+                entry.files = applies.checked_files(theirs.files, self.change.workspace)
         return entry
 
     def _same_origin(self, incoming: PortableEntry, entry: Entry) -> list[Entry]:
         """The entries here that `incoming`, or a part of it, came from or went into. Trusted ones win."""
-        origins = [incoming.entry.key, *incoming.origins["count"]]
+        origins = _origins(incoming)
         holders = dict.fromkeys(key for origin in origins for key in (origin, *sorted(self.holders[origin])))
         found = dict.fromkeys(self.change.root(held) for key in holders if (held := self.change.mirror.get(key)))
         if trusted := [other for other in found if not other.external]:
@@ -167,23 +234,17 @@ class _Import:
         # Anyone can claim an origin, so a person's word covers only the text that they are importing.
         return [other for other in found if entry.external or list(other.texts) == details.fit(list(entry.texts))]
 
-    def _repeat(self, entry: Entry) -> Entry | None:
-        """The entry that says the same. An external entry that we know first-hand is not wanted twice."""
-        # A full judgement also ranks similar entries, which would be most of an import's time.
-        if not self.change.mirror.marked(indexing.incident_mark(entry.subject, entry.what)):
-            return None
-        for source in ("agent", "external") if entry.external else ("agent",):
-            probe = entry.copy()
-            probe.source = source
-            if repeat := dedupe.judge(self.change.mirror, probe).repeat:
-                return self.change.root(repeat)
-        return None
-
-    def _add(self, incoming: PortableEntry, entry: Entry) -> Entry:
+    def _add(self, incoming: PortableEntry, entry: Entry) -> None:
+        """Add an entry, which shows after the next `flush`."""
+        came_from = shown(incoming.path, self.change.workspace.root) if incoming.titled else ""
         if incoming.detail:
-            entry.detail = self.change.attach(entry, _inert(incoming.detail))
-        record = self.change.record(self.change.add(entry, seen=False))
-        return self.change.apply(record.entry, _counts(incoming, record) + _wordings(record, incoming.entry.wordings))
+            credit = f"\nFrom {text.inert(came_from)}\n" if came_from else ""
+            entry.detail = self.change.attach(entry, _inert(incoming.detail) + credit)
+        self._note_holder(incoming, self.additions.add(entry, incoming, came_from))
+
+    def _note_holder(self, incoming: PortableEntry, key: str) -> None:
+        for origin, number in incoming.origins["count"].items():
+            self.holders[origin][key] = number
 
     def _update(self, target: Entry, incoming: PortableEntry, entry: Entry, others: list[Entry]) -> bool:
         """Give an entry what it and `others` lack of `incoming`. Returns whether there was anything."""
@@ -191,7 +252,8 @@ class _Import:
         if counts := _counts(incoming, record, *map(self.change.record, others)):
             # A number that no row explains would be taken for the imported one.
             typed = [settle.cover(record, name) for name in COUNTERS if record.tallies[name].unexplained]
-            self.change.apply(target, typed + counts + _wordings(record, [entry.texts, *incoming.entry.wordings]))
+            wordings = [entry.texts, *incoming.entry.wordings]
+            self.change.apply(target, typed + counts + portable.wording_rows(record.entry, wordings))
             values = self._richer_fields(target, incoming, entry)
         if target.external and not entry.external:
             values["source"] = entry.source
@@ -210,14 +272,6 @@ class _Import:
         return values
 
 
-def _date(value: str) -> str:
-    """`value` if it is a date, else nothing."""
-    try:
-        return clock.checked_date(value, "date")
-    except InvalidInput:
-        return ""
-
-
 def _counts(incoming: PortableEntry, record: Record, *others: Record) -> list[journal.Row]:
     """Rows that give `record` what none of the records has counted."""
     rows: list[journal.Row] = []
@@ -227,13 +281,6 @@ def _counts(incoming: PortableEntry, record: Record, *others: Record) -> list[jo
             missing = missing - portable.origins(holder, counter)
         rows += portable.count_rows(record, counter, missing)
     return rows
-
-
-def _wordings(record: Record, wordings: Iterable[Sequence[str]]) -> list[journal.Row]:
-    entry = record.entry
-    known = set(map(tuple, [entry.texts, *entry.wordings]))
-    fitted = dict.fromkeys(tuple(details.fit([redact(text.legible(part)) for part in one])) for one in wordings)
-    return [journal.new("import", entry.key, entry.id, {"text": list(one)}) for one in fitted if one not in known]
 
 
 def _inert(detail: str) -> str:

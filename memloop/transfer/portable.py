@@ -8,12 +8,12 @@ two repos can import each other, without inflating a count.
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from memloop import files, text
-from memloop.errors import MemloopError
+from memloop import clock, files, text
+from memloop.errors import InvalidInput, MemloopError
 from memloop.ledger import folder, keys
 from memloop.ledger.entry import KINDS, SEVERITIES, SOURCES, Entry
 from memloop.ledger.folding.counts import OPS
@@ -23,6 +23,7 @@ from memloop.ledger.syntax import decoding, items, journal
 from memloop.ledger.syntax.items import COUNTERS
 from memloop.ledger.writing import details
 from memloop.mirror import experiences
+from memloop.redact import redact
 from memloop.store import patterns
 from memloop.store.experience import Experience
 from memloop.store.table import from_row
@@ -39,6 +40,8 @@ class PortableEntry:
     entry: Entry
     origins: dict[str, Counter[str]]  # For "count" and for "prevented".
     detail: str = ""  # The long version itself, not its path.
+    path: str = ""  # The file that it was read from.
+    titled: bool = False  # Whether it is from a file of lessons, where a subject is a title and no command.
 
 
 @dataclass
@@ -49,6 +52,7 @@ class Bundle:
     put_away: list[Entry] = field(default_factory=list)  # Retired, archived or superseded.
     merged: list[Entry] = field(default_factory=list)  # Each is part of an entry.
     warnings: list[str] = field(default_factory=list)
+    found: dict[str, int] = field(default_factory=dict)  # By path, the number of lessons in each file of lessons.
 
 
 def from_folder(workspace: Workspace) -> Bundle:
@@ -65,6 +69,7 @@ def from_folder(workspace: Workspace) -> Bundle:
         if record.entry.active:
             counts = {counter: origins(record, counter) for counter in COUNTERS}
             source.entries.append(_portable(record.entry, counts, _detail(workspace, record, source.warnings)))
+            source.entries[-1].path = os.path.join(workspace.folder, *record.entry.file.split("/"))
         else:
             (source.merged if record.entry.merged_into else source.put_away).append(record.entry)
     return source
@@ -111,10 +116,22 @@ def count_rows(record: Record, counter: str, missing: Counter[str]) -> Iterator[
     """Rows that add `missing`. Two branches that make the same import write the same tokens."""
     earlier = by_origin(record.rows, counter)
     for origin, more in missing.items():
-        epoch, number = _EPOCH + origin, earlier[origin] + more
-        token = keys.digest(record.key, counter, epoch, 0, number)
-        span: journal.Row = {"token": token, "field": counter, "epoch": epoch, "from": 0, "n": number}
-        yield journal.new("cover", record.key, record.entry.id, span)
+        yield count_row(record.entry, counter, origin, earlier[origin] + more)
+
+
+def count_row(entry: Entry, counter: str, origin: str, number: int) -> journal.Row:
+    """The row that says that an entry has `number` from an origin."""
+    epoch = _EPOCH + origin
+    token = keys.digest(entry.key, counter, epoch, 0, number)
+    span: journal.Row = {"token": token, "field": counter, "epoch": epoch, "from": 0, "n": number}
+    return journal.new("cover", entry.key, entry.id, span)
+
+
+def wording_rows(entry: Entry, wordings: Iterable[Sequence[str]]) -> list[journal.Row]:
+    """Rows that give an entry those of `wordings` that it lacks."""
+    known = set(map(tuple, [entry.texts, *entry.wordings]))
+    fitted = dict.fromkeys(tuple(details.fit([redact(text.legible(part)) for part in one])) for one in wordings)
+    return [journal.new("import", entry.key, entry.id, {"text": list(one)}) for one in fitted if one not in known]
 
 
 def to_experiences(portable: PortableEntry) -> list[Experience]:
@@ -180,6 +197,14 @@ def _portable(entry: Entry, counts: Any, detail: str) -> PortableEntry:
                 found[origin] += share
                 left -= share
     return portable
+
+
+def valid_date(value: str) -> str:
+    """`value` if it is a date, else nothing."""
+    try:
+        return value and clock.checked_date(value, "date")
+    except InvalidInput:
+        return ""
 
 
 def _text(value: object) -> str:

@@ -19,7 +19,7 @@ def test_a_sound_folder_passes(cli, learnings):
     ("line", "named"),
     [
         ("[2026-03-01] id:ERR-20260301-002 | make do", "cut short"),
-        ("2026-03-01 id:ERR-20260301-002 | make | no rule | fix", "not read as one"),
+        ("1 March id:ERR-20260301-002 | make | no rule | fix", "not read as one"),
         (LINE.replace("count:1", "count:many"), "'many' is not a whole number"),
         (LINE + " | source:web", "counts as external"),
         (LINE.replace("install it", "export GITHUB_TOKEN=ghp_" + "aB3x" * 9), "secret"),

@@ -68,6 +68,16 @@ def _line_end(data: bytes, start: int, codec: str) -> int:
     return len(data) if at < 0 else at + len(feed)
 
 
+def with_line_feeds(source: str) -> str:
+    """`source` with a line feed for each lone CR that ends a line. One inside pasted output stays."""
+    if "\r" not in source or source.count("\r") == source.count("\r\n"):
+        return source
+    first, end, rest = source.partition("\n")
+    if not end or first.count("\r") > 2 or not first.lstrip().startswith("["):
+        first = re.sub(r"\r(?=.)", "\n", first)
+    return re.sub(r"\r(?=\[\d{4}-\d\d-\d\d\] [^\r\n]*\|)", "\n", first + end + rest)
+
+
 def legible(text: str) -> str:
     """`text` with undecodable bytes read, line by line, as GBK or else Windows-1252."""
     if text.isascii() or not re.search("[\ud800-\udfff]", text):

@@ -8,11 +8,12 @@ from memloop.ledger.entry import SEVERITIES, SOURCES, STATUSES
 from memloop.ledger.syntax import decoding, journal
 from memloop.ledger.syntax.escaping import unescape
 from memloop.ledger.syntax.journal import Row
-from memloop.ledger.syntax.line import TEXTS, Line, parse, usual
+from memloop.ledger.syntax.line import TEXTS, Line, is_marked, parse, usual
 
 COUNTERS = ("count", "prevented")
 LINKS = ("merged", "supersedes")
 _PREFIXES = {"ERR": "error", "LRN": "learning", "WISH": "wish", "FEAT": "wish"}
+_HEADING_PREFIXES = _PREFIXES | {"ERROR": "error", "BUG": "error", "REQ": "wish", "FR": "wish", "CORR": "learning"}
 _CHOICES = {"severity": (SEVERITIES, "medium"), "source": (SOURCES, "external"), "decision": (STATUSES, "pending")}
 
 
@@ -68,7 +69,21 @@ def units(file: str, source: str) -> list[tuple[str, int, bool]]:
         return [(raw.removesuffix("\r"), number, False) for number, raw in lines if raw.strip()]
     from memloop.ledger.syntax.scan import scan
 
-    return list(scan(source, kind))
+    found = scan(decoding.with_line_feeds(source), kind)
+    if folder.conventional_kind(file) or folder.named_kind(file):
+        return found
+    return [unit for unit in found if _is_surely_entry(unit[0], unit[2])]
+
+
+def _is_surely_entry(raw: str, multiline: bool) -> bool:
+    """Whether a piece is an entry even in a file whose name promises none, where it may be a mere note."""
+    from memloop.ledger.syntax import labels
+
+    if not multiline:
+        return is_marked(raw) or (raw.lstrip("-* ").startswith("[") and raw.count("|") >= 2)
+    first, *lines = raw.split("\n")
+    heading = labels.heading(first)
+    return bool(heading and heading.id) or any(labels.announces(line) in ("error", "fix", "lesson") for line in lines)
 
 
 def read(file: str, raw: str, multiline: bool = False) -> Item | None:
@@ -84,15 +99,22 @@ def read(file: str, raw: str, multiline: bool = False) -> Item | None:
         _read_line(item, parsed)
     else:
         return None
-    if file.startswith(folder.ARCHIVE):
+    if folder.is_archive(file):
         item.values["archived"] = "yes"
     return item
 
 
+def of_row(row: Row) -> Item:
+    """The item of a new row of the journal."""
+    return _with_row(Item(folder.JOURNAL, journal.write(row), "rows"), row)
+
+
 def _read_row(item: Item) -> Item | None:
     row = journal.parse(item.raw)
-    if row is None:
-        return None
+    return None if row is None else _with_row(item, row)
+
+
+def _with_row(item: Item, row: Row) -> Item:
     item.row, item.key = row, row["key"]
     item.values = row.get("set", {}) | {"id": row.get("id", "")}
     return item
@@ -102,9 +124,14 @@ def _read_multiline(item: Item) -> None:
     from memloop.ledger.syntax import multiline
 
     entry, identity = multiline.parse(item.raw, item.kind)
-    item.multiline, item.kind, item.context = True, entry.kind, entry.context
+    if not folder.conventional_kind(item.file):
+        prefix = re.split("[^A-Z]", (entry.id or "").upper())[0]
+        item.kind = _HEADING_PREFIXES.get(prefix) or multiline.kind_in(item.raw) or item.kind
+    item.multiline, item.context = True, entry.context
     item.values = {name: getattr(entry, name) or "" for name in ("date", "id", *TEXTS, "severity", "source")}
     item.values["mark"] = entry.status  # "resolved" or "promoted", as it says of itself
+    if entry.retired:
+        item.values["status"] = "retired"
     item.numbers["count"] = entry.count
     item.key = item.derived = keys.derive(item.kind, "", [identity], entry.external)
 
@@ -119,6 +146,18 @@ def _read_usual(item: Item, date: str, entry_id: str, *cells: str) -> None:
 
 
 def _read_line(item: Item, parsed: Line) -> None:
+    """Read a line. Its key is that of the line as it was typed, in which an odd field may count as text."""
+    regular, as_typed = parsed.regular(), Item(item.file, item.raw, item.kind)
+    _read_cells(item, regular)
+    if regular is not parsed and not item.pinned:
+        _read_cells(as_typed, parsed)
+        item.key = item.derived = regular.pin = as_typed.derived
+    if (target := regular.promoted) is not None or item.values.get("status", "").startswith("promoted"):
+        item.values |= {"mark": "promoted", "decision": "promoted", "rule": item.values.get("rule", "")}
+        item.values["target"] = item.values.get("target") or target or ""
+
+
+def _read_cells(item: Item, parsed: Line) -> None:
     item.line, queue = parsed, parsed.queue
     if not queue:
         by_id = _PREFIXES.get(parsed.id.partition("-")[0].upper())
@@ -145,8 +184,8 @@ def _read_field(item: Item, name: str, value: str) -> None:
             _report(item, name, value, "a whole number")
     elif name in _CHOICES:
         choices, fallback = _CHOICES[name]
-        item.values[name] = value.lower()
-        if value.lower() not in choices:
+        item.values[name] = value.lower() if name == "source" else _without_reason(value, choices)
+        if item.values[name] not in choices:
             item.values[name] = fallback
             _report(item, name, value, f"one of {', '.join(choices)}; it counts as {fallback}")
     elif name == "expires":
@@ -159,8 +198,16 @@ def _read_field(item: Item, name: str, value: str) -> None:
         item.key = value.lower() if item.pinned else ""
         if not item.pinned:
             _report(item, name, value, "a key that memloop wrote")
+    elif name == "status":
+        item.values[name] = _without_reason(value, ("retired",))
     else:
-        item.values[name] = value.lower() if name in ("status", "muted") else unescape(value)
+        item.values[name] = value.lower() if name == "muted" else unescape(value)
+
+
+def _without_reason(value: str, choices: tuple[str, ...]) -> str:
+    """The choice in `rejected — an older rule covers it` or `**high** (lost data)`; else all, in lower case."""
+    word = re.match(r"\W{0,4}([a-z]+)(?![\w/?]| ?/| or )", value.lower())
+    return word[1] if word and word[1] in choices else value.lower()
 
 
 def _read_doubled_field(item: Item, name: str, value: str) -> None:

@@ -33,6 +33,23 @@ _LABELS = {
     "source": "source 来源 來源 출처",
 }
 _ROLES = {label: role for role, labels in _LABELS.items() for label in labels.split()}
+# Keys, and where entries start, depend on the labels above, so new ones go here. An "insight" is what was
+# learned: the matter of a lesson that also says what to do, and else what to do.
+_FURTHER_LABELS = {
+    "summary": "what_failed what_was_wrong what_i_did what_i_did_wrong went_wrong failure bug signal vulnerability "
+    "problem_description problem_statement problem_summary situation incident reflection gotcha pitfall trap "
+    "problema erro fehler problème 失敗 事象 状況 상황",
+    "insight": "learning learned learnt what_i_learned what_we_learned key_insight key_learning pattern 学び",
+    "fix": "do_instead what_to_do_instead instead what_to_do how_to_fix the_fix remedy mitigation guidance "
+    "solution_implemented working_solution correct_pattern solución solução correção lösung 対応 解決",
+    "lesson": "the_rule new_rule prevention_rule preventive_rule rule_going_forward rule_for_next_time going_forward "
+    "how_to_avoid how_to_prevent key_takeaway apply regla regra règle regel lección lição ルール 再発防止 規則 규칙",
+    "details": "trigger why_it_matters reason",
+    "other": "file files",
+}
+_ALL_ROLES = _ROLES | {label: role for role, labels in _FURTHER_LABELS.items() for label in labels.split()}
+_FURTHER = "|".join(" ".join(_FURTHER_LABELS.values()).split()).replace("_", ".")
+TEXT_ROLES = ("summary", "error", "fix", "lesson", "insight")
 
 DATE = r"(?<!\d)((?:19|20)\d\d)(?:[-/.年] ?(\d\d?)[-/.月] ?(\d\d?)(?!\d)日?|(\d\d)(\d\d))"
 _ID = (
@@ -64,6 +81,11 @@ class Heading:
         blank_id = re.search("XXX|NNN", self.id) and not re.search(r"\d", self.id)
         return bool(blank_id) or "YYYY" in self.text[:24]
 
+    @property
+    def announces_plans(self) -> bool:
+        """Whether it stands over what is yet to be done or learned."""
+        return bool(re.match(r"(?i)\W*(?:future|to-?dos?|next steps|planned)(?: \w+){0,2}\W*$", self.text))
+
 
 def heading(line: str) -> Heading | None:
     """The heading that `line` is, if it is one."""
@@ -71,17 +93,30 @@ def heading(line: str) -> Heading | None:
     return Heading(len(found[1]), line[found.end() :].strip()) if found else None
 
 
-def role(label: str) -> str:
+def role(label: str, further: bool = False) -> str:
     """What a section's title or a field's label stands for; empty if it is not known."""
+    roles = _ALL_ROLES if further else _ROLES
     names = [label, *re.split(r"[(（/]", label)[:2]] if len(label) <= 60 else []
-    known = (_ROLES.get("_".join(re.findall(r"[^\W\d_][\w/;]*", name.lower()))) for name in names)
+    known = (roles.get("_".join(re.findall(r"[^\W\d_][\w/;]*", name.lower()))) for name in names)
     return next(filter(None, known), "")
 
 
-def field(line: str) -> tuple[str, str, bool] | None:
+def may_have_further(text: str) -> bool:
+    """False if no line of `text` starts with one of the further labels."""
+    return re.search(rf"(?m)^[\W\d_]{{0,16}}(?:{_FURTHER})[^\w\n]{{0,4}}(?:[:：(（/]|$)", text.lower()) is not None
+
+
+def field(line: str, further: bool = False) -> tuple[str, str, bool] | None:
     """Role and value of a `Label: value` line, and whether a bullet or bold marks it as a field."""
     found = re.match(_FIELD, line) if ":" in line or "：" in line else None
-    return (role(found[3]), found[4].strip(), bool(found[1] or found[2])) if found else None
+    return (role(found[3], further), found[4].strip(), bool(found[1] or found[2])) if found else None
+
+
+def announces(line: str) -> str:
+    """The role, among all labels, of a line that is a heading or a field; empty if it has none."""
+    if found := heading(line):
+        line = found.text.rstrip(":：") + ":"
+    return (field(line, further=True) or ("",))[0]
 
 
 def date_in(text: str) -> str:

@@ -16,6 +16,12 @@ _HEAD = (
     r"[\s\ufeff]*+(?:(?:[-*+•]|\d{1,9}[.)])\s++)?\[\s*+(\d{4})[-/.](\d\d?)[-/.](\d\d?)[^\]]{0,30}\]"
     r"(\s*+\|?\s*+[iI][dD]\s*+:\s*+([^\s|]*+)\s*+\|?)?"
 )
+# The same behind `> `, in backticks or bold, as a table's row, or with no brackets round the date.
+_LOOSE_HEAD = (
+    r"[\s\ufeff>]*+(?:(?:[-*+•]|\d{1,9}[.)])\s++)?(?:\|\s*+)?[`*]{0,2}+\[?(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?!\d)"
+    r"(?:[T ]\d\d?:\d\d[\d:.+Z-]{0,20})?\]?[`*]{0,2}+:?"
+    r"(\s*+\|?\s*+(?:[iI][dD]\s*+:\s*+|(?=(?:ERR|LRN|WISH|FEAT)-\d))([^\s|]*+)\s*+\|?)?(?(4)|\s*+\|?)"
+)
 # A free-standing pipe, a pipe before a field, or the arrow that brings in a detail file.
 _SEPARATOR = rf"\|(?:(?<!\S\|)(?!\S)|(?<!\\\|)(?=\s*+(?i:{RESERVED})\s*+:))|(?:→|->)\s*+(?=(?i:detail)\s*+:)"
 _PLAIN_CELL = r" \| (?![a-zA-Z]{5,9} *:)((?! )[^|\\]*(?<! )|)"
@@ -27,6 +33,8 @@ _FIELD = r"([A-Za-z][\w-]{0,40})\s*+:\s*+"
 _ALWAYS_FIELDS = {"count", "prevented", "requested", "severity", "source", "expires"}
 _ENTRY_FIELDS = _ALWAYS_FIELDS | {"detail", "status", "supersedes", "key", "merged", "muted"}
 _QUEUE_FIELDS = {"target", "source", "evidence", "status", "key"}
+_TYPED_FIELD = rf"(?i:{'|'.join(sorted(_ALWAYS_FIELDS))}|status|muted)\s*+[:=]"
+_PROMOTED = r"(?i)\W{0,4}promoted\W{0,2}?\s*(?:(?:→|-+>|=>|:|\bto\b)\W*?(\.?\w[^\s`*]*).*)?"
 
 Span = tuple[int, int]
 
@@ -44,16 +52,19 @@ class Line:
         self._field_spans: dict[str, tuple[Span, int]] = {}
         self._further_spans: list[tuple[str, Span]] = []  # the other cells of a list that was typed in several
         self._text_spans: list[Span] = []
-        self._classify(self._cells(head.end()))
+        self.pin = ""  # a key to write with any change, since the changed line would give another
+        self._end = _end_of_cells(raw, head)
+        self._spans = self._cells(head.end())
+        self._classify(list(self._spans))
 
     def _cells(self, start: int) -> list[Span]:
         cells = []
-        for separator in re.compile(_SEPARATOR).finditer(self.raw, start):
+        for separator in re.compile(_SEPARATOR).finditer(self.raw, start, self._end):
             cell = self._trimmed(start, separator.start())
             if cell[0] < cell[1] or separator[0] == "|":
                 cells.append(cell)
             start = separator.end()
-        return [*cells, self._trimmed(start, len(self.raw))]
+        return [*cells, self._trimmed(start, self._end)]
 
     def _trimmed(self, start: int, end: int) -> Span:
         cell = self.raw[start:end]
@@ -91,6 +102,27 @@ class Line:
             else:
                 self._text_spans.append((start, end))
 
+    @property
+    def promoted(self) -> str | None:
+        """The file of a `PROMOTED → FILE` cell, empty if it names none; None without such a cell."""
+        marks = (re.fullmatch(_PROMOTED, cell[:300]) for cell in self.unknown)
+        return next((mark[1] or "" for mark in marks if mark), None)
+
+    def regular(self) -> "Line":
+        """This line with `count=2 severity:high` as two fields, and a `PROMOTED` cell behind a field."""
+        raw = self.raw
+        for number, (start, end) in reversed(list(enumerate(self._spans))):
+            cell, after_texts = raw[start:end], number >= 3 or (start, end) not in self._text_spans
+            if number and re.match(_TYPED_FIELD, cell):
+                parts = re.split(rf"(?<![\s,;])[\s,;]++(?={_TYPED_FIELD})", cell)
+                # Where a text is due, only `a:1 b:2` is no text: `log` escapes that, but not `a=1`.
+                if after_texts or all(re.fullmatch(r"\w+: ?\S+", part) for part in parts):
+                    cell = " | ".join(re.sub(r"^(\w+)\s*=", r"\1:", part) for part in parts)
+            elif number >= 3 and (start, end) in self._text_spans and re.fullmatch(_PROMOTED, cell[:300]):
+                cell = cell if self.fields else f"prevented:0 | {cell}"
+            raw = raw[:start] + cell + raw[end:]
+        return self if raw == self.raw or self.queue else Line(raw, self._head, self.queue)
+
     def texts(self, kind: str) -> list[str]:
         """Subject, what and action; or, of a queue line, the rule alone."""
         cells = [self.raw[start:end] for start, end in self._text_spans]
@@ -102,6 +134,7 @@ class Line:
 
     def changed(self, kind: str, changes: dict[str, str]) -> str:
         """The line with new values. An empty value removes a field, and a new field goes at the end."""
+        changes = {"key": self.pin} | changes if self.pin else changes
         edits = self._text_edits(kind, changes)
         edits += [self._removal(*span) for name, span in self._further_spans if name in changes]
         added = ""
@@ -113,7 +146,7 @@ class Line:
                 edits.append((value_start, end, _value(name, value)) if value else self._removal(start, end))
             elif value and name not in (*TEXTS, "rule"):
                 added += f" | {field(name, value, queue=self.queue)}"
-        last = max([len(self.raw.rstrip().removesuffix(" |")), *(end for _, end, _ in edits)])
+        last = max([len(self.raw[: self._end].rstrip().removesuffix(" |")), *(end for _, end, _ in edits)])
         pieces, done = [], 0
         for start, end, new in [*sorted(edits), (last, last, added)]:
             pieces += [self.raw[done:start], new]
@@ -143,7 +176,7 @@ class Line:
         """The edit that fills a cell, with the spaces that the separators beside it need."""
         start, end = span
         before = "" if self.raw[start - 1].isspace() else " "
-        after = "" if end == len(self.raw) or self.raw[end].isspace() else " "
+        after = "" if end == self._end or self.raw[end].isspace() else " "
         return start, end, before + new + after
 
     def _removal(self, start: int, end: int) -> tuple[int, int, str]:
@@ -151,6 +184,16 @@ class Line:
         near = max(0, start - 200)
         before = self.raw[near:start].rstrip().removesuffix("→").removesuffix("->").rstrip()
         return near + len(before.removesuffix("|").rstrip()), end, ""
+
+
+def _end_of_cells(raw: str, head: re.Match[str]) -> int:
+    """Where the cells end: before the backticks or the pipe that close what stands in front of the date."""
+    before, body = raw[: head.start(1)], raw.rstrip()
+    if "|" in before:
+        body = body.removesuffix("|").rstrip()
+    if "`" in before and "`" not in raw[head.start(1) : head.end()]:
+        body = body.removesuffix("`" * before.count("`"))
+    return max(len(body), head.end()) if "|" in before or "`" in before else len(raw)
 
 
 def _three_texts(cells: list[str], kind: str) -> list[str]:
@@ -187,8 +230,22 @@ def usual(raw: str) -> tuple[str, ...] | None:
 
 def parse(raw: str, *, queue: bool = False) -> Line | None:
     """The parts of a line, or None if it is not one of ours."""
-    head = re.match(_HEAD, raw)
+    head = re.match(_HEAD, raw) or re.match(_LOOSE_HEAD, raw)
     return Line(raw, head, queue) if head and "|" in raw[head.end() :] else None
+
+
+def is_marked(raw: str) -> bool:
+    """Whether a line has an id or one of our fields, which no log line or table of figures has."""
+    return bool(re.search(r"(?i)\b(?:ERR|LRN|WISH|FEAT)-\d[\w-]*\s*\||\|\s*(?:count|requested|target)\s*[:=]", raw))
+
+
+def is_loose_entry(raw: str) -> bool:
+    """Whether a line that does not start with `[date]` is an entry all the same."""
+    if raw.count("|") < 2 or not (head := re.match(_LOOSE_HEAD, raw)) or not (parsed := parse(raw)):
+        return False
+    worded = [cell for cell in parsed.texts("") if re.search(r"[^\W\d]", cell)]
+    is_log_line = "|" not in raw[: head.start(1)] and re.search(r"\d:\d\d", head[0])
+    return is_marked(raw) or (len(worded) == 3 and not is_log_line)
 
 
 def as_list(value: str) -> list[str]:

@@ -8,7 +8,7 @@ from memloop.ledger.syntax import decoding, fences, labels
 from memloop.ledger.syntax.outline import is_filler
 
 _METADATA = ("date", "severity", "status", "promoted", "count", "source", "category")
-_TEXTS = ("summary", "error", "fix", "lesson")
+_UNDER = " <!-- logged under "
 _SEVERITIES = {
     "critical": r"critical|blocker|urgent|p0|严重|紧急|致命|最高|緊急|긴급",
     "high": r"high|major|p1|高|높음",
@@ -33,11 +33,18 @@ class _Passage:
 def parse(raw: str, kind: str) -> tuple[Entry, str]:
     """The entry that `raw` holds, and the text that identifies it: its heading and summary."""
     first, *lines = decoding.legible(raw).split("\n")
+    first, _, inherited = first.partition(_UNDER)
     heading = labels.heading(first) or labels.Heading(0, first.strip())
-    passages, metadata = _read(lines)
-    error = _take(passages, "error")
-    summary = _take(passages, "summary") or ("" if error else _opening(passages))
-    action = _take(passages, "fix", "lesson", "resolution", "notes")
+    passages, metadata = _read(lines, further=False)
+    summary, error = _matter(passages)
+    identity = f"{heading.text}\n{summary or error}"
+    if labels.may_have_further("\n".join(lines)):
+        passages, metadata = _read(lines, further=True)
+        summary, error = _matter(passages)
+    action = _take(passages, "fix", "lesson")
+    if action or not (summary or error):
+        summary = " ".join(filter(None, (summary, _take(passages, "insight"))))
+    action = action or _take(passages, "insight", "resolution", "notes")
     context = ["\n".join(passage.lines).strip() for passage in passages]
     if len(error) > _LONGEST_ERROR:
         context.append(error)
@@ -46,13 +53,38 @@ def parse(raw: str, kind: str) -> tuple[Entry, str]:
     subject = title or _first(metadata, "category") or text.clip(what, 60) or heading.text
     entry = Entry(kind, subject, what or title, action)
     entry.id, entry.date, entry.multiline = heading.id or None, _date(heading, metadata), True
+    entry.date = entry.date or labels.date_in(inherited)
     entry.count, entry.severity = _count(_first(metadata, "count")), _severity(_first(metadata, "severity"))
     entry.source, entry.status = _source(metadata.get("source", [])), _status(metadata)
+    # A list of plans is no lesson, but the first release gave it a key.
+    entry.retired = heading.announces_plans and not (action or error or entry.date)
     entry.context = "\n".join(filter(None, context))
-    return entry, f"{heading.text}\n{summary or error}"
+    return entry, identity
 
 
-def _read(lines: list[str]) -> tuple[list[_Passage], dict[str, list[str]]]:
+def dated(raw: str, date: str) -> str:
+    """An entry with the date of the heading that it stands under, which then goes wherever the entry goes."""
+    first, end, rest = raw.partition("\n")
+    return f"{first.rstrip()}{_UNDER}{date} -->{end}{rest}"
+
+
+def kind_in(raw: str) -> str:
+    """The kind that an entry's labels speak of; empty if they could be any kind's."""
+    names = {found.lower() for found in re.findall(r"(?m)^[#*\- ]{0,8}([A-Za-z][A-Za-z ]{3,24}?)[*:\s]*(?::|$)", raw)}
+    if names & {"requested capability", "capability", "request"}:
+        return "wish"
+    return "error" if any(labels.role(name) in ("error", "command") for name in names) else ""
+
+
+def _matter(passages: list[_Passage]) -> tuple[str, str]:
+    """Remove and return the summary and the error text."""
+    error, summary = _take(passages, "error"), _take(passages, "summary")
+    learned = any(passage.role == "insight" and str(passage) for passage in passages)
+    advised = any(passage.role in ("fix", "lesson") and str(passage) for passage in passages)
+    return summary or ("" if error or (learned and advised) else _opening(passages)), error
+
+
+def _read(lines: list[str], further: bool) -> tuple[list[_Passage], dict[str, list[str]]]:
     """The passages of a body in order, and the values of its short fields by role."""
     code = fences.Fences(lines, list(range(len(lines))))
     section = passage = _Passage("", True)
@@ -63,14 +95,14 @@ def _read(lines: list[str]) -> tuple[list[_Passage], dict[str, list[str]]]:
             if not fences.fence(line) and not line.lstrip().startswith("<!--"):
                 passage.lines.append(line)
             continue
-        role, value, marked = labels.field(line) or ("", "", False)
+        role, value, marked = labels.field(line, further) or ("", "", False)
         if heading := labels.heading(line):
-            section = passage = _section(heading)
+            section = passage = _section(heading, further)
             passages.append(section)
-        elif role in _METADATA and (marked or section.role not in _TEXTS):
+        elif role in _METADATA and (marked or section.role not in labels.TEXT_ROLES):
             metadata.setdefault(role, []).append(value.strip("*` "))
             passage = section
-        elif section.role not in _TEXTS and (role or (marked and line.startswith("**"))):
+        elif section.role not in labels.TEXT_ROLES and (role or (marked and line.startswith("**"))):
             passage = _field(role, value, line)
             passages.append(passage)
         elif line or passage.lines:
@@ -81,18 +113,18 @@ def _read(lines: list[str]) -> tuple[list[_Passage], dict[str, list[str]]]:
     return passages, metadata
 
 
-def _section(heading: labels.Heading) -> _Passage:
+def _section(heading: labels.Heading, further: bool) -> _Passage:
     """A section. Its title is part of its text unless it is a mere label."""
-    if role := labels.role(heading.text):
+    if role := labels.role(heading.text, further):
         return _Passage(role, True)
-    role, value, _ = labels.field(heading.text) or ("", "", False)
+    role, value, _ = labels.field(heading.text, further) or ("", "", False)
     return _Passage(role, True, value if role else heading.text)
 
 
 def _field(role: str, value: str, line: str) -> _Passage:
     if role == "command" and value and "`" not in value:
         value = f"`{value}`"  # which is how the other entries name a command
-    if role == "other" and not re.search("(?i)tags|files|pattern|environment|标签|文件", line[:30]):
+    if role == "other" and not re.search("(?i)tags|file|pattern|environment|标签|文件", line[:30]):
         value = ""
     return _Passage(role or "other", False, value if role else line)
 

@@ -34,13 +34,14 @@ class Outline:
             if "#" in lines[at][:5] and at not in self._hidden and (heading := labels.heading(lines[at]))
         }
         self._places = list(self._headings)
+        self.dates: dict[int, str] = {}  # by the first line of an entry, the date of the heading that it is under
         self._has_ids = any(heading.id for heading in self._headings.values())
         self._has_template = any(lines[at].lstrip("-*<!> `\t").startswith("[YYYY") for at in prose)
 
     def entries(self) -> list[tuple[int, int]]:
         """The first line of each multi-line entry, and the line after its last."""
         spans = []
-        done, under_date = 0, 0
+        done, under_date, date = 0, 0, ""
         for index, at in enumerate(self._places):
             heading = self._headings[at]
             if at < done:
@@ -49,10 +50,12 @@ class Outline:
             if self._starts_entry(index, bool(under_date)):
                 done = self._end(index)
                 spans.append((at, self._trimmed(at, done)))
+                if under_date:
+                    self.dates[at] = date
             elif heading.placeholder:
                 done = self._end(index)
             elif heading.date:
-                under_date = heading.level
+                under_date, date = heading.level, heading.date
         return spans
 
     def _limit(self, at: int) -> int:

@@ -1,12 +1,16 @@
-"""Splits the text of a ledger into units: one-line entries and multi-line entries, as they are written."""
+"""Splits the text of a ledger into units: one-line entries and multi-line entries, as they are written.
+
+The one thing added is a comment on a heading, for a date that its entry inherits.
+"""
 
 from __future__ import annotations
 
 import re
 from collections import Counter
 
-from memloop.ledger.syntax import conflicts
+from memloop.ledger.syntax import conflicts, multiline
 from memloop.ledger.syntax.fences import Fences
+from memloop.ledger.syntax.line import is_loose_entry, is_marked
 from memloop.ledger.syntax.outline import Outline
 
 # The text without its last line end, the number of its first line (from 1), and whether it is multi-line.
@@ -79,7 +83,7 @@ def _joined(kept: list[str], waiting: list[str]) -> list[str]:
 
 def _side_units(lines: list[str], side: list[int], kind: str) -> list[Unit]:
     units = _units([lines[at] for at in side], kind)
-    return [(raw, side[line - 1] + 1, multiline) for raw, line, multiline in units]
+    return [(raw, side[line - 1] + 1, is_multiline) for raw, line, is_multiline in units]
 
 
 def _lacking(ours: list[Unit], theirs: list[Unit]) -> list[Unit]:
@@ -106,7 +110,23 @@ def _lines_of(units: list[Unit], side: list[int], skip: int = 0) -> set[int]:
 
 
 def _units(lines: list[str], kind: str) -> list[Unit]:
-    return [unit for part in _parts(lines, kind) for unit in part.units()]
+    parts = _parts(lines, kind)
+    units = [unit for part in parts for unit in part.units()]
+    dates = {part.offset + at + 1: date for part in parts for at, date in part.dates.items()}
+    return _with_dates(units, dates) if dates else units
+
+
+def _with_dates(units: list[Unit], dates: dict[int, str]) -> list[Unit]:
+    """Give each multi-line entry that has no date that of the heading above it. `dates` goes by line number."""
+    parsed = {line: multiline.parse(raw, "") for raw, line, is_multiline in units if is_multiline}
+    identities = {line: identity.casefold().split() for line, (_, identity) in parsed.items()}
+    sharing = Counter(map(tuple, identities.values()))
+    # The keys of entries with one identity come from their whole text, which must then stay as it is.
+    due = {line for line in dates if not parsed[line][0].date and sharing[tuple(identities[line])] == 1}
+    return [
+        (multiline.dated(raw, dates[line]) if line in due else raw, line, is_multiline)
+        for raw, line, is_multiline in units
+    ]
 
 
 def _parts(lines: list[str], kind: str) -> list[_Part]:
@@ -138,8 +158,12 @@ class _Part:
         skipped = self.fences.closed.union(prose)
         self.dated = [at for at in range(len(lines)) if at not in skipped]
         self.spans: list[tuple[int, int]] = []
+        self.dates: dict[int, str] = {}
         if kind != "queue":
-            self.spans = Outline(lines, prose, self._first_entries(skipped), self.fences).entries()
+            outline = Outline(lines, prose, self._first_entries(skipped), self.fences)
+            self.spans, self.dates = outline.entries(), outline.dates
+        # They take no part in the outline, or they would change the keys of the multi-line entries above them.
+        self._loose = [at for at in prose if at not in self.fences.closed and is_loose_entry(lines[at])]
 
     def _first_entries(self, skipped: set[int]) -> list[int]:
         """The first sure entry in each run of dated lines: enough to tell where the text above ends."""
@@ -160,10 +184,13 @@ class _Part:
             for at in self.dated
             if at not in doubtful or _is_one_line_entry(lines[at])
         ]
-        if self.spans:
-            units += [("\n".join(lines[a:b]).removesuffix("\r"), a + first, True) for a, b in self.spans]
-            units.sort(key=lambda unit: unit[1])
-        return units
+        units += [
+            (lines[at].removesuffix("\r"), at + first, False)
+            for at in self._loose
+            if at not in doubtful or is_marked(lines[at])
+        ]
+        units += [("\n".join(lines[a:b]).removesuffix("\r"), a + first, True) for a, b in self.spans]
+        return sorted(units, key=lambda unit: unit[1])
 
 
 def _is_one_line_entry(line: str) -> bool:

@@ -100,7 +100,8 @@ def test_free_titles_over_prose_are_entries_where_there_is_no_other_form():
 
 def test_a_date_may_group_entries():
     first, second = "### Lost lock\nIt timed out.", "### Full disk\nLogs grew."
-    assert raws(f"## 2026-01-01\n\n{first}\n\n{second}\n\n{entry(1)}") == [first, second, entry(1)]
+    dated = [raw.replace("\n", " <!-- logged under 2026-01-01 -->\n") for raw in (first, second)]
+    assert raws(f"## 2026-01-01\n\n{first}\n\n{second}\n\n{entry(1)}") == [*dated, entry(1)]
 
 
 @pytest.mark.parametrize(
@@ -220,7 +221,7 @@ def test_fuzzed_text_is_read_without_a_crash_and_every_unit_is_where_it_says():
         assert ROW in raws(text_after) or conflicted(text_after)
         resolved(text)
         for raw, line, multiline in scan(text, "error"):
-            assert conflicted(text) or text.split("\n", line - 1)[-1].startswith(raw)
+            assert conflicted(text) or text.split("\n", line - 1)[-1].startswith(raw.split(" <!-- logged")[0])
             assert not multiline or parse(raw, "error")[0].multiline
 
 

@@ -1,0 +1,77 @@
+"""What stands in `.learnings/` and is not read, for `doctor` to name."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from memloop import files
+from memloop.errors import MemloopError
+from memloop.ledger import folder
+from memloop.ledger.checks import Diagnosis
+from memloop.ledger.syntax import decoding, items, labels
+from memloop.ledger.syntax.fences import Fences
+from memloop.workspace import FOLDER, Workspace
+
+NO_ENTRY = "it holds no entry"
+_OURS = (folder.JOURNAL, folder.FACTS, "config.toml")
+_WITH_ID = r"\W*(?:\S+\s+){0,3}?\W*(?i:id ?: ?)?(?:ERR|LRN|WISH|FEAT|CORR)-\d{8}"
+_DATED = r"[\W\d]{0,6}?\d{4}[-/.]\d\d?[-/.]\d\d?\W.*[^\W\d]{2}"
+_REMEDY = "write it as `[YYYY-MM-DD] SUBJECT | what | action`, or under a heading such as `## [LRN-YYYYMMDD-001]`"
+
+
+def diagnoses(workspace: Workspace, reported: Iterable[Diagnosis] = ()) -> list[Diagnosis]:
+    """Each file that is passed over, and each line that looks like an entry and is not read.
+
+    Places that are `reported` already are left out. None of this is damage.
+    """
+    skipped = passed_over(workspace)
+    found = [Diagnosis(f"{FOLDER}/{name}", f"is passed over: {reason}") for name, reason in skipped.items()]
+    for name in folder.sources(workspace):
+        if name not in skipped and folder.kind_of(name) != "rows":
+            message = "looks like an entry but is not read as one"
+            found += (Diagnosis(f"{FOLDER}/{name}:{at}", message, _REMEDY) for at in _unread_lines(workspace, name))
+    known = {diagnosis.where for diagnosis in reported}
+    return [diagnosis for diagnosis in found if diagnosis.where not in known]
+
+
+def passed_over(workspace: Workspace) -> dict[str, str]:
+    """The files outside `details/` that give no entry, by their names from `.learnings/`, each with the reason."""
+    sources, reasons = set(folder.sources(workspace)), {}
+    for name, _ in folder.walk(workspace):
+        if name in _OURS or (name in sources and folder.conventional_kind(name)):
+            continue
+        if not name.lower().endswith((".md", ".markdown")):
+            reasons[name] = "only Markdown is read"
+        elif not folder.kind_of(name):
+            reasons[name] = "by its name it is a README, a template, a backup or a copy of the queue"
+        elif name not in sources:
+            reasons[name] = "it is a link, over 50 MB, unreadable or oddly named"
+        elif not _lines_read(name, _text(workspace, name)):
+            reasons[name] = NO_ENTRY
+    return reasons
+
+
+def _text(workspace: Workspace, name: str) -> str:
+    try:
+        return decoding.decode(files.read(workspace.path(name)))
+    except MemloopError:
+        return ""  # `checks` says why.
+
+
+def _lines_read(name: str, source: str) -> set[int]:
+    read: set[int] = set()
+    for raw, number, multiline in items.units(name, source):
+        if multiline or items.read(name, raw):
+            read.update(range(number, number + raw.count("\n") + 1))
+    return read
+
+
+def _unread_lines(workspace: Workspace, name: str) -> Iterator[int]:
+    source = _text(workspace, name)
+    read, lines = _lines_read(name, source), decoding.with_line_feeds(source).split("\n")
+    samples = Fences(lines, list(range(len(lines)))).closed
+    for at, line in enumerate(lines):
+        if at + 1 in read or at in samples or "YYYY" in line:
+            continue
+        # A dated heading groups entries, and is none itself.
+        if re.match(_WITH_ID, line[:200]) or (re.match(_DATED, line[:200]) and not labels.heading(line)):
+            yield at + 1

@@ -1,0 +1,283 @@
+"""The lessons in a Markdown file, however its author laid them out.
+
+A section is one lesson if labels (Problem, Rule) or prose stand under its heading. Any other section is a topic,
+whose bullets, table rows and paragraphs with a bold lead are a lesson each. `multiline` finds a lesson's parts.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from memloop.ledger.entry import SEVERITIES, Entry
+from memloop.ledger.syntax import items, labels, line, multiline
+from memloop.transfer import sections
+from memloop.transfer.sections import Section, TextBlock
+
+_ABOUT_THE_FILE = (
+    r"(?i)\W*(?:(?:entry |lesson |log )?(?:templates?|formats?)|(?:table of )?contents|index|purpose|about|usage|"
+    r"legend|references|see also|(?:curation|maintenance) (?:rules|guidelines)|"
+    r"how to (?:use|add|log|write|maintain)(?: (?:this|an?|new|entries|lessons)\b.*)?|模板|格式|目录)\W*(?:\(.*\))?$"
+)
+_GOTCHAS = r"(?i)gotcha|pitfall|footgun|\btraps\b|lessons|learnings|mistakes|known (?:issues|quirks)|踩坑|教训|陷阱"
+_NO_LESSON = r"(?i)\[[ x]\] |\[[^\]]*\]\([^)]*\)\W*$|\W*(?:none|n/a|tbd|no \w+)(?: yet)?\W*$|[*_]*\([^)]*\)[*_]*$"
+_INDEX_LINE = r"[*_]*\[[^\]]*\]\([^):]*(?:\.md|#)[^)]*\)"
+_NUMBER = r"(?i)^(?:(?:lesson|rule|pattern|gotcha)? ?#?\d{1,3}(?:[.:)：]| [-–—])|lesson ?[:：])\s+"
+_BRACKETED_DATE = rf"\s*[(\[]{labels.DATE}[)\]]|^{labels.DATE}\s*[-–—:：|]"
+_ADVICE = ("fix", "lesson")
+_LIST = 5  # So many bullets are a list of lessons, and the prose above them only introduces it.
+_TITLE_WORDS = 5  # A shorter title over bullets names a topic; a longer one states a lesson.
+
+
+@dataclass
+class FoundLesson:
+    """A lesson, and all the text that it was read from."""
+
+    entry: Entry
+    text: str
+
+
+@dataclass(frozen=True)
+class _Inherited:
+    """What a lesson inherits from the headings above it."""
+
+    topic: str = ""
+    date: str = ""
+
+
+def lessons(source: str, *, only_gotchas: bool = False) -> list[FoundLesson]:
+    """The lessons of a document. With `only_gotchas`, just those under a heading such as Gotchas or Pitfalls."""
+    document = sections.parse(source)
+    if only_gotchas:
+        return [
+            lesson for section in _gotchas(document) for lesson in _in_topic(section, _Inherited(section.heading.text))
+        ]
+    tops = [child for child in document.children if child.heading.level == 1] or document.children
+    title = document.children[0] if len(tops) == 1 and tops[0] is document.children[0] else None
+    if not title or title.heading.id or title.heading.date or title.heading.level > 1 or _tells_one_story(title):
+        return list(_in_topic(document, _Inherited(), is_top=True))
+    return list(_in_topic(title, _Inherited(), is_top=True)) or _paragraphs(title)
+
+
+def whole(source: str) -> FoundLesson:
+    """A document that is one lesson."""
+    document = sections.parse(source)
+    titled = len(document.children) == 1 and document.children[0].heading.level == 1 and not document.blocks
+    return _of_section(document.children[0] if titled else document, _Inherited())
+
+
+def _gotchas(section: Section) -> Iterator[Section]:
+    if "memloop" in section.heading.text:
+        return
+    if re.search(_GOTCHAS, section.heading.text):
+        yield section
+    else:
+        for child in section.children:
+            yield from _gotchas(child)
+
+
+def _in_topic(section: Section, place: _Inherited, is_top: bool = False) -> Iterator[FoundLesson]:
+    """The lessons of a section that is not one itself."""
+    children = [child for child in section.children if not _is_about_the_file(child.heading)]
+    # Above the sections of a file, lines that speak of a format are a sample.
+    is_preface = (
+        is_top and section.children and any(re.match(r"(?i)\W*(format|template)", b.opening) for b in section.blocks)
+    )
+    if not is_preface:
+        yield from _of_blocks(section.blocks, place)
+    labelled = sum(map(_is_labelled, children))
+    for child in children:
+        heading = child.heading
+        here = _Inherited(_title(heading) or place.topic, heading.date or labels.date_in(heading.text) or place.date)
+        if _is_lesson(child, among_lessons=2 * labelled > len(children) - bool(heading.date)):
+            yield _of_section(child, here)
+        else:
+            yield from _in_topic(child, here)
+
+
+def _is_about_the_file(heading: labels.Heading) -> bool:
+    return heading.placeholder or heading.announces_plans or bool(re.match(_ABOUT_THE_FILE, heading.text))
+
+
+def _role(section: Section) -> str:
+    return labels.role(section.heading.text, further=True)
+
+
+def _tells_one_story(section: Section) -> bool:
+    """Whether the labelled paragraphs and headings right below a section name one problem, and advice."""
+    roles = [block.label[0] for block in section.blocks if block.label and block.shape == "paragraph"]
+    roles += map(_role, section.children)
+    return roles.count("summary") == 1 and not set(roles).isdisjoint(_ADVICE) and not _runs(section.blocks)[1:]
+
+
+def _is_labelled(section: Section) -> bool:
+    """Whether labels show a section to be one lesson, and not a list of which a few items have one."""
+    if list(map(_role, section.children)).count("summary") == 1 and _role(section.children[0]) == "summary":
+        return True
+    if any(_is_labelled(child) and not _role(child) for child in section.children) and not _tells_one_story(section):
+        return False
+    marked = [block for block in section.blocks if block.label and block.label[0] in (*labels.TEXT_ROLES, "details")]
+    bullets = [block for block in section.blocks if block.shape == "bullet"]
+    by_bullets = 2 * len(marked) >= len(bullets) or (len(bullets) <= 5 and not any(one.has_lead for one in bullets))
+    if marked and (by_bullets or any(block.shape == "paragraph" for block in marked)):
+        return len(_runs(section.blocks)) == 1
+    return any(_role(child) in labels.TEXT_ROLES for child in section.children) and _tells_one_story(section)
+
+
+def _is_lesson(section: Section, among_lessons: bool) -> bool:
+    heading, blocks = section.heading, section.blocks
+    if heading.id or _is_labelled(section):
+        return True
+    if section.children:
+        titled = bool(heading.date and heading.title)
+        return titled and sum(bool(_role(child)) for child in section.children) * 2 >= len(section.children)
+    prose = [block for block in blocks if block.shape != "code"]
+    leads = sum(block.has_lead for block in prose)
+    if not prose or _runs(blocks)[1:] or prose[0].shape == "row" or re.match(_NO_LESSON, prose[0].opening):
+        return False
+    if prose[0].shape == "paragraph" and not prose[0].has_lead:
+        if sum(block.lines[0][0] in "-*+" for block in prose if block.shape == "bullet") >= _LIST and not among_lessons:
+            return False
+        has_steps = any(block.lines[0].startswith("1.") for block in prose)
+        return leads < 2 or has_steps or among_lessons or len(" ".join(prose[0].lines)) > 200
+    if leads >= 2 or (leads and prose[0].shape == "bullet"):
+        return False
+    states_it = len(re.findall(r"\S*\w\S*", re.sub(r"\(.*?\)", "", _title(heading)))) >= _TITLE_WORDS
+    return states_it or (among_lessons and bool(heading.title)) or bool(re.match(r"(?i)lesson ?\d", heading.text))
+
+
+def _runs(blocks: list[TextBlock]) -> list[list[TextBlock]]:
+    """Blocks in runs, each of which starts where the first label comes again: Mistake, Rule, Mistake, Rule."""
+    named = [block.label for block in blocks if block.label]
+    runs: list[list[TextBlock]] = [[]]
+    for block in blocks:
+        if named and block.label == named[0] and any(other.label for other in runs[-1]):
+            runs.append([])
+        runs[-1].append(block)
+    return runs
+
+
+def _of_blocks(blocks: list[TextBlock], place: _Inherited) -> Iterator[FoundLesson]:
+    """The lessons in a list of blocks. What follows one, such as its code or its `Fix:`, is part of it."""
+    yield from _of_table([block.lines[0] for block in blocks if block.shape == "row"], place)
+    groups: list[list[TextBlock]] = []
+    for block in blocks:
+        group = groups[-1] if groups else []
+        if _starts_lesson(block, group):
+            groups.append([block])
+        elif group and block.shape != "row" and (block.label or block.shape == "code" or group[0].shape == "paragraph"):
+            group.append(block)
+    for group in groups:
+        if not _is_no_lesson(group):
+            yield _of_group(group, place)
+
+
+def _starts_lesson(block: TextBlock, group: list[TextBlock]) -> bool:
+    """Whether a block starts a lesson, rather than going on with the `group` before it."""
+    after_paragraph = bool(group) and group[0].shape == "paragraph"
+    if block.shape == "bullet" and after_paragraph:  # It spells out `**Rule**:`, but not `Updated: May`.
+        return block.has_lead or _is_no_lesson(group)
+    if block.label and group:
+        tells_anew = block.label[0] in ("summary", "insight") and not (group[0].label or after_paragraph)
+        return tells_anew or any(other.label == block.label for other in group)
+    if block.label or block.has_lead or block.shape == "bullet":
+        return True
+    return block.shape == "paragraph" and bool(line.parse(block.opening))
+
+
+def _is_no_lesson(group: list[TextBlock]) -> bool:
+    """True for a to-do item, a line of an index, a template's blank and a lone `Updated: DATE`."""
+    first = group[0]
+    if re.match(_NO_LESSON, first.opening) or re.match(_INDEX_LINE, first.opening) or "YYYY-MM" in first.opening[:30]:
+        return True
+    roles = {block.label[0] if block.label else "summary" for block in group}
+    return roles.isdisjoint(labels.TEXT_ROLES) or bool(re.match(r"(?i)\W*(?:last )?updated\W*\d", first.opening))
+
+
+def _paragraphs(section: Section) -> list[FoundLesson]:
+    """The lessons of a file that has nothing but paragraphs. A single one only says what the file is for."""
+    plain = [block for block in section.blocks if block.shape == "paragraph" and block.opening[0] not in ">_*<("]
+    return [_of_group([block], _Inherited()) for block in plain] if len(plain) > 2 and not section.children else []
+
+
+def _title(heading: labels.Heading) -> str:
+    return _plain(re.sub(_NUMBER, "", re.sub(_BRACKETED_DATE, "", heading.title)))
+
+
+def _plain(text: str) -> str:
+    """`text` on one line, without the bold marks outside its code."""
+    return " ".join(re.sub(r"(`[^`]*`)|(?<![\w/*])\*\*(?=[^\s/])(.+?)\*\*", lambda m: m[1] or m[2], text).split())
+
+
+def _of_section(section: Section, place: _Inherited) -> FoundLesson:
+    text = "\n".join([f"{'#' * section.heading.level or '#'} {section.heading.text}", *section.body()]).strip()
+    entry, _ = multiline.parse(text, multiline.kind_in(text) or "learning")
+    if entry.what == section.heading.title and entry.context:  # It has advice but no summary.
+        entry.what = " ".join(entry.context.partition("\n\n")[0].split())
+    entry.subject = re.sub("(?i)^category[:：] *", "", _title(section.heading)) or entry.subject
+    if marked := re.search(rf"(?i)\s*\[({'|'.join(SEVERITIES)})\]", entry.subject):
+        entry.severity, entry.subject = marked[1].lower(), entry.subject.replace(marked[0], "").strip(" :-")
+    return _finished(entry, text, place)
+
+
+def _of_group(group: list[TextBlock], place: _Inherited) -> FoundLesson:
+    text = "\n".join(one for block in group for one in block.lines)
+    if group[0].opening.count("|") >= 2 and (item := items.read("learnings.md", group[0].opening)):
+        entry = Entry(item.kind, *(item.values[name] for name in line.TEXTS))
+        entry.date, entry.severity, entry.source = (item.values[name] for name in ("date", "severity", "source"))
+        entry.count = item.numbers["count"]
+        return _finished(entry, text, place)
+    lines = [re.sub(rf"^\s*{sections.BULLET}", "", one).strip() for one in text.split("\n")]
+    if group[0].label:
+        entry, _ = multiline.parse("\n".join(["# ", *lines]), "learning")
+        entry.subject = place.topic
+        if not entry.what:  # Only advice, as in `- Rule: …`.
+            entry.what, entry.action = entry.action, ""
+        return _finished(entry, text, place)
+    said = _plain("\n".join(one for one in lines if not one.startswith(("```", "~~~"))).replace("\n", " \0 "))
+    date = re.search(_BRACKETED_DATE, said)
+    what, action = _split_advice(said.replace(date[0], "", 1) if date else said)
+    entry = Entry("learning", place.topic, what.lstrip(" :-–—"), action)
+    entry.date = labels.date_in(date[0]) if date else ""
+    return _finished(entry, text, place)
+
+
+def _split_advice(said: str) -> tuple[str, str]:
+    """A text before and after the first label such as `Fix:` that starts a line (NUL) or a sentence."""
+    for found in re.finditer(r"(?:[\0.!?;—→] |。)([^\0.:：`—→]{2,24})[:：]", said):
+        if labels.role(found[1], further=True) in _ADVICE:
+            what, action = said[: found.start() + 1].rstrip(";—→"), said[found.end() :]
+            return what.replace("\0", ""), action.replace("\0", "")
+    return said.replace("\0", ""), ""
+
+
+def _of_table(rows: list[str], place: _Inherited) -> Iterator[FoundLesson]:
+    """A lesson for each row, whose parts the header names. Failing that, the last cell is what to do."""
+    roles: list[str] = []
+    rules = {at for at, row in enumerate(rows) if not row.strip("|-: \t")}
+    for at, row in enumerate(rows):
+        cells = [cell.strip().replace("\\|", "|") for cell in re.findall(r"\|((?:\\\||`[^`]*`|[^|])*)", row)]
+        if at + 1 in rules and "-" in rows[at + 1]:
+            roles = [labels.role(cell, further=True) or cell.lower() for cell in cells]
+        elif at not in rules:
+            parts = dict(reversed([*zip(roles, cells, strict=False)]))
+            apart = [parts.get(role) for role in ("date", "source", "severity", "status", "category", "#", "id")]
+            texts = [cell for cell in cells if re.search(r"[^\W\d]", cell) and cell not in apart]
+            advice = next((parts[role] for role in _ADVICE if parts.get(role) in texts), "".join(texts[1:][-1:]))
+            if texts and "YYYY" not in row and not re.match(_NO_LESSON, texts[0]):
+                what = " — ".join(cell for cell in texts if cell != advice)
+                entry = Entry("learning", parts.get("category") or place.topic, what or advice, what and advice)
+                entry.date = labels.date_in(parts.get("date") or cells[0][:12])
+                entry.source = "user" if parts.get("source", "").lower().startswith("user") else "agent"
+                yield _finished(entry, row, place)
+
+
+def _finished(entry: Entry, text: str, place: _Inherited) -> FoundLesson:
+    entry.subject, entry.what, entry.action = map(_plain, entry.texts)
+    entry.date = entry.date or place.date
+    if entry.source == "agent" and re.search(r"(?i)\buser (?:preference|correction|feedback)", place.topic):
+        entry.source = "user"
+    cited = re.findall(r"(?im)^\W*(?:related )?files?\W*[:：](.*)", text)
+    entry.files = re.findall(
+        r"(?<![\w/.:-])[\w.*-]+(?:/[\w.*-]+)*\.[A-Za-z]\w*\b(?!/)", " ".join(cited).replace("**", "")
+    )
+    return FoundLesson(entry, text)
