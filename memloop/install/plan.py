@@ -124,8 +124,9 @@ class Plan:
             files.write(path, content)
             return
         files.remove(path)
+        tops = (self.workspace.root, os.path.realpath(os.path.expanduser("~")))
         with contextlib.suppress(OSError):  # The first folder that holds something else ends the climb.
-            while (path := os.path.dirname(path)) != self.workspace.root and not self._blanks(path):
+            while (path := os.path.dirname(path)) not in tops and not self._blanks(path):
                 os.rmdir(path)
 
     def _remember_empty(self) -> None:

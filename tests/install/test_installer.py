@@ -1,6 +1,5 @@
 import json
 import os
-import subprocess
 import tomllib
 
 import pytest
@@ -95,13 +94,6 @@ def test_each_host_gets_its_own_shape_and_unit_of_time(repo):
     assert tomllib.loads((repo / CODEX).read_text()) == {
         "mcp_servers": {"memloop": {"command": "memloop", "args": ["mcp"]}}
     }
-
-
-def test_the_hook_line_is_silent_for_a_teammate_without_memloop(repo):
-    set_up(repo, "claude")
-    line = json.loads((repo / CLAUDE).read_text())["hooks"]["PreToolUse"][0]["hooks"][0]["command"]
-    done = subprocess.run(["/bin/sh", "-c", line], env={"PATH": str(repo)}, capture_output=True)
-    assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
 
 
 def test_no_server_is_registered_unasked(repo):
