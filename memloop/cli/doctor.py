@@ -41,7 +41,7 @@ def doctor_command(check: bool, fix: bool, as_json: bool) -> None:
     fixed = _fix(workspace) if fix else []
     findings = [*checks.check(workspace), *_facts(workspace), *_settings(workspace)]
     if not check:
-        here = installer.checkout(workspace, common.named_directory() or os.getcwd())
+        here = Workspace(workspace.checkout)
         findings += [*_store(workspace), *_setup(here), *_permissions(here), *_hooks(workspace, here)]
     if as_json:
         common.print_json({"fixed": fixed, "findings": [vars(finding) for finding in findings]})

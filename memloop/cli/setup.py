@@ -58,6 +58,8 @@ def init_command(
     place, here = _places()
     _check_options(here, privately, mcp, snippet, semantic, model)
     scope = Scope.USER if place.personal else Scope.PRIVATE if privately or private.is_private(here) else Scope.SHARED
+    if scope is Scope.SHARED:
+        place = here  # What is to be committed cannot lie in another work tree.
     wanted = [Wanted(host_named(name), scope) for name in dict.fromkeys(names)] or _choose_hosts(here, scope)
     if not wanted and (mcp or allow):
         raise InvalidInput(f"{'--mcp' if mcp else '--allow'} needs a host; add one, as in --host claude")
@@ -82,11 +84,17 @@ def init_command(
 
 
 def _places() -> tuple[Workspace, Workspace]:
-    """The workspace that has the lessons, and the one that has the hosts' files. Mostly they are the same."""
+    """The workspace that has the lessons, and the one for the hosts' files.
+
+    They differ in a worktree that borrows the main checkout's `.learnings/`.
+    """
     if named := common.named_directory():
         return Workspace(named), Workspace(named)
-    place = workspace.find(os.getcwd()) or Workspace(workspace.repository_root(os.getcwd()) or os.getcwd())
-    return place, installer.checkout(place, os.getcwd())
+    found = workspace.find(os.getcwd())
+    if found and found.checkout != found.root:
+        return found, Workspace(found.checkout)
+    here = workspace.nearest(os.getcwd()) or Workspace(workspace.repository_root(os.getcwd()) or os.getcwd())
+    return here, here
 
 
 def _check_options(

@@ -14,7 +14,7 @@ from memloop.install.hooks import Hooks
 from memloop.install.hosts import Scope
 from memloop.install.pieces import Piece
 from memloop.install.plan import Plan, path_of, source_of
-from memloop.workspace import Workspace, repository_root
+from memloop.workspace import Workspace
 
 
 @dataclass(frozen=True)
@@ -35,12 +35,6 @@ class Wanted:
         if self.allow:
             found.append(hosts.rule(self.host, workspace, self.scope))
         return [piece for piece in found if piece]
-
-
-def checkout(workspace: Workspace, start: str) -> Workspace:
-    """Where the hosts' files are for someone in `start`, whose work tree may borrow another's `.learnings/`."""
-    top = repository_root(start)
-    return Workspace(top) if top and top != repository_root(workspace.root) and not workspace.personal else workspace
 
 
 def plan_install(workspace: Workspace, wanted: Iterable[Wanted]) -> Plan:

@@ -8,7 +8,7 @@ from memloop import git
 from memloop.errors import MemloopError
 from memloop.install.plan import source_of
 from memloop.install.settings import Blanks
-from memloop.workspace import Workspace, repository_root
+from memloop.workspace import Workspace, common_directory, git_directory, repository_root
 
 _END = "# end of memloop's lines"
 
@@ -53,11 +53,9 @@ def exclusion(workspace: Workspace, paths: list[str]) -> Ignored | None:
     All work trees share that file, so each workspace in each of them has a block of its own.
     """
     top = repository_root(workspace.root)
-    answer = git.run(workspace.root, "rev-parse", "--git-common-dir", "--git-dir")
-    if not top or not answer:
+    if not top or not (common := common_directory(top)):
         return None
-    common, own = (os.path.realpath(os.path.join(workspace.root, line)) for line in answer.splitlines())
-    owner = _relative(os.path.join(own, os.path.relpath(workspace.root, top)), common)
+    owner = _relative(os.path.join(git_directory(top), os.path.relpath(workspace.root, top)), common)
     patterns = ["/" + re.sub(r"[\\*?\[]", r"\\\g<0>", _relative(path, top)) for path in paths]
     return Ignored(os.path.join(common, "info", "exclude"), f"# memloop init --private ({owner})", patterns)
 
@@ -67,7 +65,8 @@ def _relative(path: str, start: str) -> str:
 
 
 def required_exclusion(workspace: Workspace, paths: list[str]) -> Ignored:
-    if found := exclusion(workspace, paths):
+    """Like `exclusion`, but git must be there to say what it tracks."""
+    if (found := exclusion(workspace, paths)) and git.run(workspace.root, "rev-parse", "--git-dir"):
         return found
     raise MemloopError(f"--private hides files from git, which finds no repository at {workspace.root}; leave it out")
 

@@ -34,7 +34,11 @@ def test_a_line_passes_the_event_on_never_fails_and_is_silent_without_memloop(re
     def run():
         variables = {"PATH": f"{tmp_path}/bin:{os.defpath}", "POWERSHELL_TELEMETRY_OPTOUT": "1"}
         done = subprocess.run(
-            [program, *shell[1:], line], input=PAYLOAD, env=os.environ | variables, capture_output=True, encoding="utf-8"
+            [program, *shell[1:], line],
+            input=PAYLOAD,
+            env=os.environ | variables,
+            capture_output=True,
+            encoding="utf-8",
         )
         return done.returncode, done.stdout.strip(), done.stderr
 

@@ -23,7 +23,7 @@ def test_the_rules_name_real_commands_and_none_that_decides(repo, home):
     assert {"Bash(memloop log *)", "PowerShell(memloop remember *)"} < set(claude)
     assert "memloop recall" in gemini["commandPrefix"] and '["memloop", ["log", ' in codex
     assert not [name for name in NEVER if name in f"{claude} {gemini} {codex.splitlines()[1:]}"]
-    assert NEVER < set(permissions.WITHHELD)
+    assert set(permissions.WITHHELD) > NEVER
     assert {*permissions.ALLOWED, *permissions.WITHHELD} < set(memloop.list_commands(None))
     assert json.loads((repo / ".gemini/settings.json").read_text()).keys() == {"hooks", "mcpServers"}
 

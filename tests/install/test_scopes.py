@@ -59,9 +59,18 @@ def test_each_work_tree_has_its_own_private_set_up(cli, repo, tmp_path):
     for folder in (repo, linked):
         cli("init", "--private", "--host", "codex", cwd=folder)
         assert (folder / ".codex/hooks.json").exists() and status(folder) == ""
+    assert not (linked / ".learnings").exists() and "codex: hooks are installed" in cli("doctor", cwd=linked).stdout
     cli("uninstall", cwd=linked)
     assert (repo / ".codex/hooks.json").exists() and not (linked / ".codex").exists()
     assert status(repo) == status(linked) == ""
+
+
+def test_a_shared_set_up_in_a_work_tree_gets_a_folder_to_commit(cli, repo, tmp_path):
+    commit(repo)
+    git(repo, "worktree", "add", str(linked := tmp_path / "linked"))
+    cli("init")
+    cli("init", "--host", "claude", cwd=linked)
+    assert status(linked) == "?? .claude/\n?? .learnings/\n" and tree(repo) == {}
 
 
 def test_the_teams_set_up_outlasts_a_private_one(cli, repo):
