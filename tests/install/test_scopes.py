@@ -6,6 +6,7 @@ import pytest
 
 from memloop.hosts import HOSTS, host_named
 from memloop.install import installer
+from memloop.install.pieces import MARKER
 from memloop.workspace import Workspace
 from tests.install.test_installer import CLAUDE, THEIRS, put, set_up, take_out, tree
 from tests.support import commit, git
@@ -122,8 +123,13 @@ def test_a_hosts_variable_moves_its_folder(cli, home, tmp_path):
 
 
 @pytest.fixture
-def plugin(repo):
-    """The folder of a plugin that has JSON files."""
+def plugin(repo, tmp_path, monkeypatch):
+    """The installed copy of a plugin that has JSON files."""
+    put(tmp_path, "plugin/index.js", f"// {MARKER}\n")
+    for name in ("package.json", "manifest.json"):
+        put(tmp_path, f"plugin/{name}", '{"name": "memloop"}\n')
+    monkeypatch.setattr(host_named("openclaw"), "plugin", str(tmp_path / "plugin"))
+    monkeypatch.setattr(host_named("openclaw"), "hooks_file", ".openclaw/memloop")
     set_up(repo, "openclaw")
     return repo / host_named("openclaw").hooks_file
 
