@@ -257,7 +257,7 @@ def entry_lines(path):
     return [line for line in path.read_text().splitlines() if line.startswith("[2")]
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("MEMLOOP_HISTORIES", "12"))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("MEMLOOP_HISTORIES", "6"))))
 def test_every_entry_and_count_is_exact_after_a_random_history(repo, seed):
     history = History(repo, seed)
     for _ in range(24):

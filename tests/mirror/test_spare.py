@@ -312,3 +312,14 @@ def test_a_submodule_uses_its_parents_folder_and_a_mere_nested_repo_does_not(lea
     assert recalled(repo) == recalled(inside) == [("", 1)] and stops(inside)
     with pytest.raises(MemloopError, match="memloop init"):
         Learnings.open(repo / "stranger")
+
+
+def test_review_reports_lost_lessons_and_a_person_decides_on_each(learnings, repo, cli):
+    commit(repo)
+    keys = [learnings.log(*NPM).entry.key, learnings.log("learning", "gotcha", "dates are UTC").entry.key]
+    git(repo, "reset", "--hard")
+    assert [(found["kind"], found["entries"]) for found in cli.json("review")["upkeep"]] == [("lost", keys)]
+
+    cli.terminal("review", answers=[("[o]ne by one", "o"), ("[p]ut it back", "p"), ("[f]orget it", "f")])
+
+    assert [entry.key for entry in learnings.entries()] == keys[:1] and cli.json("review")["upkeep"] == []
