@@ -12,7 +12,7 @@ from memloop.match.commands.shell import parse_all
 from memloop.match.incidents.occurrence import SAME, Output
 from memloop.mirror.mirror import Mirror
 from memloop.recall import occurrences, staleness
-from memloop.review import twins
+from memloop.review import lost, twins
 
 
 @dataclass
@@ -38,6 +38,8 @@ class OrphanConcern(Concern):
 
 def by_kind(learnings: Learnings) -> Iterator[tuple[str, Sequence[Concern]]]:
     """Each kind with its findings. These are looked for when their turn comes, so they reflect earlier decisions."""
+    if taken := lost.entries(learnings):
+        yield "lost", [Concern(taken, lost.REASON)]
     groups, contradictions = learnings.read(twins.survey)
     yield "repeats", [Concern(group, "probably one lesson") for group in groups]
     yield "contradiction", [Concern(list(pair), "they seem to say the opposite") for pair in contradictions]

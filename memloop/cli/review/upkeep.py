@@ -7,7 +7,7 @@ from memloop import instructions
 from memloop.capture import drafts
 from memloop.cli import screen
 from memloop.cli.common import confirm, say
-from memloop.cli.review import queue
+from memloop.cli.review import lost, queue
 from memloop.cli.review.queue import Proposal, choose, show_lesson
 from memloop.errors import MemloopError
 from memloop.learnings import Learnings
@@ -217,6 +217,7 @@ def _wordings(learnings: Learnings, finding: Concern, heading: str) -> None:
 
 # For each kind of finding, its heading and the function that offers it.
 _SCREENS: dict[str, tuple[str, Callable[[Learnings, Any, str], None]]] = {
+    "lost": ("Lost lessons", lost.offer),
     "repeats": ("Probable repeats", _repeats),
     "contradiction": ("Contradiction", _contradiction),
     "draft": ("Draft", _draft),
