@@ -1,6 +1,6 @@
 """Random three-branch histories in real git, checked against a model that knows only what was done.
 
-MEMLOOP_HISTORIES=200 plays the full run.
+MEMLOOP_HISTORIES=40 plays the full run.
 """
 
 import os
