@@ -5,6 +5,7 @@ whose bullets, table rows and paragraphs with a bold lead are a lesson each. `mu
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -15,7 +16,7 @@ from memloop.transfer.sections import Section, TextBlock
 
 _ABOUT_THE_FILE = (
     r"(?i)\W*(?:(?:entry |lesson |log )?(?:templates?|formats?)|(?:table of )?contents|index|purpose|about|usage|"
-    r"legend|references|see also|(?:curation|maintenance) (?:rules|guidelines)|"
+    r"examples?(?: entry)?|legend|references|see also|(?:curation|maintenance) (?:rules|guidelines)|"
     r"how to (?:use|add|log|write|maintain)(?: (?:this|an?|new|entries|lessons)\b.*)?|模板|格式|目录)\W*(?:\(.*\))?$"
 )
 _GOTCHAS = r"(?i)gotcha|pitfall|footgun|\btraps\b|lessons|learnings|mistakes|known (?:issues|quirks)|踩坑|教训|陷阱"
@@ -85,13 +86,22 @@ def _in_topic(section: Section, place: _Inherited, is_top: bool = False) -> Iter
     if not is_preface:
         yield from _of_blocks(section.blocks, place)
     labelled = sum(map(_is_labelled, children))
+    # Labels in a language that we lack still show, since one section after another has the same ones.
+    recurring = Counter(name for child in children for name in set(_bold_labels(child)))
     for child in children:
         heading = child.heading
         here = _Inherited(_title(heading) or place.topic, heading.date or labels.date_in(heading.text) or place.date)
-        if _is_lesson(child, among_lessons=2 * labelled > len(children) - bool(heading.date)):
+        shared = [name for name in _bold_labels(child) if recurring[name] > 1]
+        is_form = len(shared) == len(set(shared)) > 1 and not child.children
+        if is_form or _is_lesson(child, among_lessons=2 * labelled > len(children) - bool(heading.date)):
             yield _of_section(child, here)
         else:
             yield from _in_topic(child, here)
+
+
+def _bold_labels(section: Section) -> list[str]:
+    """The few bold words before a colon that start a section's own lines."""
+    return re.findall(r"(?m)^(?:[-*] )?\*\*([^*:：\n]{2,30})(?:[:：]\*\*|\*\*[:：])", "\n".join(section.lines))
 
 
 def _is_about_the_file(heading: labels.Heading) -> bool:

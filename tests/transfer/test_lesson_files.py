@@ -66,6 +66,10 @@ LAYOUTS = {
             for what in ("One.", "Two.", "Three.", "Four.", "Five.")
         ],
     ),
+    "labels in another language": (
+        "## Tid\n- **Feil:** Sen.\n- **Tiltak:** Vent.\n## Lyd\n- **Feil:** Lav.\n- **Tiltak:** Skru.\n",
+        [("", "Tid", "Feil: Sen. - Tiltak: Vent.", ""), ("", "Lyd", "Feil: Lav. - Tiltak: Skru.", "")],
+    ),
     "table": (
         "## Slips\n| Date | Source | Do instead | Mistake |\n|:--|--|--|--|\n"
         "| 2026-01-02 | me | `a | b` | No pipe |\n\n"
