@@ -14,6 +14,7 @@ from memloop.write import applies
 from memloop.write.change import Change
 
 _PREFIXES = {"error": "ERR", "learning": "LRN"}
+_SURELY_FITS = 700  # printable characters, of four bytes at most with their escapes
 
 
 class Additions:
@@ -29,7 +30,9 @@ class Additions:
     def add(self, entry: Entry, incoming: PortableEntry, came_from: str) -> str:
         """Add `entry`, whose texts are redacted, with the counts of `incoming`. Returns its key."""
         whole = list(entry.texts)
-        entry.subject, entry.what, entry.action = fitted = details.fit(whole)
+        joined = "".join(whole)
+        is_short = len(joined) < _SURELY_FITS and joined.isprintable()
+        entry.subject, entry.what, entry.action = fitted = whole if is_short else details.fit(whole)
         if fitted != whole:
             entry.detail = self._change.attach(entry, details.document(entry, whole))
         entry.count, entry.prevented = (incoming.origins[counter].total() for counter in COUNTERS)
@@ -62,11 +65,14 @@ class Additions:
 
     def flush(self) -> None:
         """Show the entries in the mirror, and leave them for the change to write."""
-        if self._items:
-            # Nothing else mentions their keys and ids, so they can be folded by themselves.
-            self._catalog.refold(self._catalog.add(self._items), self._items)
+        if not self._items:
+            return
+        # Nothing else mentions their keys and ids, so they can be folded by themselves.
+        self._catalog.refold(self._catalog.add(self._items), self._items)
         for item in self._items:
             self._change._batch.add(item)
+        # Not as new: their source still has them, so they need no spare, and git can undo an import.
+        self._change._touched.setdefault(self._items[0].key, False)
         self._items = []
 
 
@@ -74,8 +80,8 @@ def _rows(entry: Entry, incoming: PortableEntry) -> list[journal.Row]:
     """The rows that explain a new line's numbers, and keep its other wordings."""
     rows = []
     for counter in COUNTERS:
-        origins = +incoming.origins[counter]
-        rows += [portable.count_row(entry, counter, origin, number) for origin, number in origins.items()]
+        origins = incoming.origins[counter]
+        rows += [portable.count_row(entry, counter, origin, number) for origin, number in origins.items() if number]
         if len(origins) > 1:
             rows.append(journal.new("wrote", entry.key, entry.id, {"field": counter, "n": origins.total()}))
     if entry.kind == "error" and (incoming.titled or incoming.entry.multiline):  # Its subject is no command.

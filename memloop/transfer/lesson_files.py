@@ -56,7 +56,7 @@ def read(paths: list[str]) -> Bundle:
             continue
         indexed = _indexed(path, source)
         waiting += indexed
-        lessons = list(_mulch(path, source, bundle)) if path.endswith(".jsonl") else _markdown(path, source)
+        lessons = list(_mulch(path, source, bundle)) if path.lower().endswith(".jsonl") else _markdown(path, source)
         bundle.found[path] = 0
         for lesson in _not_in(indexed, lessons):
             incoming = _portable(lesson, path)
@@ -152,7 +152,9 @@ def _solution(path: str, matter: dict[str, list[str]], body: str) -> FoundLesson
 
 def is_mulch(path: str) -> bool:
     """Whether a file is JSON Lines whose records have mulch's fields."""
-    return path.endswith(".jsonl") and bool(re.search(r'"(?:recorded_at|classification)"\s*:', files.read_text(path)))
+    if not path.lower().endswith(".jsonl"):
+        return False
+    return bool(re.search(r'"(?:recorded_at|classification)"\s*:', files.read_text(path)))
 
 
 def _mulch(path: str, source: str, bundle: Bundle) -> Iterator[FoundLesson]:

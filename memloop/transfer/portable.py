@@ -106,6 +106,9 @@ def origins(record: Record, counter: str) -> Counter[str]:
     found: Counter[str] = Counter()
     for part in (record, *record.members):
         tally = part.tallies[counter]
+        if not tally.rows:
+            found[part.key] += tally.own
+            continue
         live = by_origin(tally.live, counter)
         found.update(live | by_origin(tally.rows, counter))
         found[part.key] += max(0, tally.own - live.total())

@@ -7,7 +7,7 @@ import pytest
 from memloop.ledger import checks
 from memloop.ledger.writing import details
 from memloop.transfer import importing, notices
-from tests.support import commit
+from tests.support import commit, git
 
 BULLETS = "# Lessons\n\n- Seed the queue first.\n- Ports clash in CI. Fix: bind port 0.\n"
 
@@ -219,3 +219,13 @@ def test_notices_give_the_line_that_imports_and_end_when_it_has_run(cli, learnin
     for line in lines:
         cli(*line[1:3])
     assert notices.not_imported(learnings) == []
+
+
+def test_git_undoes_an_import_and_it_can_be_made_again(cli, learnings, put, repo):
+    put("tasks/lessons.md", BULLETS)
+    commit(repo)
+    cli("import", "tasks/lessons.md")
+    assert "port 0" in cli("recall", "ports clash").stdout
+    git(repo, "reset", "--hard"), git(repo, "clean", "-fd")
+    assert "port 0" not in cli("recall", "ports clash").stdout
+    assert cli.json("import", "tasks/lessons.md")["added"] == 2
