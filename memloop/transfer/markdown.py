@@ -187,7 +187,10 @@ def _starts_lesson(block: TextBlock, group: list[TextBlock]) -> bool:
     if block.shape == "bullet" and after_paragraph:  # It spells out `**Rule**:`, but not `Updated: May`.
         return block.has_lead or _is_no_lesson(group)
     if block.label and group:
-        tells_anew = block.label[0] in ("summary", "insight") and not (group[0].label or after_paragraph)
+        tells_anew = block.label[0] not in _ADVICE and not (group[0].label or after_paragraph)
+        # `- Mistake: … Rule: …` is whole, so it goes on with nothing, and nothing goes on with it.
+        if block.shape == "bullet" and any(_split_advice(_plain(one.opening))[1] for one in (block, group[0])):
+            return True
         return tells_anew or any(other.label == block.label for other in group)
     if block.label or block.has_lead or block.shape == "bullet":
         return True
@@ -200,6 +203,8 @@ def _is_no_lesson(group: list[TextBlock]) -> bool:
     if re.match(_NO_LESSON, first.opening) or re.match(_INDEX_LINE, first.opening) or "YYYY-MM" in first.opening[:30]:
         return True
     roles = {block.label[0] if block.label else "summary" for block in group}
+    if first.shape == "bullet" and roles & {"notes", "details"}:
+        return False
     return roles.isdisjoint(labels.TEXT_ROLES) or bool(re.match(r"(?i)\W*(?:last )?updated\W*\d", first.opening))
 
 
@@ -242,6 +247,8 @@ def _of_group(group: list[TextBlock], place: _Inherited) -> FoundLesson:
         entry.subject = place.topic
         if not entry.what:  # Only advice, as in `- Rule: …`.
             entry.what, entry.action = entry.action, ""
+        if not entry.action:
+            entry.what, entry.action = _split_advice(_plain(entry.what or " ".join(lines)))
         return _finished(entry, text, place)
     said = _plain("\n".join(one for one in lines if not one.startswith(("```", "~~~"))).replace("\n", " \0 "))
     date = re.search(_BRACKETED_DATE, said)

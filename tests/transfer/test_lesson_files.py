@@ -70,6 +70,15 @@ LAYOUTS = {
         "## Tid\n- **Feil:** Sen.\n- **Tiltak:** Vent.\n## Lyd\n- **Feil:** Lav.\n- **Tiltak:** Skru.\n",
         [("", "Tid", "Feil: Sen. - Tiltak: Vent.", ""), ("", "Lyd", "Feil: Lav. - Tiltak: Skru.", "")],
     ),
+    "a whole lesson in each labelled bullet": (
+        "# Lessons\n- **Mistake**: One. **Rule**: A.\n- Correction: Two. Fix: B.\n- Three.\n- Note: Four.\n",
+        [
+            ("", "lessons", "One.", "A."),
+            ("", "lessons", "Two.", "B."),
+            ("", "lessons", "Three.", ""),
+            ("", "lessons", "Four.", ""),
+        ],
+    ),
     "table": (
         "## Slips\n| Date | Source | Do instead | Mistake |\n|:--|--|--|--|\n"
         "| 2026-01-02 | me | `a | b` | No pipe |\n\n"
