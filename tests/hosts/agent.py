@@ -13,6 +13,7 @@ NAMES = {
     "copilot": ("sessionStart", "userPromptSubmitted", "preToolUse", "postToolUse"),
     "opencode": ("chat.message", "chat.message", "tool.execute.before", "tool.execute.after"),
     "cursor": ("sessionStart", "beforeSubmitPrompt", "preToolUse", "postToolUse"),
+    "openclaw": ("", "before_prompt_build", "before_tool_call", "tool_result"),
 }
 
 
@@ -30,7 +31,7 @@ def heard(host, answer):
     """What the host would take from an answer. It looks only where that host looks."""
     assert "allow" not in [*answer.values(), *answer.get("hookSpecificOutput", {}).values()]
     nested = answer.get("hookSpecificOutput", {})
-    if host == "opencode":
+    if host in ("opencode", "openclaw"):
         return Heard(**answer)
     if host == "cursor":
         return Heard(answer.get("additional_context", ""), answer.get("agent_message", ""))
@@ -55,6 +56,8 @@ class Agent:
         return heard(self.host, answer)
 
     def start(self, source="startup"):
+        if self.host == "openclaw":  # It has no such event.
+            return SILENCE
         return self.send(NAMES[self.host][0], self.payload(source=source))
 
     def prompt(self, text):
@@ -88,7 +91,7 @@ class Agent:
     def before_event(self, command):
         self.calls += 1
         arguments = {"command": command}
-        tool = {"gemini": "run_shell_command", "cursor": "Shell"}.get(self.host, "Bash")
+        tool = {"gemini": "run_shell_command", "cursor": "Shell", "openclaw": "exec"}.get(self.host, "Bash")
         fields = {
             "copilot": {"toolName": "bash", "toolArgs": arguments},
             "opencode": {"output": {"args": arguments}},
@@ -116,6 +119,9 @@ class Agent:
         elif self.host == "opencode":
             payload["input"]["args"] = {"command": command}
             payload["output"] = {"output": output, "metadata": {"exit": code}}
+        elif self.host == "openclaw":
+            ending = f"\n\n(Command exited with code {code})" if code else ""
+            payload["tool_response"] = {"output": output + ending, "isError": False, "exitCode": code}
         else:
             payload["tool_output"] = json.dumps({"output": output, "exitCode": code})
         return name, payload

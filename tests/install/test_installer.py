@@ -55,7 +55,7 @@ def test_every_host_gets_the_events_that_its_host_named_needs(repo):
     set_up(repo)
     found = installer.installed(Workspace(repo))
     assert {each.host: each.events for each in found} == {host: [*dict(host_named(host).events)] for host in HOOKED}
-    assert all(each.mcp and not each.problems for each in found)
+    assert all((each.mcp or each.host == "openclaw") and not each.problems for each in found)
 
 
 def test_each_host_gets_its_own_shape_and_unit_of_time(repo):
@@ -151,7 +151,9 @@ def test_uninstall_gives_back_the_same_bytes(repo, content):
     before = tree(repo)
     set_up(repo, mcp=False)
     set_up(repo)
-    assert all(each.mcp and not each.problems for each in installer.installed(Workspace(repo)))
+    assert all(
+        (each.mcp or each.host == "openclaw") and not each.problems for each in installer.installed(Workspace(repo))
+    )
     assert len(installer.installed(Workspace(repo))) == len(HOOKED)
     take_out(repo)
     assert tree(repo) == before
