@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
 # Run the real coding agents against a scripted model on the loopback interface. No account is needed.
 #
-#   bash scripts/test_hosts.sh                 all five hosts
+#   bash scripts/test_hosts.sh                 all six hosts
 #   bash scripts/test_hosts.sh -k codex -x     arguments go to pytest
 #
-# Needs Node 20 or later. The first run installs the pinned hosts (1.4 GB) into HOST_PROGRAMS.
+# Needs Node 20 or later. The first run installs the pinned hosts (2 GB) into HOST_PROGRAMS.
+# OpenClaw needs Node 24: OPENCLAW_NODE names one, or else micromamba fetches it.
 # PYTHON names an interpreter that has memloop and its extras, to use in place of .venv.
 set -euo pipefail
 # shellcheck source=scripts/lib.sh
@@ -20,11 +21,27 @@ pinned=(
 )
 export HOST_PROGRAMS="${HOST_PROGRAMS:-${XDG_CACHE_HOME:-$HOME/.cache}/memloop-hosts}"
 
+# install FOLDER PACKAGE...: unless those are there.
+install() {
+  local folder=$1
+  shift
+  [ "$(cat "$folder/pinned" 2>/dev/null)" != "$*" ] || return 0
+  # These two get their program from an install script, which a recent npm runs only if it is named here.
+  mkdir -p "$folder"
+  echo '{"allowScripts": {"@anthropic-ai/claude-code": true, "opencode-ai": true}}' >"$folder/package.json"
+  npm install --prefix "$folder" --save-exact --no-audit --no-fund "$@"
+  echo "$*" >"$folder/pinned"
+}
+
 have npm || fail "the hosts come from npm, and PATH has none; install Node 20 or later"
-if [ "$(cat "$HOST_PROGRAMS/pinned" 2>/dev/null)" != "${pinned[*]}" ]; then
-  npm install --prefix "$HOST_PROGRAMS" --save-exact --no-audit --no-fund "${pinned[@]}"
-  echo "${pinned[*]}" >"$HOST_PROGRAMS/pinned"
+install "$HOST_PROGRAMS" "${pinned[@]}"
+
+export OPENCLAW_NODE="${OPENCLAW_NODE:-$HOST_PROGRAMS/node24/bin/node}"
+if [ ! -x "$OPENCLAW_NODE" ]; then
+  have micromamba || fail "OpenClaw needs Node 24.16 or a later 24; set OPENCLAW_NODE to one, or install micromamba"
+  micromamba create --quiet --yes --prefix "$HOST_PROGRAMS/node24" --channel conda-forge nodejs=24.16
 fi
+PATH=$(dirname -- "$OPENCLAW_NODE"):$PATH install "$HOST_PROGRAMS/openclaw" openclaw@2026.9.6
 
 [ -n "${PYTHON:-}" ] || use_development_venv
 tests=("${PYTHON:-python}" -m pytest tests/e2e/check_hosts.py "$@")

@@ -6,20 +6,36 @@ import uuid
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
-SHELL_TOOLS = ("Bash", "bash", "run_shell_command", "exec_command")
-FAREWELL = "That is all."
+SHELL_TOOLS = ("Bash", "bash", "run_shell_command", "exec_command", "exec")
+FAREWELL = "<summary>That is all.</summary>"  # Claude Code wants the tags when it compacts.
+
+
+class Shell(NamedTuple):
+    """A command, with further arguments for the host's shell tool."""
+
+    command: str
+    options: dict
 
 
 class Call(NamedTuple):
+    """A call of one of the host's own tools."""
+
     tool: str
     arguments: dict
     namespace: str | None = None
 
 
-class Model:
-    """Plays a script: a generator that yields steps and is sent what the host said in return.
+class Mcp(NamedTuple):
+    """A call of a tool of memloop's MCP server."""
 
-    A step is a shell command, or `(name, arguments)` for a tool of memloop's MCP server.
+    tool: str
+    arguments: dict
+
+
+class Model:
+    """Plays a script: a generator that yields steps and is sent what is new in the host's next request.
+
+    A step is a command, a `Shell`, a `Call` or an `Mcp`. None ends a turn that the host will follow with another.
     """
 
     def __init__(self):
@@ -37,16 +53,20 @@ class Model:
         """Start a conversation. `heard` will hold what was new in each of its requests."""
         self._script, self._known, self._step = script, set(), None
         self.heard, self.finished, self.error = [], False, None
+        self.context = ""  # all of the latest request
+        self.tokens = 1  # the size that answers claim for the context; a script raises it to have that compacted
 
     def decide(self, request):
         """The next call, or None to end the turn. Requests without a shell tool are for titles and such."""
         tools = dict(_tools(request.get("tools", [])))
         with self._lock:
+            self.tokens = 1
             if self.finished or not tools.keys() & SHELL_TOOLS:
                 return None
-            fresh = [text for text in _strings(request) if text not in self._known]
-            self._known.update(fresh)
-            self.heard.append("\n".join(fresh))
+            texts = list(_strings(request))
+            self.context = "\n".join(texts)
+            self.heard.append("\n".join(text for text in texts if text not in self._known))
+            self._known.update(texts)
             try:
                 return self._next_call(tools)
             except StopIteration:
@@ -57,6 +77,8 @@ class Model:
 
     def _next_call(self, tools):
         step = self._step or self._script.send(self.heard[-1] if len(self.heard) > 1 else None)
+        if step is None:
+            return None
         call = _call(step, tools)
         # Some hosts start the conversation while their MCP servers are still starting.
         self._step = None if call else step
@@ -65,13 +87,20 @@ class Model:
 
 
 def _call(step, tools):
-    if isinstance(step, str):
-        [shell] = tools.keys() & SHELL_TOOLS
-        arguments = {"cmd": step} if shell == "exec_command" else {"command": step, "description": "a step"}
-        return Call(shell, arguments, tools[shell])
-    name, arguments = step
-    ours = [tool for tool, space in tools.items() if tool.endswith(name) and "memloop" in f"{space}{tool}"]
-    return Call(ours[0], arguments, tools[ours[0]]) if ours else None
+    if isinstance(step, Call):
+        assert step.tool in tools, f"{step.tool} is not offered among {sorted(tools)}"
+        return step._replace(namespace=tools[step.tool])
+    if isinstance(step, Mcp):
+        ours = [tool for tool, space in tools.items() if tool.endswith(step.tool) and "memloop" in f"{space}{tool}"]
+        return Call(ours[0], step.arguments, tools[ours[0]]) if ours else None
+    command, options = step if isinstance(step, Shell) else (step, {})
+    [shell] = tools.keys() & SHELL_TOOLS
+    arguments = {
+        # These two would leave a command running in the background after ten seconds.
+        "exec_command": {"cmd": command, "yield_time_ms": 30_000},
+        "exec": {"command": command, "yieldMs": 120_000},
+    }.get(shell, {"command": command, "description": "a step"})
+    return Call(shell, arguments | options, tools[shell])
 
 
 def _tools(declarations, namespace=None):
@@ -90,13 +119,13 @@ def _strings(value):
             yield from _strings(item)
 
 
-def _anthropic(call, token):
+def _anthropic(call, token, size):
     if call:
         block = {"type": "tool_use", "id": f"toolu_{token}", "name": call.tool, "input": {}}
         delta = {"type": "input_json_delta", "partial_json": json.dumps(call.arguments)}
     else:
         block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": FAREWELL}
-    usage = {"input_tokens": 1, "output_tokens": 1}
+    usage = {"input_tokens": size, "output_tokens": 1}
     message = {"id": f"msg_{token}", "type": "message", "role": "assistant", "model": "scripted"}
     yield {"type": "message_start", "message": message | {"content": [], "usage": usage}}
     yield {"type": "content_block_start", "index": 0, "content_block": block}
@@ -107,7 +136,7 @@ def _anthropic(call, token):
     yield {"type": "message_stop"}
 
 
-def _responses(call, token):
+def _responses(call, token, size):
     if call:
         item = {"type": "function_call", "call_id": f"call_{token}", "name": call.tool}
         item |= {"arguments": json.dumps(call.arguments), "namespace": call.namespace}
@@ -119,10 +148,11 @@ def _responses(call, token):
         }
     yield {"type": "response.created", "response": {"id": token}}
     yield {"type": "response.output_item.done", "item": item}
-    yield {"type": "response.completed", "response": {"id": token}}
+    usage = {"input_tokens": size, "output_tokens": 1, "total_tokens": size + 1}
+    yield {"type": "response.completed", "response": {"id": token, "usage": usage}}
 
 
-def _chat(call, token):
+def _chat(call, token, size):
     delta = {"content": FAREWELL}
     if call:
         function = {"name": call.tool, "arguments": json.dumps(call.arguments)}
@@ -132,7 +162,7 @@ def _chat(call, token):
     yield chunk | {"choices": [{"index": 0, "delta": {}, "finish_reason": "tool_calls" if call else "stop"}]}
 
 
-def _gemini(call, token):
+def _gemini(call, token, size):
     part = {"functionCall": {"name": call.tool, "args": call.arguments}} if call else {"text": FAREWELL}
     candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
     yield {"responseId": token, "candidates": [candidate]}
@@ -156,7 +186,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
         self.end_headers()
-        for event in api(self.server.model.decide(request), uuid.uuid4().hex):
+        call = self.server.model.decide(request)
+        for event in api(call, uuid.uuid4().hex, self.server.model.tokens):
             name = f"event: {event['type']}\n" if "type" in event else ""
             self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
         if api is _chat:

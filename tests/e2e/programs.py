@@ -14,13 +14,29 @@ import tempfile
 from pathlib import Path
 
 KEY = "not-a-key"
+CHECKOUT = Path(__file__).parents[2]
+
+# This checkout's memloop. Its hooks do not give up, as they otherwise would on a busy machine.
+MEMLOOP = f"""#!/bin/sh
+'''exec' '{sys.executable}' "$0" "$@"
+'''
+import sys
+sys.path[0] = {str(CHECKOUT)!r}
+from memloop.__main__ import main
+from memloop.hooks import hook
+hook.DEADLINE = 60
+main()
+"""
 
 
 class Program:
     def __init__(self, name, project, home, model):
         self.name, self.project, self.home, self.model = name, project, home, model
-        self.executable = Path(os.environ["HOST_PROGRAMS"], "node_modules", ".bin", name)
+        programs = Path(os.environ["HOST_PROGRAMS"], "openclaw" if name == "openclaw" else "")
+        self.executable = programs / "node_modules" / ".bin" / name
+        self.node = os.environ["OPENCLAW_NODE"] if name == "openclaw" else shutil.which("node")
         self.has_memloop = True
+        self.approves_all = True  # or else the host has its default permissions
 
     def converse(self, prompt, script):
         """Hold a new conversation in which the model plays `script`. Returns what the model heard."""
@@ -31,6 +47,10 @@ class Program:
             raise self.model.error
         assert code == 0 and self.model.finished, output
         return self.model.heard
+
+    def silence_hooks(self):
+        """For the rest of this conversation, leave all to the host's permissions."""
+        self._write("bin/memloop", MEMLOOP.replace("import sys", "import os, sys; os.environ['MEMLOOP_OFF'] = '1'"))
 
     def _run(self, arguments, environment):
         with tempfile.TemporaryFile("w+") as output:
@@ -44,7 +64,7 @@ class Program:
                 start_new_session=True,
             )
             try:
-                process.wait(timeout=240)
+                process.wait(timeout=600)
             finally:
                 with contextlib.suppress(ProcessLookupError):
                     os.killpg(process.pid, signal.SIGKILL)
@@ -52,20 +72,26 @@ class Program:
             return process.returncode, output.read()
 
     def _environment(self):
-        programs = [sys.executable] * self.has_memloop + [shutil.which("node")]
-        path = os.pathsep.join([*map(os.path.dirname, programs), os.defpath])
+        if self.has_memloop:
+            self._write("bin/memloop", MEMLOOP).chmod(0o755)
+        path = os.pathsep.join([str(self.home / "bin"), os.path.dirname(self.node), os.defpath])
         self._write(".profile", f"export PATH='{path}'\n")  # Codex runs commands in a login shell.
         (self.home / "tmp").mkdir(exist_ok=True)
         places = {"HOME": self.home, "TMPDIR": self.home / "tmp", "PWD": self.project}
+        # What a host unpacks or compiles of its own program is shared by the tests of one run.
+        places |= {"XDG_CACHE_HOME": self.home.parent / "cache", "NODE_COMPILE_CACHE": self.home.parent / "compiled"}
         return places | {"PATH": path, "SHELL": "/bin/bash", "LANG": "C.UTF-8", "TERM": "dumb"}
 
     def _write(self, name, content):
         path = self.home / name
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(content if isinstance(content, str) else json.dumps(content))
+        return path
 
     def _claude(self, prompt):
-        return ["-p", prompt, "--permission-mode", "manual", "--allowedTools", "Bash,mcp__memloop"], {
+        self._write(".claude.json", {"projects": {str(self.project): {"hasTrustDialogAccepted": True}}})
+        flags = ["--allowedTools", "Bash,Edit,Write,mcp__memloop"] if self.approves_all else []
+        return ["-p", prompt, "--permission-mode", "manual", *flags], {
             "ANTHROPIC_BASE_URL": self.model.url,
             "ANTHROPIC_API_KEY": KEY,
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
@@ -76,9 +102,11 @@ class Program:
         settings = f"""
             model = "scripted"
             model_provider = "loopback"
+            model_auto_compact_token_limit = 100000
             check_for_update_on_startup = false
             analytics.enabled = false
             features.plugins = false
+            sandbox_workspace_write.exclude_slash_tmp = true  # which holds HOME here
             projects.{json.dumps(str(self.project))}.trust_level = "trusted"
 
             [model_providers.loopback]
@@ -88,8 +116,8 @@ class Program:
             wire_api = "responses"
         """
         self._write(".codex/config.toml", settings)
-        flags = ["--sandbox", "danger-full-access", "--dangerously-bypass-hook-trust"]
-        return ["exec", prompt, *flags], {"LOOPBACK_KEY": KEY}
+        flags = ["--sandbox", "danger-full-access"] if self.approves_all else []
+        return ["exec", prompt, "--dangerously-bypass-hook-trust", *flags], {"LOOPBACK_KEY": KEY}
 
     def _gemini(self, prompt):
         settings = {
@@ -99,8 +127,12 @@ class Program:
         }
         self._write(".gemini/settings.json", settings)
         self._write(".gemini/trustedFolders.json", {str(self.project): "TRUST_FOLDER"})
-        flags = ["--model", "gemini-2.5-flash", "--approval-mode", "yolo"]
-        return ["-p", prompt, *flags], {"GOOGLE_GEMINI_BASE_URL": self.model.url, "GEMINI_API_KEY": KEY}
+        flags = ["--model", "gemini-2.5-flash", "--approval-mode", "yolo" if self.approves_all else "default"]
+        return ["-p", prompt, *flags], {
+            "GOOGLE_GEMINI_BASE_URL": self.model.url,
+            "GEMINI_API_KEY": KEY,
+            "GEMINI_CLI_NO_RELAUNCH": "true",  # which would start it twice, for a larger heap
+        }
 
     def _copilot(self, prompt):
         self._write(".copilot/config.json", {"trustedFolders": [str(self.project)]})
@@ -121,4 +153,21 @@ class Program:
         settings = {"model": "loopback/scripted", "provider": {"loopback": provider}, "share": "disabled"}
         self._write(".config/opencode/opencode.json", settings)
         switches = {f"OPENCODE_DISABLE_{part}": "1" for part in ("AUTOUPDATE", "DEFAULT_PLUGINS", "MODELS_FETCH")}
-        return ["run", prompt], switches | {"npm_config_offline": "true"}
+        return ["run", *prompt.split()], switches | {"npm_config_offline": "true"}
+
+    def _openclaw(self, prompt):
+        scripted = {"id": "scripted", "name": "scripted", "contextWindow": 200_000, "maxTokens": 4096}
+        provider = {"baseUrl": f"{self.model.url}/v1", "apiKey": KEY, "api": "openai-completions", "models": [scripted]}
+        settings = {
+            "models": {"mode": "replace", "providers": {"loopback": provider}},
+            "agents": {"defaults": {"model": {"primary": "loopback/scripted"}}},
+            "logging": {"file": str(self.home / "openclaw.log")},
+            "update": {"checkOnStart": False},
+            "plugins": {
+                "allow": ["memloop"],  # Its bundled plugins take long to load.
+                "load": {"paths": [str(self.project / ".openclaw/extensions/memloop")]},
+                "entries": {"memloop": {"enabled": True, "hooks": {"allowConversationAccess": True}}},
+            },
+        }
+        self._write(".openclaw/openclaw.json", settings)
+        return ["agent", "--local", "--session-id", "one", "--message", prompt], {}
