@@ -166,14 +166,15 @@ class _Import:
         """Bring in, all at once, the entries that are plainly new. The outcome of a doubtful one is empty."""
         mirror, outcomes = self.change.mirror, []
         added: dict[str, list[Entry]] = defaultdict(list)
+        any_here = mirror.count_experiences() or mirror.all()  # The first counts only those that are active.
         for incoming, entry in _redacted(entries):
             self._complete(entry, incoming)
-            if any(self.holders.get(origin) or mirror.get(origin) for origin in set(_origins(incoming))):
+            if any(self.holders.get(origin) or (any_here and mirror.get(origin)) for origin in _origins(incoming)):
                 outcomes.append("known" if self._plainly_known(incoming, entry) else "")
                 continue
             mark = indexing.incident_mark(entry.subject, entry.what)
             twin = any(sameness.same(entry.texts, one.texts, error=entry.kind == "error") for one in added[mark][-100:])
-            if twin or (mirror.marked(mark) and _repeat(mirror, entry, ("agent", "external"))):
+            if twin or (any_here and mirror.marked(mark) and _repeat(mirror, entry, ("agent", "external"))):
                 outcomes.append("")
             else:
                 self._add(incoming, entry)

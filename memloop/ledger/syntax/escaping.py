@@ -7,6 +7,7 @@ from memloop.text import UNSAFE
 RESERVED = (
     "id|count|prevented|requested|severity|source|expires|detail|status|supersedes|key|merged|muted|target|evidence"
 )
+_WORDS = tuple(RESERVED.split("|"))
 # Both match any run of backslashes: escaping adds one and reading removes one, so text with them round-trips.
 _FREE_PIPE = r"(?<!\S)(\\*)\|(?!\S)"
 _RESERVED_KEY = rf"(?i)(?<![a-z0-9_])((?:{RESERVED})\s*)(\\*):"
@@ -18,7 +19,12 @@ def escape(text: str) -> str:
         text = re.sub(rf"[{UNSAFE}]|&(?=#[0-9]{{1,7}};)|\A\s|\s\Z", lambda found: f"&#{ord(found[0])};", text)
     if "|" in text:
         text = re.sub(_FREE_PIPE, r"\\\1|", text)
-    return re.sub(_RESERVED_KEY, r"\1\\\2:", text) if ":" in text else text
+    return re.sub(_RESERVED_KEY, r"\1\\\2:", text) if ":" in text and _may_name_field(text) else text
+
+
+def _may_name_field(text: str) -> bool:
+    """False if no colon follows a reserved word, which is much quicker to see than with the pattern."""
+    return not text.isascii() or any(part.rstrip("\\ ").endswith(_WORDS) for part in text.lower().split(":")[:-1])
 
 
 def unescape(cell: str) -> str:
