@@ -48,7 +48,7 @@ class OpenCode(Host):
     def prompt(self, payload: Payload) -> str:
         parts = field(payload, "output", "parts")
         typed = [part for part in parts if not field(part, "synthetic")] if isinstance(parts, list) else []
-        return "\n".join(text(part, "text") for part in typed)
+        return "\n".join(_unquoted(text(part, "text")) for part in typed)
 
     def call(self, payload: Payload) -> tuple[str, object]:
         arguments = field(payload, "input", "args") or field(payload, "output", "args")
@@ -64,6 +64,14 @@ class OpenCode(Host):
     def answer(self, event: Event, reply: Reply) -> Payload:
         parts = {"context": reply.context, "deny": reply.deny, "notice": reply.notice}
         return {name: words for name, words in parts.items() if words}
+
+
+def _unquoted(prompt: str) -> str:
+    """`opencode run` puts a message in quotation marks, where it would pass for someone else's words."""
+    inner = prompt[1:-1]
+    if prompt == f'"{inner}"' and '"' not in inner.replace('\\"', ""):
+        return inner.replace('\\"', '"')
+    return prompt
 
 
 HOST = OpenCode()

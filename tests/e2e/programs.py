@@ -153,7 +153,7 @@ class Program:
         settings = {"model": "loopback/scripted", "provider": {"loopback": provider}, "share": "disabled"}
         self._write(".config/opencode/opencode.json", settings)
         switches = {f"OPENCODE_DISABLE_{part}": "1" for part in ("AUTOUPDATE", "DEFAULT_PLUGINS", "MODELS_FETCH")}
-        return ["run", *prompt.split()], switches | {"npm_config_offline": "true"}
+        return ["run", prompt], switches | {"npm_config_offline": "true"}
 
     def _openclaw(self, prompt):
         scripted = {"id": "scripted", "name": "scripted", "contextWindow": 200_000, "maxTokens": 4096}

@@ -64,6 +64,8 @@ def test_codex_finds_the_exit_code_in_a_long_row_that_is_not_the_last(repo):
     ("host", "payload", "prompt"),
     [
         ("claude", {"prompt": "<task-notification>make failed</task-notification>"}, ""),
+        ("opencode", {"output": {"parts": [{"text": r'"never say \"done\""'}]}}, 'never say "done"'),
+        ("opencode", {"output": {"parts": [{"text": '"a" or "b"'}]}}, '"a" or "b"'),
         ("gemini", {"prompt": "<hook_context>a note</hook_context>build"}, "build"),
         (
             "opencode",
