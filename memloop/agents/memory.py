@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from memloop.agents import past
 from memloop.agents.finding import Finding
 from memloop.agents.memory_config import MemoryConfig
-from memloop.agents.report import Pattern, Report, Result
+from memloop.agents.report import KnownPattern, Report, Result
 from memloop.agents.target import Target
 from memloop.errors import MemloopError
 from memloop.store import metrics, patterns
@@ -122,9 +122,9 @@ class Memory(NoMemory):
             min_confidence_to_apply=config.min_confidence_to_apply,
         ).over_limit
 
-    def _patterns(self, kinds: Iterable[str]) -> list[Pattern]:
+    def _patterns(self, kinds: Iterable[str]) -> list[KnownPattern]:
         trusted = [(kind, self.standings[kind]) for kind in dict.fromkeys(kinds) if self.trusts(kind)]
-        return [Pattern(kind, standing.occurrences, standing.confidence) for kind, standing in trusted]
+        return [KnownPattern(kind, standing.occurrences, standing.confidence) for kind, standing in trusted]
 
     def record(self, target: Target, report: Report) -> None:
         """Record the run, and then apply the retention, which drops the notes on targets without one."""

@@ -40,7 +40,7 @@ class Result:
 
 
 @dataclass(frozen=True)
-class Pattern:
+class KnownPattern:
     """A kind of finding that recurs, and that the agent trusts."""
 
     name: str
@@ -57,7 +57,7 @@ class Report:
     """Best first, without those that were judged wrong."""
     fixed: list[Result] = field(default_factory=list)
     dismissed: int = 0
-    patterns: list[Pattern] = field(default_factory=list)
+    patterns: list[KnownPattern] = field(default_factory=list)
     """Those that the findings belong to, this run's lessons included."""
     examined: int = 0
     unchanged: int = 0

@@ -18,22 +18,23 @@ _QUOTED = (
     r"|^(?:    |\t| *(?:[>|#$+\[{*]|//|- |\d+[-:/]\d|\S+:\d|(?:\w*error|warn|hint|info|fatal)\S*:)).*"
     r"|^.*memloop (?:log|remember|recall).*|`[^`\n]*`|\"[^\"\n]*\"|“[^”\n]*”"
 )
-_AT_CLAUSE_START = (
-    r"remember(?:[:,]| (?:to|that|this|not|we|i|the|always|never)\b)(?![^.\n]*\?)",
-    r"(?:always|never) (?!mind\b|\w+(?:ed|[^s]s|ing)\b)\w",
-    r"(?:going forward|next time|in (?:the )?future|for future reference),? (?!(?:we|i|you|it) (?:can|will|may))",
-    r"(?:do not|don'?t) (?:ever|commit|push|merge)\b(?![^.\n]*\b(?:yet|now|until)\b)",
-    r"(?:\w+ )?(?:rule|standard|convention|policy): ",
-)
-_ANYWHERE = (
-    r"memori[sz]e|keep in mind|(?:do not|don'?t) forget|(?:to|in|into|update) your memory",
-    r"(?:(?:add|save) [^.\n]{0,60} to|into) (?:the )?(?:claude|agents|gemini)\.md",
-    r"(?:add|note|record|document|save) [^.\n]{0,60} as (?:an? )?(?:rule|lesson|learning)",
-    r"from now on|standing (?:order|rule|instruction)s?|(?:must|should) (?:always|never|not [^.\n]{0,40} ever)",
-    r"(?:we|you) must not|(?:ensure|make sure) (?:you|we) (?:always|never|do not|don'?t)",
-    r"i(?: have|'ve)?(?: already| just)? (?:told you|said)|how many times (?:do|have|must) i",
-    r"you keep \w+ing|you (?:forgot|missed) [^\n]{0,60} again",
-)
+# Each under words of which it needs one, so that a prompt without them compiles nothing.
+_AT_CLAUSE_START = {
+    "remember": r"remember(?:[:,]| (?:to|that|this|not|we|i|the|always|never)\b)(?![^.\n]*\?)",
+    "always|never": r"(?:always|never) (?!mind\b|\w+(?:ed|[^s]s|ing)\b)\w",
+    "forward|next time|future": r"(?:going forward|next time|in (?:the )?future|for future reference),? (?!(?:we|i|you|it) (?:can|will|may))",
+    "commit|push|merge|ever": r"(?:do not|don'?t) (?:ever|commit|push|merge)\b(?![^.\n]*\b(?:yet|now|until)\b)",
+    "rule:|standard:|convention:|policy:": r"(?:\w+ )?(?:rule|standard|convention|policy): ",
+}
+_ANYWHERE = {
+    "memor|in mind|forget": r"memori[sz]e|keep in mind|(?:do not|don'?t) forget|(?:to|in|into|update) your memory",
+    "claude.md|agents.md|gemini.md": r"(?:(?:add|save) [^.\n]{0,60} to|into) (?:the )?(?:claude|agents|gemini)\.md",
+    "rule|lesson|learning": r"(?:add|note|record|document|save) [^.\n]{0,60} as (?:an? )?(?:rule|lesson|learning)",
+    "now on|standing|must|should": r"from now on|standing (?:order|rule|instruction)s?|(?:must|should) (?:always|never|not [^.\n]{0,40} ever)",
+    "must not|sure": r"(?:we|you) must not|(?:ensure|make sure) (?:you|we) (?:always|never|do not|don'?t)",
+    "told|said|many times": r"i(?: have|'ve)?(?: already| just)? (?:told you|said)|how many times (?:do|have|must) i",
+    "you keep|again": r"you keep \w+ing|you (?:forgot|missed) [^\n]{0,60} again",
+}
 _CHINESE = (
     r"记住(?!密码|我\b)|記住|牢记|别忘了|不要忘|从现在(?:开始|起)"
     r"|(?:以后|今后|下次)(?:都|不要|别|请|要|一律|记得)|(?:说|讲)过(?:了|多少|很多)"
@@ -64,5 +65,12 @@ def request_in(prompt: str) -> str:
 
 def _wording_in(lowered: str) -> bool:
     clause_start = r"(?:^|[\n.,:!?] |\n)(?:(?:and|also|but|so|ok|please|pls|just),? ){0,3}"
-    english = rf"{clause_start}(?:{'|'.join(_AT_CLAUSE_START)})|\b(?:{'|'.join(_ANYWHERE)})\b"
-    return bool(re.search(english, lowered) or (not lowered.isascii() and re.search(_CHINESE, lowered)))
+    wordings = [clause_start + wording for wording in _possible(_AT_CLAUSE_START, lowered)]
+    wordings += [rf"\b(?:{wording})\b" for wording in _possible(_ANYWHERE, lowered)]
+    if not lowered.isascii():
+        wordings.append(_CHINESE)
+    return any(re.search(wording, lowered) for wording in wordings)
+
+
+def _possible(wordings: dict[str, str], lowered: str) -> list[str]:
+    return [wording for needed, wording in wordings.items() if any(word in lowered for word in needed.split("|"))]

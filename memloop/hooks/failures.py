@@ -19,7 +19,7 @@ from memloop.hosts import events
 from memloop.hosts.events import Event, Reply
 from memloop.ledger.entry import Entry
 from memloop.match.commands.shell import Command, hides_exit_codes
-from memloop.match.incidents.errors import failure_lines
+from memloop.match.incidents.errors import complaints, failure_lines
 from memloop.match.incidents.occurrence import SAME, is_plausible
 from memloop.recall import history
 from memloop.workspace import Workspace
@@ -47,7 +47,7 @@ def reply_to_failure(
             like = _recalled(lessons, conversation, event)
     if like:
         return _guess(conversation, like[:_MOST_GUESSES])
-    return _unknown(workspace, conversation, event, commands, outcome)
+    return _unknown(workspace, conversation, event, commands, outcome) if failed or complaints(lines) else None
 
 
 def _recurred(lessons: Lessons, conversation: Conversation, event: Event, entry: Entry, *, counts: bool) -> Reply:

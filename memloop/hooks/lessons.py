@@ -80,7 +80,7 @@ class Lessons:
         """False for an entry that cites a file which has since been deleted."""
         from memloop.recall import staleness
 
-        return bool(entry.scope) or not staleness.missing_files(self.workspace, entry)
+        return not staleness.missing_files(self.workspace, entry)
 
     def relative(self, path: str) -> str:
         """A path from the workspace's root, with forward slashes; empty if it lies outside."""

@@ -16,7 +16,6 @@ BUDGET = 300  # tokens in a block
 _CUT = " `memloop show ID` has the whole text."
 _FACT_TOKENS = 25
 _OFFERED = 160  # characters of a command or an error in the line that logs it
-MOST_FACTS = 4
 
 
 def notes(entries: Sequence[Entry], facts: Sequence[str] = ()) -> str:

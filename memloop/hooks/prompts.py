@@ -5,11 +5,15 @@ from __future__ import annotations
 import os
 
 from memloop import text
+from memloop.hooks import messages
 from memloop.hooks.conversation import ASKED, BRIEF_DUE, BRIEFED, SHOWN, Conversation, digest
 from memloop.hooks.lessons import Lessons
 from memloop.hosts.events import PROMPT, Event, Reply
 from memloop.ledger.entry import Entry
+from memloop.ledger.folder import FACTS
+from memloop.workspace import FOLDER, Workspace, user_folder
 
+_MOST_FACTS = 4
 _SURE = 0.85  # the match of a prompt that all but quotes a lesson
 _SHORT = 160  # characters of an error that is quoted, and not told
 
@@ -58,14 +62,12 @@ def brief(lessons: Lessons, conversation: Conversation, event: Event) -> str:
 
 
 def _notes(lessons: Lessons, conversation: Conversation, event: Event) -> dict[str, str]:
-    from memloop.facts import fact_store
-    from memloop.hooks import messages
     from memloop.recall import history
     from memloop.store import embeddings
 
     workspace, prompt = lessons.workspace, event.prompt
     hits = lessons.recall(prompt, "task")
-    facts = [str(fact) for fact in fact_store.mentioned(workspace, prompt)]
+    facts = _facts(workspace, prompt)
     if not (hits or facts) and embeddings.enabled():
         # Loading the model may take the hook's whole second, so that is risked only with nothing to lose.
         hits = lessons.recall(prompt, "task", semantic=True)
@@ -76,19 +78,28 @@ def _notes(lessons: Lessons, conversation: Conversation, event: Event) -> dict[s
         new_prompt = conversation.once(ASKED, digest(prompt))
         unseen = [hit.entry for hit in hits if not conversation.has(BRIEFED, hit.entry.key)]
         entries = [entry for entry in unseen if conversation.once(SHOWN, entry.key)]
-        facts = [fact for fact in facts if not conversation.has(SHOWN, digest(fact))][: messages.MOST_FACTS]
+        facts = [fact for fact in facts if not conversation.has(SHOWN, digest(fact))][:_MOST_FACTS]
         for fact in facts:
             conversation.once(SHOWN, digest(fact))
-        for hit in hits:
+        for error in (hit.entry for hit in hits if hit.entry.kind == "error"):
             from memloop.hooks import following
 
-            following.watch(conversation, hit.entry)
+            following.watch(conversation, error)
     if new_prompt:
         history.asked(workspace, prompt, "task", hits, hits.candidates, strict=True, conversation=conversation.name)
     shown = [entry.ref for entry in entries]
     if facts:
         shown.append(text.plural(len(facts), "fact"))
     return {f"showed {', '.join(shown)}": messages.notes(entries, facts)} if shown else {}
+
+
+def _facts(workspace: Workspace, prompt: str) -> list[str]:
+    folders = workspace.folder, os.path.join(user_folder(), FOLDER)
+    if not any(os.path.exists(os.path.join(folder, FACTS)) for folder in folders):
+        return []  # Most repos have none, and are spared the import.
+    from memloop.facts import fact_store
+
+    return [str(fact) for fact in fact_store.mentioned(workspace, prompt)]
 
 
 def _comes_by_itself(entry: Entry) -> bool:
@@ -106,7 +117,6 @@ def _concerns(entry: Entry, directory: str, prompt: str) -> bool:
 
 def _nudge(conversation: Conversation, prompt: str) -> dict[str, str]:
     from memloop.capture.requests import asks_to_remember
-    from memloop.hooks import messages
 
     if not asks_to_remember(prompt):
         return {}

@@ -60,7 +60,7 @@ def _suspect_lines(event: Event, commands: list[Command], outcome: str) -> list[
         return errors.own_lines(lines, [command.name for command in commands])
     if outcome == PASSED and not hides_exit_codes(commands):
         return errors.complaints(lines)
-    return lines
+    return lines if outcome == FAILED else errors.statements(lines)
 
 
 def _follow_job(conversation: Conversation, event: Event) -> None:

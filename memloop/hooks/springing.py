@@ -17,7 +17,7 @@ _NEVER_A_FILE = r"^-|\?\w+=|://|:\*|\[[.A-Za-z,]{2,}\]"  # an option, an address
 _MOST_FILES = 2000  # that are listed to expand one glob
 
 
-class Place:
+class Location:
     """Where a command runs. Both are None after a `cd` that only the shell can work out."""
 
     def __init__(self, root: str, start: str, command: Command) -> None:
@@ -32,7 +32,7 @@ class Place:
                 self.directory = os.path.relpath(self.path, root).replace(os.sep, "/")
 
 
-def springs(trap: Trap, command: Command, place: Place, earlier: list[Command]) -> bool:
+def springs(trap: Trap, command: Command, place: Location, earlier: list[Command]) -> bool:
     """Whether `command`, which follows the `earlier` ones of its line, is one that `trap` stops."""
     if not Pattern(trap.pattern).matches(command, place.directory):
         return False
@@ -45,7 +45,7 @@ def springs(trap: Trap, command: Command, place: Place, earlier: list[Command]) 
     return trap.origin == patterns.FROM_ERROR or _ONLY_ASKS.isdisjoint(command.flags)
 
 
-def _holds(check: str, command: Command, place: Place, earlier: list[Command]) -> bool:
+def _holds(check: str, command: Command, place: Location, earlier: list[Command]) -> bool:
     if place.path is None or place.directory is None:
         return False
     if check == patterns.IGNORED:

@@ -24,11 +24,11 @@ def sprung_by(commands: list[Command], directory: str, lessons: Lessons) -> list
     for at, (command, traps) in enumerate(zip(commands, lessons.traps_for(commands), strict=True)):
         if not traps:
             continue
-        from memloop.hooks.springing import Place, springs
+        from memloop.hooks.springing import Location, springs
         from memloop.match.commands.changes import shape
         from memloop.recall import exemptions
 
-        place = Place(lessons.workspace.root, directory, command)
+        place = Location(lessons.workspace.root, directory, command)
         keys: dict[str, bool] = {}  # with whether the trap holds outside its entry's own package
         for key, trap in traps:
             began = time.process_time()

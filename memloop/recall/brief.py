@@ -24,13 +24,16 @@ _MOST_LINES = 400
 class Brief:
     """What fits a budget. `text` is empty if nothing does."""
 
-    def __init__(self, entries: list[Entry], total: int, budget: int) -> None:
+    def __init__(self, entries: list[Entry], total: int, budget: int, workspace: Workspace) -> None:
         self.entries: list[Entry] = []
         self.whole: list[Entry] = []  # those of them that were not cut
         lines = []
         room = budget - count_tokens(wording.block([_LEAD, _left_out(total), *_HOW]))
         share = max(_SHORTEST, min(_LONGEST, room // max(total, 1) - _LEAST_LINE))
         for entry in entries:
+            if staleness.missing_files(workspace, entry):
+                total -= 1
+                continue
             # What a person said or chose is worth having whole.
             line = wording.note(entry, _LONGEST if entry.pinned or entry.binding else share)
             if (room := room - count_tokens(line) - 1) < 0:
@@ -64,9 +67,7 @@ def compose(mirrors: list[Mirror], workspace: Workspace, directory: str, budget:
             else:
                 fit -= 1
         total += fit
-    ranked = sorted(found.values(), key=lambda entry: -entry.weight)[: budget // _LEAST_LINE]
-    current = [entry for entry in ranked if entry.scope or not staleness.missing_files(workspace, entry)]
-    return Brief(current, total - (len(ranked) - len(current)), budget)
+    return Brief(sorted(found.values(), key=lambda entry: -entry.weight), total, budget, workspace)
 
 
 def _left_out(number: int) -> str:

@@ -1,7 +1,6 @@
 """The entries whose error a command's output holds."""
 
 from memloop.ledger.entry import Entry
-from memloop.match.commands.traps import failing_commands
 from memloop.match.incidents.occurrence import Output
 from memloop.match.words import tokens
 from memloop.mirror.mirror import Mirror
@@ -28,4 +27,8 @@ def _sureness(entry: Entry, output: Output) -> int:
     wordings = [entry.texts, *entry.wordings[-_MOST_WORDINGS:]]
     # Most candidates share a word or two by chance, and their command is not worth parsing.
     near = [(subject, what) for subject, what, _ in wordings if output.may_tell(what)]
-    return max((output.tells(what, failing_commands(subject, entry.context)) for subject, what in near), default=0)
+    if not near:
+        return 0
+    from memloop.match.commands.traps import failing_commands
+
+    return max(output.tells(what, failing_commands(subject, entry.context)) for subject, what in near)

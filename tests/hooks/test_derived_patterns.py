@@ -2,7 +2,7 @@
 
 import pytest
 
-from memloop.hooks.springing import Place, springs
+from memloop.hooks.springing import Location, springs
 from memloop.match.commands.shell import parse_all
 from memloop.match.commands.traps import Lesson, traps_in
 
@@ -230,7 +230,7 @@ def test_only_the_part_at_fault_is_stopped(name, repo):
     def stopped(line):
         commands = parse_all(line)
         return any(
-            springs(trap, command, Place(str(repo), str(repo), command), commands[:at])
+            springs(trap, command, Location(str(repo), str(repo), command), commands[:at])
             for trap in traps_in(lesson, [], grave=False)
             for at, command in enumerate(commands)
         )

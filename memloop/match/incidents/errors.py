@@ -16,7 +16,8 @@ _CAUSES = (
     "no such", "denied", "cannot ", "can't ", "could not", "couldn't", "unable to", "invalid", "unexpected",
     "unknown", "undefined", "unrecognized", "unsupported", "not recognized", "not defined", "not allowed",
     "not a ", "does not ", "missing", "refused", "rejected", "timed out", "conflict", "already ", "failed to",
-    "segmentation", "out of memory", "killed", "no rule to", "no space", "no matches found",
+    "segmentation", "out of memory", "killed", "no rule to", "no space", "no matches found", "no module",
+    "ignored by", "usage:", "illegal",
     "错误", "失败", "无法", "找不到", "异常", "拒绝", "エラー", "오류",
 )  # fmt: skip
 # That something went wrong, with no word on what.
@@ -68,6 +69,11 @@ def own_lines(lines: list[str], programs: list[str]) -> list[str]:
     """The errors of the shell and of these programs themselves, which otherwise print other programs' all day."""
     own = (*_SHELLS, *(f"{name}:" for name in programs), *(["fatal:"] if "git" in programs else []))
     return [line for line in lines if line.startswith(own)]
+
+
+def statements(lines: list[str]) -> list[str]:
+    """The lines that are no progress, stack frame or summary."""
+    return lines if len(lines) > 60 else [line for line in lines if _weight(line.lower()) > 1]
 
 
 def complaints(lines: list[str]) -> list[str]:
