@@ -1,13 +1,18 @@
-"""Every test gets a private HOME, no agent's variables, and real git."""
+"""Every test gets a private HOME, no agent's variables, and real git, or is skipped for what is missing."""
 
+import contextlib
+import functools
 import os
+import shutil
 import subprocess
+import sys
+import sysconfig
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from memloop.hosts import agent_variables
-from tests.support import Cli
+from tests.support import HAS_GIT, WINDOWS, Cli, git
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -15,6 +20,45 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 HOST_PREFIXES = ("MEMLOOP_", "CLAUDE", "CODEX_", "GEMINI_", "COPILOT_", "CURSOR_", "OPENCODE", "XDG_", "GIT_")
+
+
+def pytest_configure():
+    # The flag is not inherited, so memloop's own processes still meet the system's code page.
+    if WINDOWS and not sys.flags.utf8_mode:
+        raise pytest.UsageError("the tests read and write UTF-8; run them with `python -X utf8 -m pytest`")
+
+
+def pytest_runtest_setup(item):
+    if not WINDOWS:
+        return
+    for mark in item.iter_markers("posix"):
+        pytest.skip(f"needs {mark.args[0]}")
+    for mark in item.iter_markers("needs"):
+        if not starts(mark.args[0]):
+            pytest.skip(f"needs {mark.args[0]}")
+
+
+@functools.cache
+def starts(program):
+    found = shutil.which(program, path=sysconfig.get_path("scripts")) or shutil.which(program)
+    return found and subprocess.run([found, "--version"], capture_output=True).returncode == 0
+
+
+@pytest.fixture(autouse=WINDOWS)
+def skip_at_special_files(monkeypatch, tmp_path_factory):
+    """Skips a test when it makes a named pipe, or a symbolic link that the system does not let it make."""
+    symlink = os.symlink
+
+    def link_or_skip(target, link, *arguments, **options):
+        # Windows refuses without a privilege; Wine reports success and makes nothing.
+        with contextlib.suppress(OSError):
+            symlink(target, link, *arguments, **options)
+        by_pytest = os.path.dirname(link) == str(tmp_path_factory.getbasetemp())
+        if not by_pytest and not os.path.islink(link):
+            pytest.skip("needs symbolic links")
+
+    monkeypatch.setattr(os, "symlink", link_or_skip)
+    monkeypatch.setattr(os, "mkfifo", lambda path: pytest.skip("needs named pipes"), raising=False)
 
 
 @pytest.fixture(autouse=True)
@@ -34,9 +78,12 @@ def home(tmp_path_factory, monkeypatch):
 
 @pytest.fixture
 def repo(tmp_path, monkeypatch, home):
-    """An empty git repository, which is also the working directory."""
+    """An empty git repository, which is also the working directory. Without git, only its `.git` folder."""
     root = tmp_path / "repo"
-    subprocess.run(["git", "init", "-q", str(root)], check=True)
+    if HAS_GIT:
+        git(tmp_path, "init", "-q", str(root))
+    else:
+        (root / ".git").mkdir(parents=True)
     monkeypatch.chdir(root)
     return root
 

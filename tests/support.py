@@ -2,15 +2,19 @@
 
 import json
 import os
-import pty
 import select
+import shutil
 import subprocess
 import sys
 import time
 
+import pytest
+
 from memloop.ledger.entry import Entry
 
 MEMLOOP = [sys.executable, "-m", "memloop"]
+HAS_GIT = shutil.which("git") is not None
+WINDOWS = sys.platform == "win32"
 
 
 def entry_with(kind, subject, what, action="", **fields):
@@ -20,7 +24,10 @@ def entry_with(kind, subject, what, action="", **fields):
 
 
 def git(folder, *arguments, check=True):
-    done = subprocess.run(["git", *arguments], cwd=folder, capture_output=True, text=True)
+    """What git prints. Where there is no git, the test is skipped."""
+    if not HAS_GIT:
+        pytest.skip("needs git")
+    done = subprocess.run(["git", *arguments], cwd=folder, capture_output=True, encoding="utf-8")
     assert not check or done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 
@@ -54,7 +61,9 @@ class Cli:
 
     def terminal(self, *arguments, answers=(), code=0, env=None):
         """Run memloop on a terminal, typing each `(awaited text, keys)` in turn. Returns the screen."""
-        ours, theirs = pty.openpty()
+        if WINDOWS:
+            pytest.skip("needs a terminal")
+        ours, theirs = os.openpty()
         process = subprocess.Popen(
             [*MEMLOOP, *map(str, arguments)],
             stdin=theirs,

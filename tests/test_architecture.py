@@ -6,13 +6,14 @@ from collections import Counter
 from graphlib import TopologicalSorter
 from pathlib import Path
 
-import grimp
+import pytest
 
 ROOT = Path(__file__).parent.parent
 SOURCES = sorted((ROOT / "memloop").rglob("*.py"))
 
 
 def test_no_modules_import_each_other_even_late():
+    grimp = pytest.importorskip("grimp", exc_type=ImportError)
     graph = grimp.build_graph("memloop", cache_dir=None)
     imports = {module: graph.find_modules_directly_imported_by(module) for module in graph.modules}
     assert len(list(TopologicalSorter(imports).static_order())) == len(imports)

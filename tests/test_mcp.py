@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-mcp = pytest.importorskip("mcp")
+mcp = pytest.importorskip("mcp", exc_type=ImportError)
 
 TOOLS = {"recall", "log", "repeat", "prevented", "merge", "memorize_fact", "get_facts"}
 ERROR = {"kind": "error", "subject": "npm install", "what": "ERESOLVE", "action": "run `pnpm install`"}

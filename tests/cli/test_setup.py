@@ -77,7 +77,7 @@ def test_init_warns_when_the_hooks_could_not_find_memloop(cli, on_path):
 
 
 def test_mcp_alone_goes_to_the_hosts_that_are_set_up(cli, repo):
-    pytest.importorskip("mcp")
+    pytest.importorskip("mcp", exc_type=ImportError)
     assert "--host" in cli("init", "--mcp", code=2).stderr
     cli("init", "--host", "claude")
     assert "created .mcp.json" in cli("init", "--mcp").stdout

@@ -2,7 +2,6 @@
 
 import json
 import os
-import resource
 import shutil
 import sqlite3
 import subprocess
@@ -90,6 +89,7 @@ def test_catching_up_leaves_other_entries_rows_alone(folder, learnings):
 
 
 def test_a_full_disk_loses_nothing_and_counts_nothing(folder, cli):
+    resource = pytest.importorskip("resource")
     with (folder / "errors.md").open("a") as file:
         file.write("prose\n" * 2000)
     before, limit = tracked(folder), (folder / "errors.md").stat().st_size + 20
@@ -109,6 +109,7 @@ def test_a_full_disk_loses_nothing_and_counts_nothing(folder, cli):
     ("full", "count"), [("promotion-queue.md", 2), ("errors.md", 2), ("promotion-queue.md", 9), ("errors.md", 9)]
 )
 def test_a_log_that_a_full_disk_refused_counts_once_when_tried_again(folder, learnings, cli, full, count):
+    resource = pytest.importorskip("resource")
     for _ in range(count - 1):
         learnings.log(*NPM)
     learnings.close()

@@ -127,7 +127,7 @@ def test_json_keys(learnings, cli, repo):
 
 
 def test_mcp_tools(learnings, repo):
-    mcp = pytest.importorskip("mcp")
+    mcp = pytest.importorskip("mcp", exc_type=ImportError)
 
     async def listed():
         server = mcp.StdioServerParameters(command=sys.executable, args=["-m", "memloop", "mcp"], cwd=repo)
