@@ -22,7 +22,9 @@ _QUOTED = (
 _AT_CLAUSE_START = {
     "remember": r"remember(?:[:,]| (?:to|that|this|not|we|i|the|always|never)\b)(?![^.\n]*\?)",
     "always|never": r"(?:always|never) (?!mind\b|\w+(?:ed|[^s]s|ing)\b)\w",
-    "forward|next time|future": r"(?:going forward|next time|in (?:the )?future|for future reference),? (?!(?:we|i|you|it) (?:can|will|may))",
+    "forward|next time|future": (
+        r"(?:going forward|next time|in (?:the )?future|for future reference),? (?!(?:we|i|you|it) (?:can|will|may))"
+    ),
     "commit|push|merge|ever": r"(?:do not|don'?t) (?:ever|commit|push|merge)\b(?![^.\n]*\b(?:yet|now|until)\b)",
     "rule:|standard:|convention:|policy:": r"(?:\w+ )?(?:rule|standard|convention|policy): ",
 }
@@ -30,7 +32,8 @@ _ANYWHERE = {
     "memor|in mind|forget": r"memori[sz]e|keep in mind|(?:do not|don'?t) forget|(?:to|in|into|update) your memory",
     "claude.md|agents.md|gemini.md": r"(?:(?:add|save) [^.\n]{0,60} to|into) (?:the )?(?:claude|agents|gemini)\.md",
     "rule|lesson|learning": r"(?:add|note|record|document|save) [^.\n]{0,60} as (?:an? )?(?:rule|lesson|learning)",
-    "now on|standing|must|should": r"from now on|standing (?:order|rule|instruction)s?|(?:must|should) (?:always|never|not [^.\n]{0,40} ever)",
+    "now on|standing": r"from now on|standing (?:order|rule|instruction)s?",
+    "must|should": r"(?:must|should) (?:always|never|not [^.\n]{0,40} ever)",
     "must not|sure": r"(?:we|you) must not|(?:ensure|make sure) (?:you|we) (?:always|never|do not|don'?t)",
     "told|said|many times": r"i(?: have|'ve)?(?: already| just)? (?:told you|said)|how many times (?:do|have|must) i",
     "you keep|again": r"you keep \w+ing|you (?:forgot|missed) [^\n]{0,60} again",

@@ -66,6 +66,7 @@ def _show(fixed: list[str], findings: list[Diagnosis]) -> None:
 def _fix(workspace: Workspace) -> list[str]:
     with files.Lock(workspace.local("lock")):
         done = checks.repair(workspace)
+    done += [f"Updated the snippet in {name}." for name in instructions.update_snippet(workspace)]
     with Learnings(workspace) as learnings:
         learnings.mirror.delete()
         learnings.write(lambda change: None)

@@ -18,6 +18,7 @@ from memloop.install.hosts import Scope
 from memloop.install.installer import Wanted
 from memloop.install.plan import Plan
 from memloop.learnings import Learnings
+from memloop.ledger import checks
 from memloop.workspace import FOLDER, Workspace
 
 
@@ -78,6 +79,8 @@ def init_command(
             _add_snippet(here, snippet)
         elif scope is Scope.SHARED and not wanted and not installer.installed(here):
             _offer_snippet(here)
+        for found in checks.exclusions(place):
+            say(f"To keep {found.where} off memloop's files, {found.remedy}.")
         if semantic:
             _enable_semantic(learnings, model)
     _show_next_steps(here, wanted, scope, plan, named=bool(names or allow))

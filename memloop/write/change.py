@@ -252,8 +252,8 @@ class Change:
             self._batch.add(item)
         return names
 
-    def _default_target(self) -> str:
-        return self.config.target or instructions.default_target(self.workspace)
+    def _default_target(self, entry: Entry) -> str:
+        return self.config.target or instructions.default_target(self.workspace, entry.folders)
 
     def _read(self, name: str, raw: str, multiline: bool = False) -> Item:
         item = items.read(name, raw, multiline)

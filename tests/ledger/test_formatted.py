@@ -26,11 +26,13 @@ def test_damage_is_found_and_undone(learnings, repo, damage):
     learnings.log("error", "find . ( -name a )", "syntax error", "write \\( and \\)")
     edited = learnings.log("error", "make", "no rule for __init__", "use cmake").entry
     learnings.edit(edited.id, action="delete out/*.a and out/*.so")
+    logged = {entry.texts for entry in learnings.entries()}
     sound = (path := repo / ".learnings/errors.md").read_text()
     head, guard, lines = sound.partition("<pre>\n")
     path.write_text(head + guard + damage(lines.strip()) + "\n")
 
     assert any(found.damage and "formatter" in found.message for found in checks.check(learnings.workspace))
+    assert {entry.texts for entry in learnings.entries()} <= logged
 
     checks.repair(learnings.workspace)
     assert path.read_text() == sound and checks.check(learnings.workspace) == []

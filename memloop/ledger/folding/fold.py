@@ -24,7 +24,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from memloop.ledger.entry import Entry
-from memloop.ledger.folding import fields, links, queueing
+from memloop.ledger.folding import fields, links, queueing, reformatted
 from memloop.ledger.folding.counts import Tally
 from memloop.ledger.folding.gathering import gather
 from memloop.ledger.folding.record import Record
@@ -56,6 +56,9 @@ def fold(items: Iterable[Item], promote_at: int, fresh: Sequence[Row] = ()) -> l
 def _describe(record: Record) -> None:
     """Give the record its values, tallies and entry, before any link is followed."""
     values = record.values = fields.resolve(record)
+    for item, originals in reformatted.lines(record):
+        if item.kind != "queue":
+            values |= originals
     copies, rows = record.copies, record.rows
     record.tallies = {name: Tally(name, {copy.numbers[name] for copy in copies}, rows) for name in COUNTERS}
     copy = next((copy for copy in copies if copy.values.get("archived") == values.get("archived")), copies[0])

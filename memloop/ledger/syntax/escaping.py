@@ -17,6 +17,8 @@ def escape(text: str) -> str:
     """`text` as one line that holds no separator and no field."""
     if not text.isprintable() or "&#" in text or text != text.strip():
         text = re.sub(rf"[{UNSAFE}]|&(?=#[0-9]{{1,7}};)|\A\s|\s\Z", lambda found: f"&#{ord(found[0])};", text)
+    if "</" in text:  # These would end the `<pre>` that keeps formatters off a ledger.
+        text = re.sub("(?i)<(?=/(?:pre|script|style|textarea)>)", "&#60;", text)
     if "|" in text:
         text = re.sub(_FREE_PIPE, r"\\\1|", text)
     return re.sub(_RESERVED_KEY, r"\1\\\2:", text) if ":" in text and _may_name_field(text) else text

@@ -17,7 +17,7 @@ from memloop.redact import redact
 class Settlement:
     """What to write for one record. False when its files are already right."""
 
-    def __init__(self, record: Record, default_target: Callable[[], str] = str) -> None:
+    def __init__(self, record: Record, default_target: Callable[[Entry], str] = lambda _: "") -> None:
         self.record, self.entry, self.default_target = record, record.entry, default_target
         self.rows: list[Row] = [row.copy() for row in record.fresh]
         self.edits: list[tuple[Item, str | None]] = []  # an item and its new text; None removes it
@@ -156,7 +156,7 @@ class Settlement:
             self.edits += [(item, None) for item in lines if ours]
             return
         evidence = f"count:{entry.count} prevented:{entry.prevented}"
-        wanted = {"id": entry.id or "", "rule": entry.rule, "target": entry.target or self.default_target()}
+        wanted = {"id": entry.id or "", "rule": entry.rule, "target": entry.target or self.default_target(entry)}
         wanted |= {"source": entry.source, "evidence": evidence, "decision": entry.status}
         worded = automatic and all(row.get("auto") != entry.rule for row in self.record.rows)
         if worded or not lines:
