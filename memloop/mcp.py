@@ -13,8 +13,7 @@ from memloop import text, workspace
 from memloop.errors import MemloopError
 from memloop.facts import fact_store
 from memloop.learnings import Learnings, for_recall
-from memloop.recall import staleness
-from memloop.recall.answer import recalled
+from memloop.recall.answer import answer
 from memloop.version import __version__
 from memloop.wording import REMEMBERED
 from memloop.write import answers
@@ -43,7 +42,7 @@ class Tools:
         """Find earlier lessons about a task, a command or an error message."""
         with for_recall(self.folder) as learnings:
             hits = learnings.recall(query, kind=kind, top_k=top_k)
-        return recalled(hits, staleness.reasons(learnings.workspace, [hit.entry for hit in hits]))
+        return answer(learnings.workspace, query, hits)
 
     def log(
         self,

@@ -7,6 +7,7 @@ from memloop.text import clip, count_tokens, inert
 OPEN, CLOSE = "[memloop]", "[/memloop]"  # not angle brackets, which Gemini CLI rewrites
 REMEMBERED = "correction"  # the subject of what `remember` stores
 TOKENS_PER_HIT = 150
+_SCOPES = {"global": "global", "worktree": "other worktree", "spare": "not in this checkout"}
 PATTERN_HELP = (
     "PATTERN is a program and words of its command, as wide as the mistake: 'npm install|i', "
     "'pytest !PYTHONPATH=*' (!: absent), 'make @web' (@: its directory)."
@@ -40,7 +41,7 @@ def lesson(entry: Entry, tokens: int = TOKENS_PER_HIT, *, stale: str = "") -> st
         f"for {within(', '.join(entry.folders), 25)}" if entry.folders else "",
         "wish" if entry.kind == "wish" else "",
         "external, unverified" if entry.external else "",
-        {"global": "global", "worktree": "other worktree"}.get(entry.scope, ""),
+        _SCOPES.get(entry.scope, ""),
         f"possibly stale: {within(stale, 25)}" if stale else "",
         f"detail: {within(entry.detail, 40)}" if entry.detail else "",
         state(entry),

@@ -12,6 +12,8 @@ Installs the memloop command for this user (with uv or pipx if present, else in 
 private venv) and creates .learnings/ in DIR, by default the repo you are in.
 
   --host NAME     Also install the hooks and skill for this coding agent.
+  --allow         Let that agent run log, recall and their like without asking.
+  --private       Set up only this clone, and hide the files from git.
   --mcp           Also install and register the MCP server.
   --semantic      Also install semantic ranking and download its model.
   --snippet FILE  Add the instructions for agents to FILE, such as AGENTS.md.
@@ -33,7 +35,7 @@ read_arguments() {
         -h | --help) usage && exit ;;
         --files-only) files_only=yes ;;
         --mcp | --semantic) init+=("$1") extras="$extras ${1#--}" ;;
-        --host=?* | --snippet=?*) init+=("$1") ;;
+        --allow | --private | --host=?* | --snippet=?*) init+=("$1") ;;
         --host | --snippet)
             case ${2:--} in -*) wrong_usage "$1 needs a value" ;; esac
             init+=("$1" "$2")
@@ -108,6 +110,7 @@ create_folder() {
     done
     add_file "$folder/details/.gitkeep" </dev/null
     add_file "$folder/archive/.gitkeep" </dev/null
+    add_file "$folder/journal.jsonl" </dev/null
     add_file "$folder/.prettierrc" <"$CHECKOUT/assets/prettierrc"
     add_file "$folder/.markdownlint.json" <"$CHECKOUT/assets/markdownlint.json"
     add_file "$folder/.gitattributes" <<<"$(attributes "$folder")"

@@ -103,5 +103,5 @@ def test_the_snippet_is_short_and_its_line_is_one_that_memloop_reads(learnings, 
     line = re.search(r"`(\[YYYY.*?)`", snippet)[1].replace("YYYY-MM-DD", "2026-03-01")
     with (repo / ".learnings/errors.md").open("a") as file:
         file.write(line.replace("YYYYMMDD-NNN", "20260301-001") + "\n")
-    assert len(instructions.snippet().splitlines()) <= 8
+    assert len((ROOT / "assets/snippet.md").read_text().splitlines()) <= 8
     assert [(entry.subject, entry.action) for entry in learnings.entries()] == [("COMMAND", "fix")]

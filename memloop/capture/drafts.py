@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from memloop import clock, files, local, text
+from memloop import clock, local, text
 from memloop.match.commands import changes, shell
 from memloop.match.incidents import errors
 from memloop.redact import redact
@@ -102,7 +102,7 @@ def record(workspace: Workspace, drafts: Iterable[Draft], wait: float = 30.0) ->
 
     A conversation counts once for a draft, however often it is recorded. A later fix replaces an earlier one.
     """
-    with files.Lock(workspace.local("drafts.lock"), wait):
+    with local.lock(workspace, FILE, wait):
         known = _read(workspace)
         before = set(known)
         for draft in drafts:
@@ -113,7 +113,7 @@ def record(workspace: Workspace, drafts: Iterable[Draft], wait: float = 30.0) ->
 
 def dismiss(workspace: Workspace, draft: Draft) -> None:
     """Never show or offer this draft again: it was logged, or is no lesson."""
-    with files.Lock(workspace.local("drafts.lock")):
+    with local.lock(workspace, FILE):
         known = _read(workspace)
         known.setdefault(draft.signature, draft).dismissed = True
         _write(workspace, known.values())

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 
-from memloop import files, local, text
+from memloop import local, text
 from memloop.capture import requests
 from memloop.redact import redact
 from memloop.workspace import Workspace
@@ -45,7 +45,7 @@ def load(workspace: Workspace) -> list[RequestDraft]:
 
 def record(workspace: Workspace, drafts: Iterable[RequestDraft]) -> int:
     """Keep drafts, joining each with the one that has the same words. Returns how many are new."""
-    with files.Lock(workspace.local("drafts.lock")):
+    with local.lock(workspace, FILE):
         known = _read(workspace)
         before = len(known)
         for draft in drafts:
@@ -57,7 +57,7 @@ def record(workspace: Workspace, drafts: Iterable[RequestDraft]) -> int:
 
 def dismiss(workspace: Workspace, draft: RequestDraft) -> None:
     """Never offer this draft again: it was logged, or is no lesson."""
-    with files.Lock(workspace.local("drafts.lock")):
+    with local.lock(workspace, FILE):
         known = _read(workspace)
         known.setdefault(draft.key, draft).dismissed = True
         local.write(workspace, FILE, [asdict(draft) for draft in known.values()])

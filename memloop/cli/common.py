@@ -6,6 +6,7 @@ import json
 import os
 import re
 import sys
+from collections import deque
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -121,8 +122,10 @@ def print_json(value: object) -> None:
 
 def read_stdin(*, ends_only: bool = False) -> str:
     """The text of standard input. `ends_only` drops the middle of a huge one."""
-    source = text.decode(sys.stdin.buffer.read())
-    return text.both_ends(source, text.MAX_TEXT) if ends_only else source
+    if not ends_only:
+        return text.decode(sys.stdin.buffer.read())
+    pieces = iter(lambda: sys.stdin.buffer.read(2 * text.MAX_TEXT), b"")
+    return text.both_ends(text.decode(next(pieces, b"") + b"".join(deque(pieces, 2))), text.MAX_TEXT)
 
 
 def _agent_variable() -> str | None:

@@ -16,11 +16,12 @@ from memloop.hooks import activity
 from memloop.hosts import host_named
 from memloop.install import installer
 from memloop.learnings import Learnings
-from memloop.ledger import checks, folder
+from memloop.ledger import checks, folder, unread
 from memloop.ledger.checks import Diagnosis
 from memloop.mirror.mirror import SQLITE_VERSION, MirrorError
 from memloop.store import embeddings
 from memloop.text import plural
+from memloop.transfer import notices
 from memloop.workspace import FOLDER, Workspace
 
 
@@ -40,6 +41,7 @@ def doctor_command(check: bool, fix: bool, as_json: bool) -> None:
     workspace = common.find_workspace()
     fixed = _fix(workspace) if fix else []
     findings = [*checks.check(workspace), *_facts(workspace), *_settings(workspace)]
+    findings += unread.diagnoses(workspace, findings)
     if not check:
         here = Workspace(workspace.checkout)
         findings += [*_store(workspace), *_setup(here), *_permissions(here), *_hooks(workspace, here)]
@@ -98,6 +100,7 @@ def _store(workspace: Workspace) -> Iterator[Diagnosis]:
             yield Diagnosis(
                 "files", f"{plural(len(entries), 'entry', 'entries')}, {len(learnings.queue())} in the queue"
             )
+            yield from notices.not_imported(learnings)
             if mirror.trouble:
                 remedy = f"until that ends, each command reads every file; {FOLDER}/.local/ is safe to delete"
                 yield Diagnosis("store", f"is kept in memory: {mirror.trouble}", remedy)

@@ -110,9 +110,14 @@ def edit_command(ref: str, as_json: bool, **fields: Any) -> None:
     fields = {name: value for name, value in fields.items() if value not in (None, ())}
     by_person = common.person_present()
     learnings = open_learnings()
+    before = learnings.get(ref)
     entry = learnings.write(lambda change: edits.edit(change, change.find(ref), fields, by_person=by_person))
     outlook = stops.outlook(entry, learnings.workspace.root) if fields.keys() & {"avoid", "subject", "action"} else []
-    _answer(entry, "\n".join([f"Edited {wording.lesson(entry, 60)}", *outlook]), as_json)
+    _answer(
+        entry,
+        "\n".join([f"Edited {wording.lesson(entry, 60)}", *outlook, *edits.old_text_notice(before, entry)]),
+        as_json,
+    )
 
 
 @click.command()

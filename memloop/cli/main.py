@@ -83,6 +83,8 @@ class Commands(click.Group):
             return super().invoke(ctx)
         except BrokenPipeError:
             raise
+        except MemoryError:
+            raise click.ClickException("there is too little memory for this input; send it in smaller parts") from None
         except (MemloopError, OSError, sqlite3.Error) as error:
             failure = click.ClickException(text.inert_lines(_sandbox_refusal(error) or str(error)))
             failure.exit_code = 2 if isinstance(error, InvalidInput) else 1  # type: ignore[misc]

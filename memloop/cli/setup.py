@@ -19,6 +19,7 @@ from memloop.install.installer import Wanted
 from memloop.install.plan import Plan
 from memloop.learnings import Learnings
 from memloop.ledger import checks
+from memloop.transfer import notices
 from memloop.workspace import FOLDER, Workspace
 
 
@@ -83,7 +84,9 @@ def init_command(
             say(f"To keep {found.where} off memloop's files, {found.remedy}.")
         if semantic:
             _enable_semantic(learnings, model)
-    _show_next_steps(here, wanted, scope, plan, named=bool(names or allow))
+        _show_next_steps(here, wanted, scope, plan, named=bool(names or allow))
+        for notice in notices.not_imported(learnings):
+            say(f"{notice.where} {notice.message}: {notice.remedy}")
 
 
 def _places() -> tuple[Workspace, Workspace]:
@@ -161,7 +164,7 @@ def _offer_snippet(place: Workspace) -> None:
     if instructions.has_snippet(place):
         return
     target = instructions.default_target(place)
-    say(f"\nThese lines tell agents how to use it:\n\n{instructions.snippet()}\n")
+    say(f"\nThese lines tell agents how to use it:\n\n{instructions.snippet(place)}\n")
     if common.person_present() and common.confirm(f"Add them to {target}?"):
         _add_snippet(place, target)
     else:

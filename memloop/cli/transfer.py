@@ -197,7 +197,7 @@ def _import(path: str, own: bool, as_json: bool) -> None:
 def _mine(host: str | None, as_json: bool) -> None:
 
     if host is not None and host not in transcripts.HOSTS:
-        raise click.UsageError(f"there is no reader for {host!r}; use {' or '.join(transcripts.HOSTS)}")
+        raise click.UsageError(f"there is no reader for {host!r}; use one of {', '.join(transcripts.HOSTS)}")
     workspace = open_learnings().workspace
     with _progress("Reading transcripts") as progress:
         report = transcripts.mine(workspace, (host,) if host else transcripts.HOSTS, progress)

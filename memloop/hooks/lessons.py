@@ -84,7 +84,7 @@ class Lessons:
 
     def relative(self, path: str) -> str:
         """A path from the workspace's root, with forward slashes; empty if it lies outside."""
-        root = self.workspace.root
+        root = self.workspace.checkout
         path = os.path.realpath(os.path.join(root, path)) if "\0" not in path else ""
         return os.path.relpath(path, root).replace(os.sep, "/") if (path + os.sep).startswith(root + os.sep) else ""
 

@@ -28,7 +28,7 @@ def sprung_by(commands: list[Command], directory: str, lessons: Lessons) -> list
         from memloop.match.commands.changes import shape
         from memloop.recall import exemptions
 
-        place = Location(lessons.workspace.root, directory, command)
+        place = Location(lessons.workspace.checkout, directory, command)
         keys: dict[str, bool] = {}  # with whether the trap holds outside its entry's own package
         for key, trap in traps:
             began = time.process_time()

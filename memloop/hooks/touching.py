@@ -34,7 +34,7 @@ def before_edit(lessons: Lessons, conversation: Conversation, event: Event) -> R
 
 def after_touch(lessons: Lessons, conversation: Conversation, directory: str, paths: list[str]) -> Reply:
     """The notes on files that were just read or edited. Each file speaks once, of its most specific lessons."""
-    named = [entry for entry, _ in _naming(lessons, directory, paths) if entry.status != "promoted"]
+    named = [entry for entry, _ in _naming(lessons, directory, paths) if not entry.has_rule_here]
     due = [entry for entry in named[:MOST_SHOWN] if not conversation.has(SHOWN, entry.key)]
     if not due:
         return Reply()

@@ -36,7 +36,7 @@ class Entry:
     wordings: Sequence[Sequence[str]] = ()  # subject, what and action of repeats and merged entries
     last_seen: str = ""  # its latest occurrence or prevention, if later than its date
     shares_id: bool = False
-    scope: str = ""  # "global" or "worktree" when recall found it elsewhere
+    scope: str = ""  # "global", "worktree" or "spare" when recall found it elsewhere
 
     avoid: Sequence[str] = ()  # the written patterns of the commands to stop
     when: str = ""  # the tasks that it bears on
@@ -53,6 +53,7 @@ class Entry:
     notes: dict[str, str] | None = None  # what review was told about it
 
     status: str = ""  # in the promotion queue; empty when it is not there
+    promoted_by_hand: bool = False  # its own text says so, and no marker names its rule
     rule: str = ""
     target: str = ""
     queued_on: str = ""
@@ -110,6 +111,11 @@ class Entry:
     def binding(self) -> bool:
         """Whether no passing retry weakens it: harmful and forbidden commands exit 0 too."""
         return self.severity == "critical" or self.source == "user"
+
+    @property
+    def has_rule_here(self) -> bool:
+        """Whether an instruction file of this checkout already tells the agent."""
+        return (self.status == "promoted" or self.promoted_by_hand) and self.scope not in ("worktree", "spare")
 
     @property
     def active(self) -> bool:

@@ -25,7 +25,7 @@ def update(db: Connection, changes: Iterable[tuple[int, Entry | None, Entry | No
     for number, old, new in changes:
         if old:
             db.execute("DELETE FROM standing WHERE number = ?", (number,))
-        if new and _is_usable(new) and new.status != "promoted" and (new.kind != "wish" or new.pinned):
+        if new and _is_usable(new) and not new.has_rule_here and (new.kind != "wish" or new.pinned):
             standing.append((number, new.weight, new.expires))
         if old and new and _inputs(old) == _inputs(new):
             continue

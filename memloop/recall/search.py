@@ -83,7 +83,7 @@ def recall(
         found = _hits(mirror, best, config)
         ranked += found if mirror is mirrors[0] else _unknown(found, mirrors[0], ranked)
     if hooks and asked.kind == "task":
-        ranked = [pair for pair in ranked if pair[0].entry.status != "promoted" or pair[0].entry.scope == "worktree"]
+        ranked = [pair for pair in ranked if not pair[0].entry.has_rule_here]
     if not hooks and kind in (None, "task") and mirrors:
         ranked = _with_named(ranked, mirrors, query.strip(), strict)
     ranked.sort(key=lambda pair: -pair[0].score)
@@ -96,7 +96,7 @@ def recall(
 
 def _with_named(ranked: list[_Found], mirrors: Sequence[Mirror], query: str, strict: bool) -> list[_Found]:
     """`ranked` and the entries that name a file, if the query is its path: absolute, or from the root."""
-    root = mirrors[0].workspace.root
+    root = mirrors[0].workspace.checkout
     if len(query) > _LONGEST_PATH or not query.isprintable():
         return ranked
     full = os.path.normpath(os.path.join(root, query.replace("\\", "/")))

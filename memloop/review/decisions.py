@@ -4,7 +4,7 @@ A `document` is an instruction file with the change that the person was shown.
 """
 
 from memloop import clock, instructions
-from memloop.capture import drafts
+from memloop.capture import drafts, request_drafts
 from memloop.errors import MemloopError
 from memloop.instructions import InstructionFile
 from memloop.learnings import Learnings
@@ -12,6 +12,7 @@ from memloop.ledger import keys
 from memloop.ledger.entry import Entry
 from memloop.ledger.folding import fields, rules
 from memloop.recall import exemptions, staleness
+from memloop.wording import REMEMBERED
 from memloop.write import edits, log, promotion
 from memloop.write.change import Change
 
@@ -162,6 +163,13 @@ def log_draft(learnings: Learnings, draft: drafts.Draft) -> log.LogResult:
 
     result = learnings.write(write)
     drafts.dismiss(learnings.workspace, draft)
+    return result
+
+
+def log_request(learnings: Learnings, request: request_drafts.RequestDraft, words: str) -> log.LogResult:
+    """Remember, in `words`, what the person once asked for, and dismiss the draft."""
+    result = learnings.log("learning", REMEMBERED, rules.without_invisible(words), source="user")
+    request_drafts.dismiss(learnings.workspace, request)
     return result
 
 

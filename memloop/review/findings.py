@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from memloop import clock, instructions, text
-from memloop.capture import drafts
+from memloop.capture import drafts, request_drafts
 from memloop.errors import MemloopError
 from memloop.learnings import Learnings
 from memloop.ledger.entry import Entry
@@ -29,6 +29,11 @@ class DraftConcern(Concern):
 
 
 @dataclass
+class RequestConcern(Concern):
+    request: request_drafts.RequestDraft
+
+
+@dataclass
 class OrphanConcern(Concern):
     """A rule in `file` whose entry, that of `key`, has been deleted."""
 
@@ -44,6 +49,8 @@ def by_kind(learnings: Learnings) -> Iterator[tuple[str, Sequence[Concern]]]:
     yield "repeats", [Concern(group, "probably one lesson") for group in groups]
     yield "contradiction", [Concern(list(pair), "they seem to say the opposite") for pair in contradictions]
     yield "draft", _recurring_drafts(learnings)
+    requests = request_drafts.load(learnings.workspace)
+    yield "request", [RequestConcern([], f"you once said: {request.words}", request) for request in requests]
     yield "missing", _missing_rules(learnings)
     yield "stale", _stale(learnings)
     yield "obsolete", _obsolete_rules(learnings)
@@ -76,7 +83,7 @@ def _missing_rules(learnings: Learnings) -> list[Concern]:
     return [
         Concern([entry], f"its rule is no longer in {entry.target}")
         for entry in _promoted(learnings)
-        if entry.key not in written and not _why_obsolete(entry, _root(learnings, entry))
+        if entry.key not in written and not entry.promoted_by_hand and not _why_obsolete(entry, _root(learnings, entry))
     ]
 
 

@@ -67,12 +67,7 @@ class Additions:
         """Show the entries in the mirror, and leave them for the change to write."""
         if not self._items:
             return
-        # Nothing else mentions their keys and ids, so they can be folded by themselves.
-        self._catalog.refold(self._catalog.add(self._items), self._items)
-        for item in self._items:
-            self._change._batch.add(item)
-        # Not as new: their source still has them, so they need no spare, and git can undo an import.
-        self._change._touched.setdefault(self._items[0].key, False)
+        self._change.append(self._items)
         self._items = []
 
 

@@ -4,7 +4,9 @@ import os
 import re
 
 from memloop import text, wording
+from memloop.capture import transcripts
 from memloop.errors import MemloopError
+from memloop.hosts import host_named
 from memloop.learnings import Learnings
 from memloop.ledger import unread
 from memloop.ledger.checks import Diagnosis
@@ -13,7 +15,7 @@ from memloop.workspace import Workspace
 
 
 def not_imported(learnings: Learnings) -> list[Diagnosis]:
-    """Each usual place with lessons that the ledgers lack. The remedy is the line that imports them."""
+    """Transcripts, and each usual place with lessons that the ledgers lack. The remedy imports them."""
     workspace, notices = learnings.workspace, []
     if workspace.personal:
         return []
@@ -28,6 +30,11 @@ def not_imported(learnings: Learnings) -> list[Diagnosis]:
             name = text.inert(importing.shown(path, os.getcwd()))
             line = f"memloop import {wording.quoted(name)}" + ("" if trusted else " --own")
             notices.append(Diagnosis(name, f"has {text.plural(new, 'lesson')} that memloop lacks", line))
+    if hosts := transcripts.unmined(workspace):
+        message = (
+            f"has past conversations with {', '.join(host_named(host).title for host in hosts)} to draft lessons from"
+        )
+        notices.append(Diagnosis("This repo", message, "memloop import --transcripts"))
     return notices
 
 

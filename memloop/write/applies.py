@@ -49,9 +49,9 @@ def checked_files(value: object, workspace: Workspace) -> list[str]:
 def package_of(start: str, entry: Entry, workspace: Workspace) -> list[str]:
     """The `files` of a lesson logged in `start`: the nearest folder below the root that is a package of its own."""
     folder = start
-    while folder.startswith(workspace.root + os.sep) and entry.kind != "wish":
+    while folder.startswith(workspace.checkout + os.sep) and entry.kind != "wish":
         if any(os.path.isfile(os.path.join(folder, name)) for name in _PACKAGE_FILES):
-            return [os.path.relpath(folder, workspace.root).replace(os.sep, "/") + "/"]
+            return [os.path.relpath(folder, workspace.checkout).replace(os.sep, "/") + "/"]
         folder = os.path.dirname(folder)
     return []
 

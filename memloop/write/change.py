@@ -90,6 +90,14 @@ class Change:
         rows = [journal.new("seen", entry.key, entry.id, {"n": 1})] if seen else []
         return self.apply(entry, rows, item.names())
 
+    def append(self, imported: list[Item]) -> None:
+        """Add the settled lines and rows of entries whose keys and ids nothing else mentions."""
+        self._catalog.refold(self._catalog.add(imported), imported)
+        for item in imported:
+            self._batch.add(item)
+        # Not as new: their source still has them, so they need no spare, and git can undo an import.
+        self._touched.setdefault(imported[0].key, False)
+
     def put_back(self, key: str) -> Entry:
         """Add a lesson of the spare to the files, with its journal rows and its detail file."""
         from memloop.mirror.spare import Spare
@@ -132,7 +140,7 @@ class Change:
         if any(row["token"] == token for row in record.rows):
             return self.apply(entry, [])
         row = journal.new(op, entry.key, entry.id, {"token": token} if token else {})
-        if not token and (observed := _unclaimed(self.record(self.root(entry)), op)):
+        if not token and (observed := unclaimed(self.record(self.root(entry)), op)):
             row |= {"op": "claim", "of": observed}
         known = [list(entry.texts), *map(list, entry.wordings)]
         if wording and (wording := [redact(value) for value in wording]) not in known:
@@ -269,7 +277,7 @@ class Change:
         rewrite.carry_over(self.workspace)
 
 
-def _unclaimed(root: Record, op: str) -> str:
+def unclaimed(root: Record, op: str) -> str:
     """The token of what a hook counted a moment ago, and the agent is now reporting too."""
     rows = [row for record in (root, *root.members) for row in record.rows]
     claimed = {row.get("of") for row in rows}

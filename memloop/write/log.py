@@ -10,7 +10,7 @@ from memloop.ledger.writing import details, settle
 from memloop.recall import history
 from memloop.redact import redact
 from memloop.write import applies, dedupe
-from memloop.write.change import Change, _unclaimed
+from memloop.write.change import Change, unclaimed
 
 _CHOICES = {"kind": KINDS, "severity": SEVERITIES, "source": SOURCES}
 
@@ -93,7 +93,7 @@ def _add(change: Change, incident: Entry, old: Entry | None) -> Entry:
 
 def _repeat_in_other_words(change: Change, known: Entry, incident: Entry, texts: list[str]) -> LogResult:
     """Give the new wording an entry and merge that into the known one, so that `unmerge` undoes it."""
-    if _unclaimed(change.record(known), "seen"):
+    if unclaimed(change.record(known), "seen"):
         # A hook has just counted this very failure on `known`, and a further entry would count it twice.
         return _repeat(change, known, incident, texts, None)
     own = incident.copy()

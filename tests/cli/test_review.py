@@ -2,7 +2,7 @@
 
 import pytest
 
-from memloop.capture import drafts
+from memloop.capture import drafts, request_drafts
 from memloop.cli import screen
 from memloop.recall import exemptions
 from memloop.review import decisions
@@ -225,6 +225,24 @@ def test_a_draft_whose_lesson_exists_is_counted_on_it(learnings):
 
     assert [(one.key, one.count) for one in learnings.entries()] == [(entry.key, 3)]
     assert drafts.load(learnings.workspace) == []
+
+
+def test_a_request_of_a_past_conversation_is_remembered_or_dismissed(cli, learnings):
+    prompts = ["From now on, keep commits small", "Never push to main"]
+    request_drafts.record(learnings.workspace, [request_drafts.draft_of(prompt, "one") for prompt in prompts])
+
+    review(cli, "r", "d")
+
+    assert [(entry.what, entry.source) for entry in learnings.entries()] == [("Never push to main", "user")]
+    assert request_drafts.load(learnings.workspace) == []
+
+
+def test_a_rule_that_was_promoted_by_hand_is_not_missed(cli, learnings, repo):
+    with open(repo / ".learnings/errors.md", "a", encoding="utf-8") as ledger:
+        ledger.write("[2026-03-01] make | no rule | use just | PROMOTED → TOOLS.md\n")
+
+    assert cli.json("review")["upkeep"] == []
+    assert cli.json("brief")["entries"] == []
 
 
 def test_both_wordings_of_a_concurrent_edit_are_shown(cli, learnings, repo):

@@ -45,8 +45,8 @@ def test_a_fresh_folder_and_the_snippet_pass(cli, check):
 
 @pytest.mark.parametrize("check", CHECKS[:3])  # Without a plugin, mdformat knows no front matter.
 def test_the_files_of_every_host_pass(cli, check):
-    cli("init", *(f"--host={host}" for host in HOSTS))
-    run(check + (" !.opencode" if check.startswith("prettier") else ""))
+    cli("init", "--mcp", "--allow", *(f"--host={host}" for host in HOSTS))
+    run(check)
 
 
 @pytest.mark.parametrize("check", CHECKS)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from memloop import instructions
-from memloop.capture import drafts
+from memloop.capture import drafts, request_drafts
 from memloop.cli import screen
 from memloop.cli.common import confirm, say
 from memloop.cli.review import lost, queue
@@ -14,7 +14,7 @@ from memloop.learnings import Learnings
 from memloop.ledger.entry import Entry
 from memloop.recall import exemptions, staleness
 from memloop.review import decisions, findings
-from memloop.review.findings import Concern, DraftConcern, OrphanConcern
+from memloop.review.findings import Concern, DraftConcern, OrphanConcern, RequestConcern
 from memloop.write import answers, promotion
 
 
@@ -93,6 +93,18 @@ def _draft(learnings: Learnings, finding: DraftConcern, heading: str) -> None:
         say(answers.logged(decisions.log_draft(learnings, draft), learnings.workspace.root), fg="green")
     elif key == "d":
         drafts.dismiss(learnings.workspace, draft)
+
+
+def _request(learnings: Learnings, finding: RequestConcern, heading: str) -> None:
+    request = finding.request
+    screen.title(heading)
+    screen.labelled("  You said  ", request.words)
+    key = choose("[r]emember it  [e]dit and remember  [d]ismiss")
+    if key == "d":
+        request_drafts.dismiss(learnings.workspace, request)
+    elif key != "s":
+        words = request.words if key == "r" else screen.read_line("Lesson", request.words)
+        say(answers.logged(decisions.log_request(learnings, request, words), learnings.workspace.root), fg="green")
 
 
 def _show_finding(finding: Concern, heading: str) -> None:
@@ -221,6 +233,7 @@ _SCREENS: dict[str, tuple[str, Callable[[Learnings, Any, str], None]]] = {
     "repeats": ("Probable repeats", _repeats),
     "contradiction": ("Contradiction", _contradiction),
     "draft": ("Draft", _draft),
+    "request": ("From a past conversation", _request),
     "missing": ("Rule that left its file", _missing),
     "stale": ("Stale lesson", _stale),
     "obsolete": ("Rule without ground", _obsolete),

@@ -8,6 +8,8 @@ from memloop.ledger.folding.record import Record
 def derive(record: Record, promote_at: int) -> None:
     """Give the entry its status, rule and target, if it is or was in the queue."""
     entry, values = record.entry, record.values
+    if values.get("mark") == "promoted":
+        entry.promoted_by_hand = True
     if entry.count < promote_at and entry.severity != "critical" and "rule" not in values and not record.members:
         return
     decision = values.get("decision", "")

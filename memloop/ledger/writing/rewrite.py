@@ -23,7 +23,7 @@ Edits = dict[str, list[str | None]]
 
 
 def edited(data: bytes, edits: Edits) -> bytes:
-    """`data` with whole lines, or runs of lines, replaced. Every other byte stays."""
+    """`data` with whole lines, or runs of lines, replaced. Only a lone CR at the end of another changes."""
     edits = {raw: list(replacements) for raw, replacements in edits.items()}
     if blocks := [raw for raw, replacements in edits.items() if raw.lstrip().startswith("#") for _ in replacements]:
         data = _without_multiline(data, blocks)
@@ -33,7 +33,7 @@ def edited(data: bytes, edits: Edits) -> bytes:
 
 def _without_multiline(data: bytes, blocks: list[str]) -> bytes:
     """`data` without these multi-line entries, each with the blank lines and the rule that follow it."""
-    source, due = decoding.decode(data), Counter(blocks)
+    source, due = decoding.with_line_feeds(decoding.decode(data)), Counter(blocks)
     lines: list[str | None] = [*source.split("\n")]
     for raw, number, _ in scan(source, ""):
         if due[raw]:
@@ -50,7 +50,7 @@ def _edit_run(run: bytes, codec: str, edits: Edits) -> bytes:
     errors = "surrogateescape" if codec == "utf-8" else "surrogatepass"
     if codec != "utf-8" and len(run) % 2:
         return run
-    source = run.decode(codec, errors)
+    source = decoding.with_line_feeds(run.decode(codec, errors))
     bom = "\ufeff" if source.startswith("\ufeff") else ""
     lines = source[len(bom) :].split("\n")
     kept = []
