@@ -1,61 +1,84 @@
 // Written by `memloop init`. Delete this line to keep your own changes to this file.
 //
 // Passes OpenCode's events to `memloop hook`. When memloop is missing, slow or broken, nothing happens.
-import { execFile } from "node:child_process"
-import { randomBytes } from "node:crypto"
+import { execFile } from "node:child_process";
+import { randomBytes } from "node:crypto";
 
-const TIMEOUT_MS = 5000
+const TIMEOUT_MS = 5000;
 
 function runHook(event, payload) {
   return new Promise((resolve) => {
-    const options = { cwd: payload.cwd, timeout: TIMEOUT_MS, windowsHide: true }
-    const hook = execFile("memloop", ["hook", "opencode", event], options, (_, reply) => resolve(reply))
-    hook.stdin.on("error", () => {})
-    hook.stdin.end(JSON.stringify(payload))
-  })
+    const options = {
+      cwd: payload.cwd,
+      timeout: TIMEOUT_MS,
+      windowsHide: true,
+    };
+    const hook = execFile(
+      "memloop",
+      ["hook", "opencode", event],
+      options,
+      (_, reply) => resolve(reply),
+    );
+    hook.stdin.on("error", () => {});
+    hook.stdin.end(JSON.stringify(payload));
+  });
 }
 
 export const Memloop = async ({ client, directory }) => {
   // OpenCode has no place for context before a tool runs, so it waits here for that call's result.
-  const held = new Map()
+  const held = new Map();
 
   async function ask(event, input, output) {
     try {
-      const reply = JSON.parse(await runHook(event, { input, output, cwd: directory })) ?? {}
-      const toast = { body: { message: reply.notice, variant: "info" } }
-      if (reply.notice) client?.tui?.showToast(toast).catch(() => {})
-      return reply
+      const reply =
+        JSON.parse(await runHook(event, { input, output, cwd: directory })) ??
+        {};
+      const toast = { body: { message: reply.notice, variant: "info" } };
+      if (reply.notice) client?.tui?.showToast(toast).catch(() => {});
+      return reply;
     } catch {
-      return {}
+      return {};
     }
   }
 
   return {
     "chat.message": async (input, output) => {
-      const { context } = await ask("chat.message", input, output)
-      if (!context) return
+      const { context } = await ask("chat.message", input, output);
+      if (!context) return;
       // Parts are ordered by id, and ours belongs after the prompt.
-      const id = `${output.parts.at(-1)?.id ?? "prt_"}${randomBytes(4).toString("hex")}`
-      const { sessionID, id: messageID } = output.message
-      output.parts.push({ id, sessionID, messageID, type: "text", synthetic: true, text: context })
+      const id = `${output.parts.at(-1)?.id ?? "prt_"}${randomBytes(4).toString("hex")}`;
+      const { sessionID, id: messageID } = output.message;
+      output.parts.push({
+        id,
+        sessionID,
+        messageID,
+        type: "text",
+        synthetic: true,
+        text: context,
+      });
     },
 
     "tool.execute.before": async (input, output) => {
-      if (!["bash", "edit", "write", "patch", "apply_patch"].includes(input.tool)) return
-      const { context, deny } = await ask("tool.execute.before", input, output)
-      if (deny) throw new Error(deny)
-      if (context) held.set(input.callID, context)
+      if (
+        !["bash", "edit", "write", "patch", "apply_patch"].includes(input.tool)
+      )
+        return;
+      const { context, deny } = await ask("tool.execute.before", input, output);
+      if (deny) throw new Error(deny);
+      if (context) held.set(input.callID, context);
     },
 
     "tool.execute.after": async (input, output) => {
-      const { context } = await ask("tool.execute.after", input, output)
-      const notes = [held.get(input.callID), context].filter(Boolean)
-      held.delete(input.callID)
-      if (typeof output?.output === "string") output.output = [output.output, ...notes].join("\n\n")
+      const { context } = await ask("tool.execute.after", input, output);
+      const notes = [held.get(input.callID), context].filter(Boolean);
+      held.delete(input.callID);
+      if (typeof output?.output === "string")
+        output.output = [output.output, ...notes].join("\n\n");
     },
 
     event: async ({ event }) => {
-      if (event.type === "session.compacted") await ask(event.type, event.properties, {})
+      if (event.type === "session.compacted")
+        await ask(event.type, event.properties, {});
     },
-  }
-}
+  };
+};
