@@ -10,7 +10,7 @@ TOKENS_PER_HIT = 150
 _SCOPES = {"global": "global", "worktree": "other worktree", "spare": "not in this checkout"}
 PATTERN_HELP = (
     "PATTERN is a program and words of its command, as wide as the mistake: 'npm install|i', "
-    "'pytest !PYTHONPATH=*' (!: absent), 'make @web' (@: its directory)."
+    "'*pytest !--ignore*' (*: also by path or runner; !: absent), 'make @web' (@: its directory)."
 )
 
 

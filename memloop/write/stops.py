@@ -1,10 +1,12 @@
 """What an entry will stop, told to the agent that wrote it, with whatever looks wrong about its patterns."""
 
 import os
+from collections.abc import Sequence
 
 from memloop.ledger.entry import Entry
 from memloop.match.commands import patterns
 from memloop.match.commands.patterns import Pattern
+from memloop.match.commands.shell import Command
 from memloop.mirror.triggers import lesson_of, traps_of
 from memloop.text import inert
 from memloop.wording import PATTERN_HELP, quoted, within
@@ -42,8 +44,12 @@ def _warnings(entry: Entry, root: str) -> list[str]:
     lesson, written = lesson_of(entry), {text: Pattern(text) for text in entry.avoid}
     found = []
     failing = [command for command in lesson.failing if command.evident or len(command.words) > 1]
-    if written and failing and not any(one.matches_words(command) for one in written.values() for command in failing):
+    correction = ["PATTERN"]
+    if written and failing and not _any_matches(entry.avoid, failing):
         found.append(f"no pattern matches the failing command, `{within(str(failing[-1]), 30)}`")
+        if _any_matches(wider := ["*" + text.lstrip("*") for text in entry.avoid], failing):
+            found[-1] += "; a program counts only as typed, unless * stands for its path or runner"
+            correction = wider
     for text, pattern in written.items():
         for fix in lesson.fixes:
             if pattern.matches(fix, fix.directory or None):
@@ -52,5 +58,10 @@ def _warnings(entry: Entry, root: str) -> list[str]:
         for place in places:
             if not os.path.isdir(os.path.join(root, place)):
                 found.append(f"@{place} names no folder of this repo; for an argument, write [@]{place}")
-    again = f"To correct it: memloop edit {quoted(entry.ref)} --avoid 'PATTERN'"
+    options = " ".join(f"--avoid {quoted(text, always=True)}" for text in correction)
+    again = f"To correct it: memloop edit {quoted(entry.ref)} {options}"
     return [inert(f"Warning: {'; '.join(found[:_MOST_TOLD])}. {again}")] if found else []
+
+
+def _any_matches(texts: Sequence[str], commands: list[Command]) -> bool:
+    return any(Pattern(text).matches_words(command) for text in texts for command in commands)

@@ -157,6 +157,7 @@ def test_log_tells_what_is_stopped_and_what_looks_wrong(cli, learnings):
     assert "Stops `npm install|i|add !pnpm`." in log("npm install", "ERESOLVE", "use pnpm")
     assert "Stops no command" in log("cargo test", "port in use", "stop the server")
     assert "no pattern matches the failing command" in log("make all", "boom", "x", "--avoid", "make docs")
+    assert "--avoid '*pytest !-x'" in log(".venv/bin/python -m pytest", "boom", "add -x", "--avoid", "pytest !-x")
     assert "also stops the fix" in log("make all", "boom", "run `make all CC=clang`", "--avoid", "make all")
     assert "Warning" not in log("make all", "boom", "run `make all CC=clang`", "--avoid", "make !CC=*")
     assert "Stops" not in cli("log", "learning", "style", "Short names read well").stdout

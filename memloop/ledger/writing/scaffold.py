@@ -30,7 +30,8 @@ def create(workspace: Workspace) -> None:
     for kind in NAMES:
         name = ledger_for(workspace, kind)
         _add(workspace, name, template(name))
-    for name in ("details/.gitkeep", "archive/.gitkeep", JOURNAL):  # Reverting a commit that added it would conflict.
+    # The journal too, or reverting the commit of the first lesson would delete it, and conflict.
+    for name in ("details/.gitkeep", "archive/.gitkeep", JOURNAL):
         _add(workspace, name, b"")
     add_attributes(workspace)
     if outdated(workspace):
