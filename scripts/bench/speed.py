@@ -1,17 +1,20 @@
 #!/usr/bin/env python3
 """Time memloop on generated logs, as whole processes from an installed wheel. Prints a Markdown table.
 
-usage: speed.py [--sizes 100,1000,10000,100000] [--runs 21] [--model FOLDER] [--python PYTHON]
+usage: speed.py [--sizes 100,1000,10000,100000] [--runs 21] [--only WORD] [--model FOLDER] [--python PYTHON]
 
 Without --python it builds this checkout and installs it in a throw-away environment. Each timed process is
 followed by `python -c pass`; the figure is the median ratio of the two, which load on the machine moves less.
+Commands that take seconds are run three times, and once above 10,000 entries. The log is committed to git.
 """
 
 import argparse
 import json
 import os
 import platform
+import pty
 import random
+import select
 import shutil
 import sqlite3
 import subprocess
@@ -25,6 +28,7 @@ from statistics import median
 import synthetic
 
 LARGEST_SEMANTIC = 10_000  # embedding a log takes some 20 ms an entry
+FIRST_SCREEN = b"[q]uit"  # the end of review's menu
 IN_PROCESS = """
 import json, statistics, sys, time
 from memloop import Learnings
@@ -46,20 +50,37 @@ def install(folder: Path, semantic: bool) -> Path:
     return folder / "bin/python"
 
 
+def _peak_of(process: subprocess.Popen) -> float:
+    """Wait for a process to succeed. Returns the most megabytes that it held."""
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        sys.exit(f"{process.args} exited {process.returncode}")
+    return usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+
+
 class Bench:
     """One generated log, and the processes that are timed on it."""
 
     def __init__(self, python: Path, root: Path, size: int, runs: int) -> None:
         self.python, self.root, self.size, self.runs = python, root, size, runs
         self.memloop = python.with_name("memloop")
-        self.environment = {"PATH": os.environ["PATH"], "HOME": str(root), "LANG": "C.UTF-8"}
+        self.environment = {"PATH": os.environ["PATH"], "HOME": f"{root}-home", "LANG": "C.UTF-8"}
         self.chance = random.Random(size)
         self.fresh = synthetic.lessons(100 * runs, seed=1)
         self.stored = list(synthetic.lessons(min(size, 1000)))
         subprocess.run(["git", "init", "-q", root], check=True)
         # In a process of its own, since a child's peak memory starts at its parent's.
         subprocess.run([sys.executable, synthetic.__file__, root, str(size)], check=True)
-        self.run([self.memloop, "recall", "first"])
+        self.run([self.memloop, "init"])
+        self.git("add", "-A")
+        self.git("commit", "-q", "-m", "lessons")
+        self.run([self.memloop, "log", *next(self.fresh)])  # The first write also queues the rules that are due.
+        self.slow_runs = 3 if size <= 10_000 else 1
+
+    def git(self, *arguments: str) -> None:
+        identity = ["-c", "user.name=bench", "-c", "user.email=bench@example.invalid"]
+        subprocess.run(["git", *identity, *arguments], cwd=self.root, env=self.environment, check=True)
 
     def run(self, command: list) -> tuple[float, float]:
         """Seconds and peak megabytes of one process."""
@@ -67,20 +88,39 @@ class Bench:
         process = subprocess.Popen(
             command, cwd=self.root, env=self.environment, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL
         )
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
-            sys.exit(f"{command} exited {process.returncode}")
-        return time.perf_counter() - start, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+        peak = _peak_of(process)
+        return time.perf_counter() - start, peak
 
-    def timed(self, arguments: Callable[[], list[str]]) -> str:
+    def review(self) -> tuple[float, float]:
+        """Seconds until `review` asks its first question at a terminal, and its peak megabytes."""
+        ours, theirs = pty.openpty()
+        start = time.perf_counter()
+        process = subprocess.Popen(
+            [self.memloop, "review"], cwd=self.root, env=self.environment, stdin=theirs, stdout=theirs, stderr=theirs
+        )
+        os.close(theirs)
+        shown = b""
+        while FIRST_SCREEN not in shown:
+            shown += os.read(ours, 65536)
+        took = time.perf_counter() - start
+        while not select.select([ours], [], [], 0.2)[0]:  # A key that comes before the question is dropped.
+            os.write(ours, b"q")
+        peak = _peak_of(process)
+        os.close(ours)
+        return took, peak
+
+    def timed(self, arguments: Callable[[], list[str]], runs: int = 0) -> str:
+        return self.measured(lambda: self.run([self.memloop, *arguments()]), runs or self.runs)
+
+    def measured(self, process: Callable[[], tuple[float, float]], runs: int) -> str:
         ratios, seconds, peaks = [], [], []
-        for _ in range(self.runs):
-            took, peak = self.run([self.memloop, *arguments()])
-            ratios.append(took / self.run([self.python, "-c", "pass"])[0])
+        for _ in range(runs):
+            took, peak = process()
+            start_up = median(self.run([self.python, "-c", "pass"])[0] for _ in range(1 if took < 0.5 else 9))
+            ratios.append(took / start_up)
             seconds.append(took)
             peaks.append(peak)
-        return f"{median(ratios):.1f}× ({median(seconds) * 1000:.0f} ms, {max(peaks):.0f} MB)"
+        return f"{median(ratios):.1f}× ({median(seconds) * 1000:,.0f} ms, {max(peaks):.0f} MB)"
 
     def task(self) -> str:
         verb, area, thing, other = (
@@ -102,12 +142,17 @@ class Bench:
         command = [self.python, "-c", IN_PROCESS, json.dumps([self.task() for _ in range(101)])]
         return f"{float(subprocess.check_output(command, cwd=self.root, env=self.environment)) * 1000:.1f} ms"
 
-    def rebuild(self) -> str:
-        times = []
-        for _ in range(3 if self.size <= 10_000 else 1):
-            shutil.rmtree(self.root / ".learnings/.local")
-            times.append(self.run([self.memloop, "recall", "first"])[0])
-        return f"{median(times):.2f} s"
+    def without_mirror(self) -> list[str]:
+        shutil.rmtree(self.root / ".learnings/.local")
+        return ["recall", "first"]
+
+    def untidy(self) -> list[str]:
+        """Take back an earlier tidy. It archives the older half of the log."""
+        if (self.root / ".learnings/archive").exists():
+            self.git("reset", "-q", "--hard")
+            self.git("clean", "-qfdx")
+        self.run([self.memloop, "log", *next(self.fresh)])
+        return ["tidy", "--apply"]
 
     def semantic(self, model: Path) -> dict[str, str]:
         self.environment |= {"MEMLOOP_SEMANTIC": "1", "MEMLOOP_MODEL": str(model.resolve())}
@@ -117,17 +162,23 @@ class Bench:
             "semantic: `recall` a task": self.timed(lambda: ["recall", self.task()]),
         }
 
-    def keywords(self) -> dict[str, str]:
-        return {
-            "`recall` a task": self.timed(lambda: ["recall", self.task()]),
-            "`recall` a command": self.timed(lambda: ["recall", "cd web && npm install left-pad --save-dev"]),
-            "`recall` a 40-line traceback": self.timed(self.error),
-            "`log` a new entry": self.timed(lambda: ["log", *next(self.fresh)]),
-            "`log` a repeat": self.timed(lambda: ["log", *self.chance.choice(self.stored)]),
-            "`recall` after a line was appended by hand": self.timed(self.after_append),
-            "`Learnings.recall` of a task, in process": self.in_process(),
-            "rebuild of the mirror": self.rebuild(),
+    def keywords(self, only: str) -> dict[str, str]:
+        """The figures whose names hold `only`."""
+        rows = {
+            "`recall` a task": lambda: self.timed(lambda: ["recall", self.task()]),
+            "`recall` a command": lambda: self.timed(lambda: ["recall", "cd web && npm install left-pad --save-dev"]),
+            "`recall` a 40-line traceback": lambda: self.timed(self.error),
+            "`log` a new entry": lambda: self.timed(lambda: ["log", *next(self.fresh)]),
+            "`log` a repeat": lambda: self.timed(lambda: ["log", *self.chance.choice(self.stored)]),
+            "`remember`": lambda: self.timed(lambda: ["remember", next(self.fresh)[3], "--when", self.task()]),
+            "`recall` after a line was appended by hand": lambda: self.timed(self.after_append),
+            "`Learnings.recall` of a task, in process": self.in_process,
+            "`review` to its first screen": lambda: self.measured(self.review, self.slow_runs),
+            "`stats`": lambda: self.timed(lambda: ["stats"], self.slow_runs),
+            "rebuild of the mirror": lambda: self.timed(self.without_mirror, self.slow_runs),
+            "`tidy --apply`, archiving half of the log": lambda: self.timed(self.untidy, self.slow_runs),
         }
+        return {name: measure() for name, measure in rows.items() if only in name}
 
 
 def table(columns: dict[int, dict[str, str]]) -> str:
@@ -139,8 +190,9 @@ def table(columns: dict[int, dict[str, str]]) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--sizes", default="100,1000,10000,100000")
+    parser.add_argument("--sizes", default="100,1000,10000,100000", help="the numbers of entries")
     parser.add_argument("--runs", type=int, default=21)
+    parser.add_argument("--only", default="", metavar="WORD", help="only the rows whose names hold this")
     parser.add_argument("--model", type=Path, help="an embedding model's folder: time semantic recall too")
     parser.add_argument("--python", type=Path, help="of an environment that has memloop installed already")
     options = parser.parse_args()
@@ -150,7 +202,7 @@ def main() -> None:
         for size in map(int, options.sizes.split(",")):
             print(f"{size:,} entries…", file=sys.stderr)
             bench = Bench(python, Path(scratch, str(size)), size, options.runs)
-            columns[size] = bench.keywords()
+            columns[size] = bench.keywords(options.only)
             if options.model and size <= LARGEST_SEMANTIC:
                 columns[size] |= bench.semantic(options.model)
         start_up = median(bench.run([python, "-c", "pass"])[0] for _ in range(options.runs))
