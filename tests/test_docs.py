@@ -13,7 +13,7 @@ import pytest
 from memloop import clock, config, instructions
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "references").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "references").rglob("*.md"))]
 
 _spec = importlib.util.spec_from_file_location("write_commands", ROOT / "scripts/write_commands.py")
 write_commands = importlib.util.module_from_spec(_spec)
@@ -37,32 +37,38 @@ def play(transcript):
 
 
 def test_the_readme_shows_real_output(learnings, cli, repo):
-    def hook(event, command, **more):
-        payload = {
-            "session_id": "s",
-            "cwd": str(repo),
-            "tool_name": "Bash",
-            "tool_input": {"command": command},
-        }
-        return cli("hook", "claude", event, stdin=json.dumps(payload | more)).stdout
+    mistake, correction = blocks(PAGES[0], "console")
+    play(mistake)
+    payload = {"session_id": "s", "cwd": str(repo), "tool_name": "Bash", "tool_input": {"command": "npm i lodash"}}
+    reply = json.loads(cli("hook", "claude", "PreToolUse", stdin=json.dumps(payload)).stdout)
+    assert [reply["hookSpecificOutput"]["permissionDecisionReason"] + "\n"] == blocks(PAGES[0], "text")
+    play(correction)
 
-    logging, using = blocks(PAGES[0], "console")
-    play(logging)
-    stop = json.loads(hook("PreToolUse", "npm i lodash"))["hookSpecificOutput"]["permissionDecisionReason"]
-    assert [stop + "\n"] == blocks(PAGES[0], "text")
-    assert hook("PreToolUse", "pnpm add lodash") == ""
-    hook("PostToolUse", "pnpm add lodash", tool_response={"stdout": "", "stderr": ""})
-    play(using)
+
+def test_the_sample_lines_are_read_with_their_fields(learnings, repo):
+    error, learning, _ = blocks(ROOT / "references/logging-format.md", "text")[0].splitlines(keepends=True)
+    (repo / ".learnings/errors.md").write_text(error)
+    (repo / ".learnings/learnings.md").write_text(learning)
+    assert {
+        entry.kind: (list(entry.avoid), entry.when, list(entry.files), entry.pinned) for entry in learnings.entries()
+    } == {
+        "error": (["npm install|i", "npm ci"], "", [], False),
+        "learning": ([], "writing tests", ["tests/**", "conftest.py"], True),
+    }
 
 
 def test_the_facts_page_shows_real_output(learnings):
     play("".join(blocks(ROOT / "references/facts.md", "console")))
 
 
-@pytest.mark.parametrize("name", ["python-and-json", "experience-store", "facts"])
+@pytest.mark.parametrize("name", ["python-and-json", "experience-store", "facts", "agents"])
 def test_python_examples_run(repo, name):
     (example,) = blocks(ROOT / f"references/{name}.md", "python")
     subprocess.run([sys.executable, "-c", example], check=True)
+
+
+def test_the_manual_is_short():
+    assert sum(len(page.read_text().split()) for page in PAGES if page != write_commands.PAGE) <= 15_000
 
 
 def test_the_command_reference_is_current():
@@ -88,7 +94,7 @@ def test_links_lead_somewhere_and_the_readme_lists_the_page(page):
         target = (page.parent / name if name else page).read_text()
         headings = re.findall(r"^#+ (.*)", target.lower(), re.MULTILINE)
         assert not anchor or anchor in [re.sub(r"[^\w -]", "", one).replace(" ", "-") for one in headings]
-    assert page == PAGES[0] or f"(references/{page.name})" in PAGES[0].read_text()
+    assert page == PAGES[0] or f"({page.relative_to(ROOT).as_posix()})" in PAGES[0].read_text()
 
 
 def test_every_setting_is_documented_with_its_default():

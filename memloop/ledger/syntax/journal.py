@@ -1,4 +1,4 @@
-"""Rows of `journal.jsonl`, which decide what the Markdown cannot. references/journal.md lists them."""
+"""Rows of `journal.jsonl`, which decide what the Markdown cannot. references/maintainers/journal.md lists them."""
 
 from __future__ import annotations
 
