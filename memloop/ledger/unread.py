@@ -11,7 +11,6 @@ from memloop.ledger.syntax import decoding, items, labels
 from memloop.ledger.syntax.fences import Fences
 from memloop.workspace import FOLDER, Workspace
 
-NO_ENTRY = "it holds no entry"
 _OURS = (folder.JOURNAL, folder.FACTS, "config.toml")
 _WITH_ID = r"\W*(?:\S+\s+){0,3}?\W*(?i:id ?: ?)?(?:ERR|LRN|WISH|FEAT|CORR)-\d{8}"
 _DATED = r"[\W\d]{0,6}?\d{4}[-/.]\d\d?[-/.]\d\d?\W.*[^\W\d]{2}"
@@ -46,8 +45,14 @@ def passed_over(workspace: Workspace) -> dict[str, str]:
         elif name not in sources:
             reasons[name] = "it is a link, over 50 MB, unreadable or oddly named"
         elif not _lines_read(name, _text(workspace, name)):
-            reasons[name] = NO_ENTRY
+            reasons[name] = "it holds no entry"
     return reasons
+
+
+def without_entries(workspace: Workspace) -> list[str]:
+    """The Markdown files that are read, and give no entry."""
+    names = [name for name in folder.sources(workspace) if folder.kind_of(name) not in ("rows", "queue")]
+    return [name for name in names if not _lines_read(name, _text(workspace, name))]
 
 
 def _text(workspace: Workspace, name: str) -> str:

@@ -10,12 +10,13 @@ from typing import Any
 
 from memloop import files, text
 from memloop.errors import MemloopError
-from memloop.ledger import folder, keys
+from memloop.ledger import folder, keys, unread
 from memloop.ledger.entry import SEVERITIES, Entry
 from memloop.ledger.syntax import labels
 from memloop.transfer import markdown, sections
 from memloop.transfer.markdown import FoundLesson
 from memloop.transfer.portable import Bundle, PortableEntry
+from memloop.workspace import Workspace
 
 MARKDOWN = (".md", ".markdown", ".mdc")
 # Where repos keep lessons: the folders to look in, and the names to look for in any letter case.
@@ -40,6 +41,11 @@ def places(root: str) -> list[str]:
     return list({os.path.realpath(path): os.path.normpath(path) for path in found if os.path.exists(path)}.values())
 
 
+def beside_ledgers(workspace: Workspace) -> list[str]:
+    """The files in `.learnings/` that give no entry in place, and may still list lessons."""
+    return [workspace.path(name) for name in unread.without_entries(workspace)]
+
+
 def read(paths: list[str]) -> Bundle:
     """The lessons in files and folders. One that stands twice comes once."""
     bundle, seen = Bundle(), set()
@@ -60,7 +66,9 @@ def read(paths: list[str]) -> Bundle:
         bundle.found[path] = 0
         for lesson in _not_in(indexed, lessons):
             incoming = _portable(lesson, path)
-            if incoming.entry.key not in seen and (incoming.entry.what or incoming.entry.action):
+            if incoming.entry.retired:
+                bundle.put_away.append(incoming.entry)
+            elif incoming.entry.key not in seen and (incoming.entry.what or incoming.entry.action):
                 seen.add(incoming.entry.key)
                 bundle.entries.append(incoming)
                 bundle.found[path] += 1
@@ -172,10 +180,8 @@ def _mulch(path: str, source: str, bundle: Bundle) -> Iterator[FoundLesson]:
     superseded = {old for record in records.values() for old in _strings(record.get("supersedes"))}
     for name, record in records.items():
         entry = _mulch_entry(record, os.path.splitext(os.path.basename(path))[0])
-        if name in superseded or record.get("status") in ("deprecated", "archived"):
-            bundle.put_away.append(entry)
-        else:
-            yield FoundLesson(entry, "\n\n".join(filter(None, entry.texts)))
+        entry.retired = name in superseded or record.get("status") in ("deprecated", "archived")
+        yield FoundLesson(entry, "\n\n".join(filter(None, entry.texts)))
 
 
 def _mulch_entry(record: dict[str, Any], domain: str) -> Entry:

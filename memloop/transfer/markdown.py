@@ -16,15 +16,22 @@ from memloop.transfer.sections import Section, TextBlock
 
 _ABOUT_THE_FILE = (
     r"(?i)\W*(?:(?:entry |lesson |log )?(?:templates?|formats?)|(?:table of )?contents|index|purpose|about|usage|"
-    r"examples?(?: entry)?|legend|references|see also|(?:curation|maintenance) (?:rules|guidelines)|"
+    r"examples?(?: entry)?|legend|categories|\w+ (?:definitions|levels)|"
+    r"references|see also|(?:curation|maintenance) (?:rules|guidelines)|"
     r"how to (?:use|add|log|write|maintain)(?: (?:this|an?|new|entries|lessons)\b.*)?|模板|格式|目录)\W*(?:\(.*\))?$"
 )
 _GOTCHAS = r"(?i)gotcha|pitfall|footgun|\btraps\b|lessons|learnings|mistakes|known (?:issues|quirks)|踩坑|教训|陷阱"
-_NO_LESSON = r"(?i)\[[ x]\] |\[[^\]]*\]\([^)]*\)\W*$|\W*(?:none|n/a|tbd|no \w+)(?: yet)?\W*$|[*_]*\([^)]*\)[*_]*$"
+_NO_LESSON = r"(?i)\[[ x]\] |\[[^\]]*\]\([^)]*\)\W*$|\W*(?:none|n/a|tbd|no(?:ne| \w+) yet)\W*$|[*_]*\([^)]*\)[*_]*$"
+_LEGEND = r"\W*\w+\W*[:：]\W*\w+(?: \| \w+){2,}\s*$"
 _INDEX_LINE = r"[*_]*\[[^\]]*\]\([^):]*(?:\.md|#)[^)]*\)"
 _NUMBER = r"(?i)^(?:(?:lesson|rule|pattern|gotcha)? ?#?\d{1,3}(?:[.:)：]| [-–—])|lesson ?[:：])\s+"
 _BRACKETED_DATE = rf"\s*[(\[]{labels.DATE}[)\]]|^{labels.DATE}\s*[-–—:：|]"
+_BOLD_LABEL = r"(?m)^(?:[-*] )?\*\*([^*:：\n]{2,30})(?:[:：]\*\*|\*\*[:：])"
+_BLANK = r"(?<![\w\]])\[[^\W\d][^\][\d]+\](?![(\[])"  # as in a template's `Rule: [what to do]`
+_SAMPLE = r"\W+(?:markdown|md)\n|\W+\n#+ .*YYYY"
+_WITHDRAWN = r"(?im)^\W*status\W+(?:superseded|deprecated|archived|retired)|\A[#\d.)*+ -]*~~.+~~\W*$"
 _ADVICE = ("fix", "lesson")
+_COLUMNS_APART = ("date", "source", "severity", "status", "category", "other", "#", "id")
 _LIST = 5  # So many bullets are a list of lessons, and the prose above them only introduces it.
 _TITLE_WORDS = 5  # A shorter title over bullets names a topic; a longer one states a lesson.
 
@@ -48,10 +55,9 @@ class _Inherited:
 def lessons(source: str, *, only_gotchas: bool = False) -> list[FoundLesson]:
     """The lessons of a document. With `only_gotchas`, just those under a heading such as Gotchas or Pitfalls."""
     document = sections.parse(source)
+    _drop_index_rows(document)
     if only_gotchas:
-        return [
-            lesson for section in _gotchas(document) for lesson in _in_topic(section, _Inherited(section.heading.text))
-        ]
+        return [lesson for section in _gotchas(document) for lesson in _in_gotchas(section)]
     tops = [child for child in document.children if child.heading.level == 1] or document.children
     title = document.children[0] if len(tops) == 1 and tops[0] is document.children[0] else None
     if not title or title.heading.id or title.heading.date or title.heading.level > 1 or _tells_one_story(title):
@@ -66,6 +72,15 @@ def whole(source: str) -> FoundLesson:
     return _of_section(document.children[0] if titled else document, _Inherited())
 
 
+def _drop_index_rows(document: Section) -> None:
+    """Remove the table rows that start with the id of a section, since they only sum it up."""
+    ids = {found[0] for one in document.walk() if (found := re.search(r"^\W*\b[A-Z][\w-]*\d\b", one.heading.text))}
+    for section in document.walk() if ids else ():
+        rows = [block for block in section.blocks if block.shape == "row"]
+        if any(row.opening.split("|")[1].strip(" *`") in ids for row in rows):
+            section.blocks = [block for block in section.blocks if block.shape != "row"]
+
+
 def _gotchas(section: Section) -> Iterator[Section]:
     if "memloop" in section.heading.text:
         return
@@ -76,14 +91,19 @@ def _gotchas(section: Section) -> Iterator[Section]:
             yield from _gotchas(child)
 
 
+def _in_gotchas(section: Section) -> list[FoundLesson]:
+    """The lessons that a section lists. If it lists none, it may tell one in prose."""
+    listed = list(_in_topic(section, _Inherited(section.heading.text)))
+    points_elsewhere = re.search(r"\.md\b", "".join(section.lines))
+    if listed or points_elsewhere or not _is_lesson(section, among_lessons=False):
+        return listed
+    return [_of_section(section, _Inherited())]
+
+
 def _in_topic(section: Section, place: _Inherited, is_top: bool = False) -> Iterator[FoundLesson]:
     """The lessons of a section that is not one itself."""
-    children = [child for child in section.children if not _is_about_the_file(child.heading)]
-    # Above the sections of a file, lines that speak of a format are a sample.
-    is_preface = (
-        is_top and section.children and any(re.match(r"(?i)\W*(format|template)", b.opening) for b in section.blocks)
-    )
-    if not is_preface:
+    children = [child for child in section.children if not _is_about_the_file(child)]
+    if not (is_top and section.children and _is_preface(section.blocks)):
         yield from _of_blocks(section.blocks, place)
     labelled = sum(map(_is_labelled, children))
     # Labels in a language that we lack still show, since one section after another has the same ones.
@@ -92,20 +112,60 @@ def _in_topic(section: Section, place: _Inherited, is_top: bool = False) -> Iter
         heading = child.heading
         here = _Inherited(_title(heading) or place.topic, heading.date or labels.date_in(heading.text) or place.date)
         shared = [name for name in _bold_labels(child) if recurring[name] > 1]
-        is_form = len(shared) == len(set(shared)) > 1 and not child.children
-        if is_form or _is_lesson(child, among_lessons=2 * labelled > len(children) - bool(heading.date)):
+        is_form = (len(shared) == len(set(shared)) > 1 or _is_filled_form(child)) and not child.children
+        if listed := _with_own_fixes(child):
+            yield from _of_blocks(listed, here)
+        elif is_form or _is_lesson(child, among_lessons=2 * labelled > len(children) - bool(heading.date)):
             yield _of_section(child, here)
         else:
             yield from _in_topic(child, here)
 
 
+def _is_preface(blocks: list[TextBlock]) -> bool:
+    """Whether what stands above the sections of a file is a sample of its format, or a few words about it."""
+    if any(re.match(r"(?i)\W*(format|template)", block.opening) for block in blocks):
+        return True
+    is_prose = all(block.shape == "paragraph" and not labels.date_in(block.opening[:20]) for block in blocks)
+    advises = any(block.label and block.label[0] in _ADVICE for block in blocks)
+    return is_prose and not advises and sum(block.has_lead for block in blocks) < 3
+
+
+def _with_own_fixes(section: Section) -> list[TextBlock]:
+    """The bullets of one story that are each a lesson, with a bold lead and a fix below it. None, or several."""
+    if not _is_labelled(section):
+        return []
+    bullets = [block for part in section.walk() for block in part.blocks if block.shape == "bullet" and block.has_lead]
+    whole = [block for block in bullets if _split_advice(_on_one_line(block.lines))[1]]
+    return bullets if len(whole) > 1 and 2 * len(whole) > len(bullets) else []
+
+
 def _bold_labels(section: Section) -> list[str]:
     """The few bold words before a colon that start a section's own lines."""
-    return re.findall(r"(?m)^(?:[-*] )?\*\*([^*:：\n]{2,30})(?:[:：]\*\*|\*\*[:：])", "\n".join(section.lines))
+    return re.findall(_BOLD_LABEL, "\n".join(section.lines))
 
 
-def _is_about_the_file(heading: labels.Heading) -> bool:
-    return heading.placeholder or heading.announces_plans or bool(re.match(_ABOUT_THE_FILE, heading.text))
+def _is_filled_form(section: Section) -> bool:
+    """Whether a section is prose under several labels, all different and each on a line of its own."""
+    names = [block.lines[0].strip() for block in section.blocks if block.shape == "paragraph" and block.lines[1:]]
+    names = [name for name in names if re.fullmatch(_BOLD_LABEL, name)]
+    return len(names) == len(set(names)) > 2
+
+
+def _is_about_the_file(section: Section) -> bool:
+    """Whether a section tells how to write the file, lists plans, or is a form that is yet to be filled in."""
+    heading = section.heading
+    if heading.placeholder or heading.announces_plans or re.match(_ABOUT_THE_FILE, heading.text):
+        return True
+    if heading.date or heading.id or section.children:
+        return False
+    code = [block.lines for block in section.blocks if block.shape == "code"]
+    shows_an_entry = any(re.match(_SAMPLE, "\n".join(lines)) for lines in code)
+    only_shows = sum(block.shape != "code" for block in section.blocks) <= len(code)
+    if shows_an_entry and only_shows and len(heading.title.split()) < _TITLE_WORDS:
+        return True
+    texts = [re.sub("`.*?`", "code", " ".join(block.lines)) for block in section.blocks if block.shape != "code"]
+    blanks = sum(bool(re.search(rf"[:：]\W*{_BLANK}|^\W*{_BLANK}\W*$", text)) for text in texts)
+    return blanks > 0 and 2 * blanks >= len(texts)
 
 
 def _role(section: Section) -> str:
@@ -198,9 +258,9 @@ def _starts_lesson(block: TextBlock, group: list[TextBlock]) -> bool:
 
 
 def _is_no_lesson(group: list[TextBlock]) -> bool:
-    """True for a to-do item, a line of an index, a template's blank and a lone `Updated: DATE`."""
+    """True for a to-do item, a line of an index or a legend, a template's blank and a lone `Updated: DATE`."""
     first = group[0]
-    if re.match(_NO_LESSON, first.opening) or re.match(_INDEX_LINE, first.opening) or "YYYY-MM" in first.opening[:30]:
+    if re.match(f"{_NO_LESSON}|{_INDEX_LINE}|{_LEGEND}", first.opening) or "YYYY-MM" in first.opening[:30]:
         return True
     roles = {block.label[0] if block.label else "summary" for block in group}
     if first.shape == "bullet" and roles & {"notes", "details"}:
@@ -225,13 +285,28 @@ def _plain(text: str) -> str:
 
 def _of_section(section: Section, place: _Inherited) -> FoundLesson:
     text = "\n".join([f"{'#' * section.heading.level or '#'} {section.heading.text}", *section.body()]).strip()
-    entry, _ = multiline.parse(text, multiline.kind_in(text) or "learning")
-    if entry.what == section.heading.title and entry.context:  # It has advice but no summary.
-        entry.what = " ".join(entry.context.partition("\n\n")[0].split())
+    entry, _ = multiline.parse(re.sub(_BOLD_LABEL, _as_advice, text), multiline.kind_in(text) or "learning")
+    if entry.what == section.heading.title:  # It has advice but no summary.
+        entry.what = " ".join(entry.context.partition("\n\n")[0].split()) or _title(section.heading)
     entry.subject = re.sub("(?i)^category[:：] *", "", _title(section.heading)) or entry.subject
     if marked := re.search(rf"(?i)\s*\[({'|'.join(SEVERITIES)})\]", entry.subject):
         entry.severity, entry.subject = marked[1].lower(), entry.subject.replace(marked[0], "").strip(" :-")
     return _finished(entry, text, place)
+
+
+def _as_advice(label: re.Match[str]) -> str:
+    """A label that we lack, such as `Rules for myself`, cut to its first word if that announces advice."""
+    word = label[1].partition(" ")[0].removesuffix("s")
+    is_advice = labels.role(word) in _ADVICE and not labels.role(label[1], further=True)
+    return label[0].replace(label[1], word) if is_advice else label[0]
+
+
+def _on_one_line(lines: list[str]) -> str:
+    """Lines without their bullets, fences and bold marks, with a NUL between them."""
+    bare = [re.sub(rf"^\s*{sections.BULLET}", "", one).strip() for one in lines]
+    if bare[1:] and re.fullmatch(r"\*\*.*[\w`]\*\*", bare[0]) and not labels.announces(bare[1]):
+        bare[0] += "."  # It is a title, which the next line does not continue.
+    return _plain(" \0 ".join(one for one in bare if not one.startswith(("```", "~~~"))))
 
 
 def _of_group(group: list[TextBlock], place: _Inherited) -> FoundLesson:
@@ -241,8 +316,8 @@ def _of_group(group: list[TextBlock], place: _Inherited) -> FoundLesson:
         entry.date, entry.severity, entry.source = (item.values[name] for name in ("date", "severity", "source"))
         entry.count = item.numbers["count"]
         return _finished(entry, text, place)
-    lines = [re.sub(rf"^\s*{sections.BULLET}", "", one).strip() for one in text.split("\n")]
     if group[0].label:
+        lines = [re.sub(rf"^\s*{sections.BULLET}", "", one).strip() for one in text.split("\n")]
         entry, _ = multiline.parse("\n".join(["# ", *lines]), "learning")
         entry.subject = place.topic
         if not entry.what:  # Only advice, as in `- Rule: …`.
@@ -250,7 +325,7 @@ def _of_group(group: list[TextBlock], place: _Inherited) -> FoundLesson:
         if not entry.action:
             entry.what, entry.action = _split_advice(_plain(entry.what or " ".join(lines)))
         return _finished(entry, text, place)
-    said = _plain("\n".join(one for one in lines if not one.startswith(("```", "~~~"))).replace("\n", " \0 "))
+    said = _on_one_line(text.split("\n"))
     date = re.search(_BRACKETED_DATE, said)
     what, action = _split_advice(said.replace(date[0], "", 1) if date else said)
     entry = Entry("learning", place.topic, what.lstrip(" :-–—"), action)
@@ -277,7 +352,7 @@ def _of_table(rows: list[str], place: _Inherited) -> Iterator[FoundLesson]:
             roles = [labels.role(cell, further=True) or cell.lower() for cell in cells]
         elif at not in rules:
             parts = dict(reversed([*zip(roles, cells, strict=False)]))
-            apart = [parts.get(role) for role in ("date", "source", "severity", "status", "category", "#", "id")]
+            apart = [parts.get(role) for role in _COLUMNS_APART]
             texts = [cell for cell in cells if re.search(r"[^\W\d]", cell) and cell not in apart]
             advice = next((parts[role] for role in _ADVICE if parts.get(role) in texts), "".join(texts[1:][-1:]))
             if texts and "YYYY" not in row and not re.match(_NO_LESSON, texts[0]):
@@ -291,6 +366,7 @@ def _of_table(rows: list[str], place: _Inherited) -> Iterator[FoundLesson]:
 def _finished(entry: Entry, text: str, place: _Inherited) -> FoundLesson:
     entry.subject, entry.what, entry.action = map(_plain, entry.texts)
     entry.date = entry.date or place.date
+    entry.retired = bool(re.search(_WITHDRAWN, text))
     if entry.source == "agent" and re.search(r"(?i)\buser (?:preference|correction|feedback)", place.topic):
         entry.source = "user"
     cited = re.findall(r"(?im)^\W*(?:related )?files?\W*[:：](.*)", text)

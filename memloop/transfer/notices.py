@@ -8,7 +8,6 @@ from memloop.capture import transcripts
 from memloop.errors import MemloopError
 from memloop.hosts import host_named
 from memloop.learnings import Learnings
-from memloop.ledger import unread
 from memloop.ledger.checks import Diagnosis
 from memloop.transfer import importing, lesson_files
 from memloop.workspace import Workspace
@@ -19,8 +18,8 @@ def not_imported(learnings: Learnings) -> list[Diagnosis]:
     workspace, notices = learnings.workspace, []
     if workspace.personal:
         return []
-    stray = [name for name, reason in unread.passed_over(workspace).items() if reason == unread.NO_ENTRY]
-    for path in (*lesson_files.places(workspace.root), *map(workspace.path, stray), _claude_memory(workspace)):
+    places = [*lesson_files.places(workspace.root), *lesson_files.beside_ledgers(workspace)]
+    for path in (*places, _claude_memory(workspace)):
         try:
             source = lesson_files.read([path] if os.path.exists(path) else [])
         except MemloopError:

@@ -4,7 +4,7 @@ import os
 
 from memloop import files, text
 from memloop.errors import MemloopError
-from memloop.ledger import folder, unread
+from memloop.ledger import folder
 from memloop.ledger.syntax import decoding, items
 from memloop.store import database, exchange
 from memloop.store.experience import Experience
@@ -54,7 +54,8 @@ def _read_folder(path: str) -> Bundle:
     is_repo = os.path.isdir(os.path.join(path, FOLDER))
     workspace = Workspace(path) if is_repo else _BareFolder(path)
     if is_repo or os.path.basename(workspace.folder) == FOLDER or _is_copy_of_ledgers(workspace):
-        source, further = _read_ledgers(workspace), lesson_files.read(places if is_repo else [])
+        source = _read_ledgers(workspace)
+        further = lesson_files.read([*lesson_files.beside_ledgers(workspace), *(places if is_repo else [])])
         source.entries += further.entries
         source.put_away += further.put_away
         source.warnings += further.warnings
@@ -78,9 +79,6 @@ def _read_ledgers(workspace: Workspace) -> Bundle:
     source = portable.from_folder(workspace)
     if os.path.exists(triples := os.path.join(workspace.folder, folder.FACTS)):
         source.warnings.append(f"{triples} was left out: facts are not imported")
-    for name, reason in unread.passed_over(workspace).items():
-        if reason == unread.NO_ENTRY:
-            source.warnings.append(f"{workspace.path(name)} holds no entry; if it holds lessons, import it by name")
     return source
 
 

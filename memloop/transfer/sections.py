@@ -124,7 +124,9 @@ def _add_text(blocks: list[TextBlock], line: str, after_gap: bool) -> None:
     last = blocks[-1] if blocks else TextBlock("", [""])
     is_bullet = re.match(rf"\s*{BULLET}", line)
     next_in_log = re.match(_DATE_FIRST, line) and re.match(_DATE_FIRST, last.opening)
-    if last.shape == "bullet" and _indent(line) > _indent(last.lines[0]) + bool(is_bullet):
+    # People leave out the indent of the dashes under a numbered item.
+    under_number = is_bullet and not after_gap and last.lines[0][:1].isdigit() and not line.lstrip()[0].isdigit()
+    if last.shape == "bullet" and (under_number or _indent(line) > _indent(last.lines[0]) + bool(is_bullet)):
         last.lines.append(line)
     elif is_bullet:
         blocks.append(TextBlock("bullet", [line]))

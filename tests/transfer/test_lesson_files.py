@@ -98,6 +98,39 @@ LAYOUTS = {
             ("2026-01-03", "lessons", "Quote globs.", ""),
         ],
     ),
+    "a story whose bullets each have a fix": (
+        "## 2026-01-02: Deploy\n### Problem\nIt broke\n### Why\n1. **No key**\n   - It expired.\n   - Fix: Renew.\n"
+        "2. **No disk.**\n   - Fix: Prune.\n",
+        [("2026-01-02", "Deploy", "No key. It expired.", "Renew."), ("2026-01-02", "Deploy", "No disk.", "Prune.")],
+    ),
+    "dashes under a number": (
+        "# Lessons\n1. Plan.\n- In steps.\n\n2. Check.\n\n- Apart.\n",
+        [("", "lessons", what, "") for what in ("Plan. In steps.", "Check.", "Apart.")],
+    ),
+    "advice under a longer label": (
+        "## Plans\n**Mistake:** One file.\n**User correction:** No.\n**Rules for later:** Split it.\n"
+        "## 7. Sizes are stale\nFix: Sum again.\n",
+        [("", "Plans", "One file.", "Split it."), ("", "Sizes are stale", "Sizes are stale", "Sum again.")],
+    ),
+    "one form in another language": (
+        "# Logg\n## Lyd\n**Feil:**\nLav.\n\n**Hvorfor:**\nKabel.\n\n**Tiltak:**\nBytt.\n",
+        [("", "Lyd", "Feil: Lav. Hvorfor: Kabel. Tiltak: Bytt.", "")],
+    ),
+    "a preface, an index, blanks and what was withdrawn": (
+        "# Lessons\n**Agents:** read this.\n## At a glance\n| Id | Gist |\n|--|--|\n| L-1 | Wait |\n"
+        "## L-1 Ports\nWait for them.\n## L-2 Hosts\nUse names.\n**Status:** superseded by L-1\n"
+        "## Slips\n- ~~Sleep first.~~\n- Index `a[key]`: [docs](a.html)\n## Score\n- Week 1: [number] slips\n",
+        [("", "L-1 Ports", "Wait for them.", ""), ("", "Slips", "Index `a[key]`: [docs](a.html)", "")],
+    ),
+    "tags in the last column": (
+        "| Lesson | Tags |\n|--|--|\n| Pin it | ci |\n\n| Slip | Tags |\n|--|--|\n| No lock | db |\n",
+        [("", "lessons", "Pin it", ""), ("", "lessons", "No lock", "")],
+    ),
+    "the head of an empty ledger": (
+        "# Log\n**Areas**: web | api | docs\n## Status Definitions\n- open: not done\n"
+        "## Further fields\nAdd these:\n```markdown\n**Path**: a\n```\n",
+        [],
+    ),
     "a template": ("# Lessons\n\nAdd them here.\n\n## [YYYY-MM-DD] Title\n**Rule**: …\n\n<!--\n- one\n-->\n", []),
 }
 
@@ -113,6 +146,20 @@ def test_each_layout_gives_its_lessons(tmp_path, layout, end, codec):
 def test_of_an_instruction_file_only_the_gotchas_come(put):
     path = put("CLAUDE.md", "# App\n- Be brief.\n## Known pitfalls\n- One.\n### Docker\n- Two.\n## Style\n- Tabs.\n")
     assert [what for _, _, what, _ in read(path)] == ["One.", "Two."]
+
+
+def test_a_gotcha_in_prose_comes_but_a_pointer_to_a_file_does_not(put):
+    path = put("AGENTS.md", "# App\n## Clock pitfall\nIt runs in UTC.\n## Lessons\nSee tasks/lessons.md.\n")
+    assert read(path) == [("", "Clock pitfall", "It runs in UTC.", "")]
+
+
+def test_a_learnings_folder_also_gives_the_lessons_that_are_no_entries(cli, learnings, put, repo):
+    cli("init")
+    put("theirs/.learnings/ERRORS.md", "- 2026-01-02: The build needs Node 20.\n")
+    put("theirs/.learnings/LEARNINGS.md", "[2026-01-03] tar | wrong flag | use -J\n")
+    lessons = [("2026-01-03", "tar", "wrong flag", "use -J"), ("2026-01-02", "ERRORS", "The build needs Node 20.", "")]
+    assert read(repo / "theirs/.learnings") == read(repo / "theirs") == lessons
+    assert read(repo / ".learnings") == []
 
 
 def test_of_a_memory_folder_the_feedback_comes(put, repo):
