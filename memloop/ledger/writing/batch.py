@@ -100,6 +100,8 @@ class Batch:
         if not os.path.exists(path):
             os.makedirs(os.path.dirname(path), exist_ok=True)
             lines, checksum = scaffold.template(name).decode().splitlines(), 0
+        elif not files.size(path):  # The mirror keeps no checksum of an empty file.
+            checksum = 0
         elif checksum is None and folder.kind_of(name) != "rows" and not any(item.multiline for item in added):
             lines = scan.closing(decoding.decode(files.read(path)))
         for item in added:
