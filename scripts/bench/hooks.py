@@ -28,6 +28,7 @@ Times = tuple[float, float]  # milliseconds waited, and of those the ones spent 
 BASE = "`python -c pass`"
 MEMLOOP = [sys.executable, str(Path(sys.executable).with_name("memloop"))]
 TRAP, ERROR = "make firmware BOARD=a1", "board.mk:7: error: no video backend is selected for this board"
+NAMED = "fw/board.mk"
 NEW_ERROR = """Exit code 1
 tests/test_cart.py ..F.........                                          [100%]
 =================================== FAILURES ===================================
@@ -42,6 +43,10 @@ FAILED tests/test_cart.py::test_total - KeyError: 'discount_token'
 
 def shell(command: str, **fields: object) -> dict[str, object]:
     return {"tool_name": "Bash", "tool_input": {"command": command}, **fields}
+
+
+def read(path: str) -> dict[str, object]:
+    return {"tool_name": "Read", "tool_input": {"file_path": path}, "tool_response": {}}
 
 
 def cases(size: int) -> list[tuple[str, str, dict[str, object], bool | None]]:
@@ -63,6 +68,9 @@ def cases(size: int) -> list[tuple[str, str, dict[str, object], bool | None]]:
         ),
         ("a prompt that gets notes", "UserPromptSubmit", {"prompt": f"Look into this: {lesson}"}, True),
         ("a prompt that gets none", "UserPromptSubmit", {"prompt": "Fix the typo in the README"}, False),
+        ("a read of a file that no entry names", "PostToolUse", read("NOTICE"), False),
+        ("a read of a file that entries name", "PostToolUse", read(NAMED), True),
+        ("a start, with the brief", "SessionStart", {"source": "startup"}, True),
         ("a failure with 50 MB of output", "PostToolUseFailure", shell(TRAP, error=huge + ERROR), True),
     ]
 
@@ -115,6 +123,7 @@ def main() -> None:
         synthetic.write(root, arguments.entries)
         with Learnings.init(root) as learnings:
             learnings.log("error", TRAP, ERROR, f"run `{TRAP} VIDEO=gl`")
+            learnings.log("learning", "gotcha", "This file is generated", files=[NAMED])
         for _, event, fields, _ in cases(arguments.entries)[:-1] * 3:
             timed([*MEMLOOP, "hook", "claude", event], json.dumps({"cwd": folder, **fields}).encode())
         times = measure(root, arguments.entries, arguments.runs)
