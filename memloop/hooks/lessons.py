@@ -4,21 +4,27 @@ from __future__ import annotations
 
 import os
 
-from memloop import clock
+from memloop import clock, files
 from memloop.learnings import Learnings
-from memloop.match.commands.patterns import Trap, programs_in
+from memloop.ledger.folder import PENDING
+from memloop.mirror.mirror import recovering
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Collection, Iterable
+    from typing import TypeVar
 
     from memloop.ledger.entry import Entry
+    from memloop.match.commands.patterns import Trap
     from memloop.match.commands.shell import Command
     from memloop.mirror.mirror import Mirror
     from memloop.recall.search import Hits
     from memloop.workspace import Workspace
 
+    T = TypeVar("T")
+
 MOST_SHOWN = 3
+_MOST_PENDING = 200
 
 
 class Lessons:
@@ -27,6 +33,7 @@ class Lessons:
     def __init__(self, workspace: Workspace) -> None:
         self.learnings = Learnings(workspace, patient=False)
         self.workspace, self.config = workspace, self.learnings.config
+        self._mirrors: list[Mirror] = []
 
     def __enter__(self) -> Lessons:
         return self
@@ -34,23 +41,40 @@ class Lessons:
     def __exit__(self, *exception: object) -> None:
         self.learnings.close()
 
+    def search(self, work: Callable[[list[Mirror]], T]) -> T:
+        """Like `Learnings.search`, but the mirrors catch up only once: a hook is over in milliseconds."""
+        self._mirrors = self._mirrors or self.learnings.mirrors()
+        return recovering(self._mirrors, lambda: work(self._mirrors))
+
+    def waiting_rules(self) -> int:
+        """How many rules wait for a person. Folding what hooks counted is slow, so it is done only if it may matter."""
+        if repeats := files.read_text(self.workspace.path(PENDING)).splitlines():
+            from memloop.ledger.syntax import journal
+
+            keys = [row["key"] for row in map(journal.parse, repeats[-_MOST_PENDING:]) if row and row["op"] == "seen"]
+            unqueued = [entry for entry in self.get(set(keys)) if not entry.status]
+            if any(entry.count + keys.count(entry.key) >= self.config.promote_at for entry in unqueued):
+                return len(self.learnings.queue())
+        return self.search(lambda mirrors: sum(mirror.count_waiting() for mirror in mirrors if not mirror.scope))
+
     def recall(self, query: str, kind: str, *, semantic: bool = False) -> Hits:
         from memloop.recall import search
 
         top_k = min(self.config.top_k, MOST_SHOWN)
-        return self.learnings.search(
+        return self.search(
             lambda mirrors: search.recall(mirrors, query, kind, top_k, True, self.config, semantic=semantic, hooks=True)
         )
 
     def traps_for(self, commands: list[Command]) -> list[list[tuple[str, Trap]]]:
         """For each command, the traps that it may walk into, with the keys of their entries."""
+        from memloop.match.commands.patterns import Trap, programs_in
 
         def find(mirrors: list[Mirror], command: Command) -> list[tuple[str, Trap]]:
             typed = " ".join([*command.typed, *command.redirections])
             rows = [row for mirror in mirrors for row in mirror.traps(programs_in(command), typed)]
             return [(key, Trap(*trap)) for key, *trap in rows]
 
-        return self.learnings.search(lambda mirrors: [find(mirrors, command) for command in commands])
+        return self.search(lambda mirrors: [find(mirrors, command) for command in commands])
 
     def telling(self, commands: list[Command], lines: list[str]) -> list[tuple[Entry, int]]:
         """The errors that these lines of output hold, each with how surely, the surest first."""
@@ -58,7 +82,7 @@ class Lessons:
         from memloop.recall import occurrences
 
         output = Output(commands, lines)
-        found = self.learnings.search(
+        found = self.search(
             lambda mirrors: [pair for mirror in mirrors for pair in occurrences.telling(mirror, output)]
         )
         sureness = {entry.key: sure for entry, sure in reversed(found)}
@@ -69,7 +93,7 @@ class Lessons:
         """The entries that name these files, the most specific first, each with whether it names that very file."""
         from memloop.recall import by_file
 
-        found = self.learnings.search(
+        found = self.search(
             lambda mirrors: [pair for mirror in mirrors for path in paths for pair in by_file.naming(mirror, path)]
         )
         exact = {entry.key for entry, is_exact in found if is_exact}
@@ -103,7 +127,7 @@ class Lessons:
                         found.append(entry)
             return found
 
-        return self.learnings.search(gather)
+        return self.search(gather)
 
 
 def is_fit(entry: Entry) -> bool:

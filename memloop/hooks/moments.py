@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from memloop import clock
 from memloop.hooks.conversation import Conversation
-from memloop.hosts.events import AFTER, BEFORE, COMPACT, DELEGATE, EDIT, PROMPT, Event, Reply
+from memloop.hosts.events import AFTER, BEFORE, COMPACT, DELEGATE, EDIT, FAILED, PROMPT, READ, Event, Reply
 from memloop.workspace import Workspace
 
 
@@ -53,10 +53,14 @@ def _reply(workspace: Workspace, conversation: Conversation, event: Event) -> Re
             conversation.forget_context()
     if event.moment == COMPACT:
         return Reply()
-    if event.moment == AFTER:
-        from memloop.hooks.results import after
+    if event.moment == AFTER and event.tool in (EDIT, READ) and event.outcome != FAILED:
+        from memloop.hooks import touching
 
-        return after(workspace, conversation, event)
+        return touching.after(workspace, conversation, event)
+    if event.moment == AFTER:
+        from memloop.hooks import results
+
+        return results.after(workspace, conversation, event)
     from memloop.hooks.lessons import Lessons
 
     with Lessons(workspace) as lessons:

@@ -36,7 +36,7 @@ def respond(lessons: Lessons, conversation: Conversation, event: Event) -> Reply
 def _waiting_rules(lessons: Lessons, conversation: Conversation) -> str:
     if conversation.has(ASKED, "queue"):
         return ""
-    waiting = len(lessons.learnings.queue())
+    waiting = lessons.waiting_rules()
     with conversation:
         new = conversation.once(ASKED, "queue")
     if not (new and waiting):
@@ -52,7 +52,7 @@ def brief(lessons: Lessons, conversation: Conversation, event: Event) -> str:
     from memloop.recall.brief import compose
 
     directory = lessons.relative(event.directory) or "."
-    made = lessons.learnings.search(lambda mirrors: compose(mirrors, workspace, directory, budget))
+    made = lessons.search(lambda mirrors: compose(mirrors, workspace, directory, budget))
     with conversation:
         if not conversation.once(BRIEFED, ""):
             return ""

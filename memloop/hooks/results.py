@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from memloop.hooks.conversation import WAIT, Conversation, digest
-from memloop.hosts.events import EDIT, FAILED, INTERRUPTED, PASSED, READ, Event, Reply
+from memloop.hosts.events import FAILED, INTERRUPTED, PASSED, Event, Reply
 from memloop.hosts.outcome import is_clean, outcome_of
 from memloop.match.commands import changes
 from memloop.match.commands.shell import Command, hides_exit_codes
@@ -13,10 +13,6 @@ from memloop.workspace import Workspace
 
 def after(workspace: Workspace, conversation: Conversation, event: Event) -> Reply:
     """The reply to a tool's result. Mostly nothing is amiss or pending, and then the mirror is not even opened."""
-    if event.tool in (EDIT, READ) and event.outcome != FAILED:
-        if event.tool == EDIT and (conversation.retries or conversation.failures):
-            _note_edit(conversation)
-        return _touched(workspace, conversation, event, event.paths)
     if event.job:
         _follow_job(conversation, event)
     commands = event.commands()
@@ -35,20 +31,12 @@ def after(workspace: Workspace, conversation: Conversation, event: Event) -> Rep
     reply = _after_success(workspace, conversation, event, commands, passed=outcome == PASSED, logs=logs)
     if reply.context or not event.shell:
         return reply
-    notes = _touched(
-        workspace, conversation, event, [path for command in commands for path in changes.files_read(command)]
-    )
-    return notes if notes.context else reply
+    if paths := [path for command in commands for path in changes.files_read(command)]:
+        from memloop.hooks.touching import after_touch
 
-
-def _touched(workspace: Workspace, conversation: Conversation, event: Event, paths: list[str]) -> Reply:
-    if not paths:
-        return Reply()
-    from memloop.hooks.lessons import Lessons
-    from memloop.hooks.touching import after_touch
-
-    with Lessons(workspace) as lessons:
-        return after_touch(lessons, conversation, event.directory, paths)
+        notes = after_touch(workspace, conversation, event.directory, paths)
+        return notes if notes.context else reply
+    return reply
 
 
 def _suspect_lines(event: Event, commands: list[Command], outcome: str) -> list[str]:
@@ -72,15 +60,6 @@ def _follow_job(conversation: Conversation, event: Event) -> None:
             event.command = conversation.jobs.pop(event.job, event.command)
         elif event.command:
             conversation.jobs[event.job] = redact(event.command[:4000])
-
-
-def _note_edit(conversation: Conversation) -> None:
-    with conversation:
-        conversation.retries.clear()  # a retry that passes now would not show that the lesson was wrong
-        if conversation.failures:
-            from memloop.capture import unfixed
-
-            unfixed.edited(conversation.failures)
 
 
 def _after_success(

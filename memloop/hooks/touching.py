@@ -6,9 +6,9 @@ import os
 
 from memloop.hooks.conversation import SHOWN, STOPPED, Conversation
 from memloop.hooks.lessons import MOST_SHOWN, Lessons
-from memloop.hosts.events import Event, Reply
+from memloop.hosts.events import EDIT, Event, Reply
 from memloop.ledger.entry import Entry
-from memloop.workspace import FOLDER
+from memloop.workspace import FOLDER, Workspace
 
 _MOST_FILES = 10  # of one patch or command line
 
@@ -32,9 +32,22 @@ def before_edit(lessons: Lessons, conversation: Conversation, event: Event) -> R
     return Reply(f"stopped an edit for {_recorded(lessons, conversation, entries)}", deny=messages.stop_edit(entries))
 
 
-def after_touch(lessons: Lessons, conversation: Conversation, directory: str, paths: list[str]) -> Reply:
+def after(workspace: Workspace, conversation: Conversation, event: Event) -> Reply:
+    """The reply to a read or an edit that did not fail."""
+    if event.tool == EDIT and (conversation.retries or conversation.failures):
+        with conversation:
+            conversation.retries.clear()  # a retry that passes now would not show that the lesson was wrong
+            if conversation.failures:
+                from memloop.capture import unfixed
+
+                unfixed.edited(conversation.failures)
+    return after_touch(workspace, conversation, event.directory, event.paths) if event.paths else Reply()
+
+
+def after_touch(workspace: Workspace, conversation: Conversation, directory: str, paths: list[str]) -> Reply:
     """The notes on files that were just read or edited. Each file speaks once, of its most specific lessons."""
-    named = [entry for entry, _ in _naming(lessons, directory, paths) if not entry.has_rule_here]
+    with Lessons(workspace) as lessons:
+        named = [entry for entry, _ in _naming(lessons, directory, paths) if not entry.has_rule_here]
     due = [entry for entry in named[:MOST_SHOWN] if not conversation.has(SHOWN, entry.key)]
     if not due:
         return Reply()

@@ -5,14 +5,18 @@ holds all of a term's entries as packed numbers, so a query reads a row a term a
 entries. Some terms are marks: `*` for every active entry, `=…` for an incident, `/…` for a file.
 """
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from sqlite3 import Connection
-from typing import Any
+from __future__ import annotations
 
 from memloop.ledger.entry import Entry
 from memloop.match.scoring import Document
 from memloop.match.words import vocabulary
 from memloop.mirror import tables
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+    from sqlite3 import Connection
+    from typing import Any
 
 EVERY = "*"
 VECTORS = "entries"  # the name under which `store.embeddings` keeps the entries' vectors

@@ -6,9 +6,9 @@ A hook opens it before every command, so what writes or searches it is imported 
 
 from __future__ import annotations
 
+import _sqlite3 as sqlite3
 import json
 import os
-import sqlite3
 
 from memloop import clock, files
 from memloop.errors import MemloopError
@@ -142,6 +142,12 @@ class Mirror:
         rows = self.db.execute(f"SELECT number {where} ORDER BY weight DESC, number DESC LIMIT ?", (today, limit))
         entries = list(self.load([number for (number,) in rows]).values())
         return entries, self.db.execute(f"SELECT count(*) {where}", (today,)).fetchone()[0]
+
+    def count_waiting(self) -> int:
+        """How many entries are `Entry.waiting`."""
+        where = "status != '' AND status IN ('pending', 'approved') AND active AND NOT external"
+        sql = f"SELECT count(*) FROM entries WHERE {where} AND (expires = '' OR expires >= ?)"
+        return int(self.db.execute(sql, (clock.today(),)).fetchone()[0])
 
     def count_experiences(self) -> int:
         return int(self.db.execute("SELECT count(*) FROM experiences").fetchone()[0])

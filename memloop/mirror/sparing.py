@@ -6,8 +6,8 @@ The spare is a safety net, so no trouble with it fails a command. A later one ca
 
 from __future__ import annotations
 
+import _sqlite3 as sqlite3
 import os
-import sqlite3
 
 from memloop import files, local
 from memloop.errors import Busy, MemloopError

@@ -1,8 +1,8 @@
 """The mirror's tables, and the form in which they hold entries, commands and the state of the files."""
 
+import _sqlite3 as sqlite3
 import json
 import os
-import sqlite3
 import time
 from collections.abc import Iterable
 from zlib import crc32

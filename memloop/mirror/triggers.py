@@ -1,7 +1,7 @@
 """Writing the tables that tell a hook which entries may concern a command or the brief, so that it reads no others."""
 
+from _sqlite3 import Connection
 from collections.abc import Iterable
-from sqlite3 import Connection
 
 from memloop.ledger.entry import Entry
 from memloop.match.commands.patterns import Pattern, Trap

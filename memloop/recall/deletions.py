@@ -1,11 +1,10 @@
 """Which files the repository's commits deleted, and on what day."""
 
 import os
-from contextlib import suppress
 
-from memloop import files, git, local
+from memloop import git, local
 from memloop.errors import MemloopError
-from memloop.workspace import Workspace, repository_root
+from memloop.workspace import Workspace, git_directory, repository_root
 
 _CACHE = "deleted.json"
 _MOST_PATHSPECS = 50
@@ -38,6 +37,8 @@ def recent(workspace: Workspace) -> dict[str, str]:
     if commits := (listing or "").split():
         head = commits[0]
         deleted = dict(list((deleted | _logged(workspace, "--no-walk", *commits, "--")).items())[-_MOST_KEPT:])
+    from contextlib import suppress
+
     with suppress(MemloopError):  # In a read-only checkout, git is asked each time.
         local.write(workspace, _CACHE, {"stamp": stamp, "head": head, "deleted": deleted})
     return deleted
@@ -45,10 +46,7 @@ def recent(workspace: Workspace) -> dict[str, str]:
 
 def _head_stamp(top: str) -> list[int]:
     """Numbers that change when HEAD moves."""
-    folder = os.path.join(top, ".git")
-    if os.path.isfile(folder):
-        folder = os.path.join(top, files.read_text(folder).strip().removeprefix("gitdir: "))
-    paths = [os.path.join(folder, name) for name in _MOVE_WITH_HEAD]
+    paths = [os.path.join(git_directory(top), name) for name in _MOVE_WITH_HEAD]
     return [os.stat(path).st_mtime_ns + os.path.getsize(path) for path in paths if os.path.exists(path)]
 
 

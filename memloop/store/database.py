@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import _sqlite3 as sqlite3  # without the adapters for dates, which take a hook 2 ms to import
 import os
-import sqlite3
 import time
 
 from memloop import files
@@ -12,6 +12,7 @@ from memloop.errors import MemloopError
 FILE = "experiences.db"
 VERSION = 2  # The number of steps in `migrations`, which only a new or older file has to import.
 OLDEST_SQLITE = (3, 31, 0)
+_SQLITE = tuple(map(int, sqlite3.sqlite_version.split(".")))
 
 
 class Newer(MemloopError):
@@ -20,7 +21,7 @@ class Newer(MemloopError):
 
 def connect(path: str, wait: float = 5.0, *, threads: bool = False) -> sqlite3.Connection:
     """An autocommit connection to a store, created or migrated if need be. With `threads`, the caller locks."""
-    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+    if _SQLITE < OLDEST_SQLITE:
         raise MemloopError(
             f"this Python has SQLite {sqlite3.sqlite_version} and memloop needs 3.31; use a newer Python"
         )
@@ -38,7 +39,7 @@ def connect(path: str, wait: float = 5.0, *, threads: bool = False) -> sqlite3.C
 
 def _prepare(db: sqlite3.Connection, path: str, wait: float) -> None:
     # Before 3.44 this would also forbid the triggers that fill the full-text index.
-    if sqlite3.sqlite_version_info >= (3, 44):
+    if _SQLITE >= (3, 44):
         db.execute("PRAGMA trusted_schema = OFF")
     found = version(db, path)
     db.execute("PRAGMA synchronous = NORMAL")

@@ -5,9 +5,9 @@ The choice lives in the user's own folder, so that no repository can make memloo
 
 from __future__ import annotations
 
+import _sqlite3 as sqlite3
 import json
 import os
-import sqlite3
 
 from memloop import files
 from memloop.errors import MemloopError

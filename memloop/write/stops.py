@@ -30,7 +30,9 @@ def _package(entry: Entry) -> list[str]:
 
 def _commands(entry: Entry, root: str) -> list[str]:
     if traps := traps_of(entry):
-        told = [str(trap) for trap in traps if trap.check != patterns.STILL_UNMATCHED]
+        narrower = tuple(f"{text} " for text in entry.avoid)  # how those begin that a written one covers
+        shown = [trap for trap in traps if trap.origin == patterns.WRITTEN or not trap.pattern.startswith(narrower)]
+        told = [str(trap) for trap in shown if trap.check != patterns.STILL_UNMATCHED]
         more = f" and {len(told) - _MOST_TOLD} more" if len(told) > _MOST_TOLD else ""
         return [inert(f"Stops {', '.join(told[:_MOST_TOLD])}{more}."), *_warnings(entry, root)]
     lesson = lesson_of(entry)
