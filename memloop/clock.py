@@ -18,10 +18,10 @@ def now() -> str:
 
 def seconds(moment: str) -> float:
     """Epoch seconds of an ISO date or time, or 0 when it is neither."""
-    from datetime import datetime
+    from _datetime import datetime  # type: ignore[import-not-found]  # `datetime` takes a hook 1 ms more
 
     try:
-        return datetime.fromisoformat(moment).timestamp()
+        return float(datetime.fromisoformat(moment).timestamp())
     except (ValueError, OverflowError, OSError):
         return 0.0
 

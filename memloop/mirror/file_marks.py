@@ -20,9 +20,17 @@ def marks(entry: Entry) -> list[str]:
     context = both_ends(entry.context, _LONGEST)
     found += [LISTED + path for path in paths.listed(f"{entry.subject}\n{context}")[:_MOST_PATHS]]
     text = " ".join([*(both_ends(field, _LONGEST) for field in entry.texts), context])
-    for path in paths.cited(text)[:_MOST_PATHS]:
+    incidental = _arguments(entry)
+    for path in [path for path in paths.cited(text) if path not in incidental][:_MOST_PATHS]:
         if path.startswith("/"):
             found += [LISTED + tail for tail in paths.tails(path.strip("/"))[:-1]]
         else:
             found.append(CITED + path)
     return list(dict.fromkeys(found))
+
+
+def _arguments(entry: Entry) -> set[str]:
+    """The paths that a failing command was merely given. Its lesson is about the command, and comes with that."""
+    if entry.kind != "error" or entry.multiline or entry.note("subject") == "title" or " " not in entry.subject:
+        return set()
+    return set(paths.cited(both_ends(entry.subject, _LONGEST)))

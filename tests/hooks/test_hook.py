@@ -12,6 +12,7 @@ import pytest
 from memloop import files
 from memloop.hooks import activity
 from memloop.hooks.hook import Call
+from memloop.recall import deletions
 from tests.hosts.agent import HOOKED, SILENCE, Agent, heard
 from tests.support import MEMLOOP
 
@@ -203,11 +204,21 @@ def test_a_named_subfolder_leads_hooks_and_commands_to_the_same_lessons(repo, tr
     assert Agent(tmp_path).before(FAILING).deny
 
 
-@pytest.mark.parametrize("moment", ["before", "after"])
-def test_a_silent_hook_imports_nothing_slow(repo, learnings, trap, moment):
+EVENTS = {
+    "silent before": lambda agent: agent.before_event("ls -la"),
+    "silent after": lambda agent: agent.after_event("ls -la", "a.py", 0),
+    "stop": lambda agent: agent.before_event(FAILING),
+    "failure": lambda agent: agent.after_event("frob", "frob: command not found", 127),
+    "prompt": lambda agent: ("UserPromptSubmit", {"prompt": f"Remember: why does {FAILING} fail?"}),
+    "start": lambda agent: ("SessionStart", {"source": "startup"}),
+}
+
+
+@pytest.mark.parametrize("moment", EVENTS)
+def test_a_hook_imports_nothing_slow(repo, learnings, trap, moment):
+    deletions.recent(learnings.workspace)  # for which git is started once after a commit
     learnings.entries()
-    agent = Agent(repo)
-    name, payload = agent.before_event("ls -la") if moment == "before" else agent.after_event("ls -la", "a.py", 0)
+    name, payload = EVENTS[moment](Agent(repo))
     # Without `site`, whose .pth files may import anything.
     done = subprocess.run(
         [
@@ -227,7 +238,7 @@ def test_a_silent_hook_imports_nothing_slow(repo, learnings, trap, moment):
         text=True,
     )
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert done.stdout == "" and "memloop.match.commands.shell" in imported
+    assert (done.stdout == "") == moment.startswith("silent") and "memloop.hooks.moments" in imported
     slow = {"click", "dataclasses", "typing", "pathlib", "subprocess", "hashlib", "tomllib", "datetime", "contextlib"}
-    assert not imported & (slow - {"datetime"} if "sqlite3" in imported else slow)
+    assert not imported & slow
     assert not any(name.startswith(("memloop.write", "memloop.ledger.folding", "memloop.cli")) for name in imported)

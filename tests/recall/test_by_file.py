@@ -16,6 +16,13 @@ def note(learnings, subject, what="a note", **fields):
     return learnings.log("learning", subject, what, "mind it", new=True, **fields).entry
 
 
+def test_the_file_that_a_failing_command_was_given_is_not_what_its_lesson_is_about(learnings):
+    learnings.log("error", "wc -Z src/cart.py", "wc: src/cart.py: illegal option", "use wc -l src/cart.py")
+    learnings.log("error", "make check", "src/order.py is out of date", "run tools/gen.py")
+    assert naming(learnings, "src/cart.py") == []
+    assert naming(learnings, "src/order.py") == naming(learnings, "tools/gen.py") == [("make check", True)]
+
+
 def test_the_most_specific_comes_first(learnings):
     note(learnings, "belongs", files=["src/"])
     note(learnings, "folder", "all of src/api/ is generated")
