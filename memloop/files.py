@@ -10,9 +10,14 @@ import time
 from memloop import text
 from memloop.errors import Busy, MemloopError
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
 MAX_FILE = 50_000_000
 _PAGE = 4096
 _BINARY = getattr(os, "O_BINARY", 0)
+_HELD_SECONDS = 2.0
 
 
 def read(path: str, limit: int = MAX_FILE) -> bytes:
@@ -117,7 +122,7 @@ def write(path: str, data: bytes, *, private: bool = False, staging: str = "") -
         remove(temporary)
         os.makedirs(os.path.dirname(path), exist_ok=True)
         _prepare(temporary, data, path, private)
-        os.replace(temporary, path)
+        _when_free(os.replace, temporary, path)
     except OSError as error:
         raise failure("write", path, error) from error
     finally:
@@ -138,20 +143,47 @@ def _prepare(temporary: str, data: bytes, path: str, private: bool = False) -> N
         os.chmod(temporary, stat.S_IMODE(os.stat(path).st_mode))
 
 
-def remove(path: str) -> None:
+def remove(path: str, *, wait: float = _HELD_SECONDS) -> None:
     """Delete a file if it is there."""
     if os.path.lexists(path):
         try:
-            os.unlink(path)
+            _when_free(os.unlink, path, wait=wait)
         except FileNotFoundError:
             pass
         except OSError as error:
             raise failure("delete", path, error) from error
 
 
+def rename(path: str, new_path: str) -> None:
+    """Give a file another name, in place of any file that has it."""
+    try:
+        _when_free(os.replace, path, new_path)
+    except OSError as error:
+        raise failure("rename", path, error) from error
+
+
+def is_held(error: BaseException | None) -> bool:
+    """Whether Windows may have refused because another program has the file open."""
+    return getattr(error, "winerror", None) in (5, 32)  # access denied, sharing violation
+
+
+def _when_free(operation: Callable[..., None], *paths: str, wait: float = _HELD_SECONDS) -> None:
+    """Windows neither replaces nor deletes an open file, so wait a moment for a reader, an `echo` or a scanner."""
+    deadline = time.monotonic() + wait
+    while True:
+        try:
+            return operation(*paths)
+        except OSError as error:
+            if not is_held(error) or time.monotonic() >= deadline:
+                raise
+        time.sleep(0.01)
+
+
 def failure(verb: str, path: str, error: OSError) -> MemloopError:
     """An error of the system, worded with its way out."""
     remedy = "free some space" if error.errno in (27, 28, 122) else "check that it is yours and writable"
+    if is_held(error):
+        remedy += " and that no other program has it open"
     return MemloopError(f"cannot {verb} {path}: {error.strerror or error}; {remedy}, then try again")
 
 

@@ -69,7 +69,7 @@ class Workspace:
     def local(self, name: str) -> str:
         """The path of a file in `.learnings/.local/`, which is made on demand, private and ignored by git."""
         folder = os.path.join(self.folder, ".local")
-        path, ignore = os.path.join(folder, name), os.path.join(folder, ".gitignore")
+        path, ignore = os.path.join(folder, *name.split("/")), os.path.join(folder, ".gitignore")
         for link in filter(os.path.islink, (folder, ignore, os.path.dirname(path), path)):
             raise MemloopError(f"{link} is a link, which memloop does not follow there; delete it")
         if not os.path.exists(ignore) or os.path.getsize(ignore) != len(_IGNORE_ALL):

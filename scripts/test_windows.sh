@@ -24,8 +24,9 @@ export WINEPREFIX=$programs/wine WINEDEBUG=-all LC_ALL=C.UTF-8 WINEDLLOVERRIDES=
 export WINEPATH="Z:$programs/python;Z:$programs/python/Scripts"
 
 # Under Wine, Python cannot start with a file as a standard stream, so it gets pipes.
+# Without bytecode, each of the suite's processes would compile memloop anew.
 windows_python() {
-    : | wine "$programs/python/python.exe" "$@" 2>&1 | cat
+    : | env -u PYTHONPATH -u PYTHONDONTWRITEBYTECODE wine "$programs/python/python.exe" "$@" 2>&1 | cat
 }
 
 from_conda_forge() {
@@ -73,6 +74,6 @@ if [ "$part" != suite ]; then
     windows_python -X utf8 -m pytest tests/e2e/check_windows.py -k 'not powershell' "$@" || status=1
 fi
 if [ "$part" != loop ]; then
-    windows_python -X utf8 -m pytest -r fEs "$@" || status=1
+    windows_python -X utf8 -m pytest -r fEs --numprocesses auto --dist worksteal "$@" || status=1
 fi
 exit "$status"

@@ -23,9 +23,12 @@ HOST_PREFIXES = ("MEMLOOP_", "CLAUDE", "CODEX_", "GEMINI_", "COPILOT_", "CURSOR_
 
 
 def pytest_configure():
-    # The flag is not inherited, so memloop's own processes still meet the system's code page.
-    if WINDOWS and not sys.flags.utf8_mode:
+    if not WINDOWS:
+        return
+    if not sys.flags.utf8_mode:
         raise pytest.UsageError("the tests read and write UTF-8; run them with `python -X utf8 -m pytest`")
+    # For xdist's workers. `home` takes it away, so that memloop's own processes meet the system's code page.
+    os.environ["PYTHONUTF8"] = "1"
 
 
 def pytest_runtest_setup(item):
@@ -67,6 +70,7 @@ def home(tmp_path_factory, monkeypatch):
     for name in list(os.environ):
         if name in agent_variables() or (name.startswith(HOST_PREFIXES) and name != "GIT_SSL_CAINFO"):
             monkeypatch.delenv(name)
+    monkeypatch.delenv("PYTHONUTF8", raising=False)
     monkeypatch.setenv("HOME", str(folder))
     monkeypatch.setenv("USERPROFILE", str(folder))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")

@@ -112,8 +112,7 @@ class CommandChecker(Checker):
             yield from self._examine(target, paths[len(paths) // 2 :])
 
     def _run(self, folder: str, paths: list[str]) -> list[sarif.Flag]:
-        # With `./` in front, no file's name can pass for an option.
-        names = [os.path.join(".", os.path.relpath(path, folder)) for path in paths if self.takes_files]
+        names = [_as_argument(path, folder) for path in paths if self.takes_files]
         arguments = [self.program(), *self.command[1:], *names]
         try:
             done = subprocess.run(arguments, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True)
@@ -149,6 +148,13 @@ def _anchored(word: str, base: str) -> str:
     path = os.path.join(base, value)
     is_path = ("." in value or "/" in value) and value not in _WHOLE_FOLDER and os.path.exists(path)
     return option + equals + os.path.normpath(path) if is_path else word
+
+
+def _as_argument(path: str, folder: str) -> str:
+    """A file's name from `folder`, with `./` in front so that it cannot pass for an option."""
+    if os.path.splitdrive(path)[0] != os.path.splitdrive(folder)[0]:
+        return path
+    return os.path.join(".", os.path.relpath(path, folder))
 
 
 def _files_at(path: str) -> list[str]:

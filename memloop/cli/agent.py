@@ -212,7 +212,7 @@ def _show(report: Report, top: int, judgeable: bool) -> None:
 
 def _show_result(result: Result, root: str) -> None:
     finding = result.finding
-    path = os.path.join(root, finding.path)
+    path = os.path.join(root, *finding.path.split("/"))
     place = path.removeprefix(os.path.join(os.getcwd(), ""))
     colour = {"new": "yellow", "fixed": "green"}.get(result.status)
     say(text.inert(f"{result.id}  {result.status:5}  {place}:{finding.line}  {finding.rule}"), fg=colour)

@@ -81,14 +81,21 @@ class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> object:
         try:
             return super().invoke(ctx)
-        except BrokenPipeError:
-            raise
         except MemoryError:
             raise click.ClickException("there is too little memory for this input; send it in smaller parts") from None
         except (MemloopError, OSError, sqlite3.Error) as error:
+            if _is_closed_pipe(error):
+                raise
             failure = click.ClickException(text.inert_lines(_sandbox_refusal(error) or str(error)))
             failure.exit_code = 2 if isinstance(error, InvalidInput) else 1  # type: ignore[misc]
             raise failure from error
+
+
+def _is_closed_pipe(error: Exception) -> bool:
+    """Whether the reader of our output has gone. Windows calls that an invalid argument, and names no file."""
+    if sys.platform == "win32" and isinstance(error, OSError) and error.errno == errno.EINVAL:
+        return error.filename is None and error.winerror is None
+    return isinstance(error, BrokenPipeError)
 
 
 def _sandbox_refusal(error: Exception) -> str:
@@ -126,6 +133,10 @@ def main() -> None:
     try:
         # On Windows, click would put the values of variables and the names of files into a lesson's text.
         memloop(prog_name="memloop", windows_expand_args=False)
+    except OSError as error:
+        if not _is_closed_pipe(error):
+            raise
+        os._exit(1)
     except SystemExit as stop:
         try:
             sys.stdout.flush()

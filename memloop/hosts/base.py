@@ -69,7 +69,7 @@ class Host:
 
     def user_folder(self) -> str:
         """The user's own counterpart of the repo's folder that holds `hooks_file`."""
-        return os.path.expanduser(f"~/.{self.name}")
+        return os.path.expanduser(f"~{os.sep}.{self.name}")
 
     def hook_lines(self, call: str) -> dict[str, str]:
         """The fields of a hook that run `call`. Each is silent and exits 0 when memloop is missing."""

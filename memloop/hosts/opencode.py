@@ -30,7 +30,7 @@ class OpenCode(Host):
     events = tuple((name, "") for name, _ in own_moments)
 
     def user_folder(self) -> str:
-        return os.path.join(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "opencode")
+        return os.path.join(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser(f"~{os.sep}.config"), "opencode")
 
     def read(self, name: str, payload: Payload) -> Event | None:
         event = super().read(name, payload)

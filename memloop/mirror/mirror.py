@@ -206,13 +206,21 @@ class Mirror:
         """Delete a damaged database, or go on in memory beside one that is locked, full or read-only."""
         if getattr(error, "sqlite_errorcode", 0) & 0xFF in _UNAVAILABLE:
             self._move_to_memory(str(error))
-        else:
+            return
+        try:
             self.delete()
+        except MemloopError as refusal:
+            self._move_to_memory(str(refusal))
 
     def delete(self) -> None:
+        """Delete the database. On Windows, one that another program has open is emptied instead."""
         self.close()
-        for suffix in ("-wal", "-shm", ""):
-            files.remove(self.workspace.local(database.FILE + suffix))
+        try:
+            for suffix in ("-wal", "-shm", ""):
+                files.remove(self.workspace.local(database.FILE + suffix), wait=0)
+        except MemloopError as error:
+            if not (files.is_held(error.__cause__) and database.empty(self.workspace.local(database.FILE))):
+                raise
 
     def _detached(self) -> bool:
         """Whether a long-lived connection should start again: its file was replaced, or was only locked."""

@@ -97,6 +97,25 @@ class transaction:
             self.db.rollback()
 
 
+def empty(path: str) -> bool:
+    """Make a database as if it were new, while others have it open. False if it is locked, or is no database."""
+
+    def give_up_if_locked(status: int, *pages: int) -> None:
+        if status not in (sqlite3.SQLITE_OK, sqlite3.SQLITE_DONE):
+            raise sqlite3.OperationalError("database is locked")
+
+    blank, db = sqlite3.connect(":memory:"), sqlite3.connect(path)
+    try:
+        blank.backup(db, progress=give_up_if_locked)
+        still_read, *_ = db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+        return not still_read
+    except sqlite3.DatabaseError:
+        return False
+    finally:
+        blank.close()
+        db.close()
+
+
 def scrub(db: sqlite3.Connection) -> None:
     """Leave no trace of deleted rows, and give their space back. Call it outside a transaction.
 

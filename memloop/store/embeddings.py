@@ -61,7 +61,7 @@ def _remembered() -> dict[str, str]:
 
 def _in_hub_cache(name: str) -> str:
     """Where the hub's client has put a model. Importing it to ask would take longer than the recall."""
-    cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser(f"~{os.sep}.cache")
     home = os.environ.get("HF_HOME") or os.path.join(cache, "huggingface")
     hub = os.environ.get("HF_HUB_CACHE") or os.path.join(home, "hub")
     repository = os.path.join(os.path.expanduser(hub), "models--" + name.replace("/", "--"))

@@ -39,5 +39,5 @@ def not_imported(learnings: Learnings) -> list[Diagnosis]:
 
 def _claude_memory(workspace: Workspace) -> str:
     """The folder in which Claude Code keeps its memory of this repo."""
-    settings = os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~/.claude")
+    settings = os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser(f"~{os.sep}.claude")
     return os.path.join(settings, "projects", re.sub("[^A-Za-z0-9]", "-", workspace.root), "memory")

@@ -63,7 +63,7 @@ def from_folder(workspace: Workspace) -> Bundle:
             if item := items.read(name, raw, multiline):
                 found.append(item)
             else:
-                source.warnings.append(f"{os.path.join(workspace.folder, name)}:{number} cannot be read")
+                source.warnings.append(f"{workspace.path(name)}:{number} cannot be read")
     # The queue stays behind, so when an entry is due does not matter.
     for record in fold(found, promote_at=_MAX_COUNT):
         if record.entry.active:

@@ -1,5 +1,6 @@
 """Purging: wiping an entry's text from every file, those of `.local/` and the spare included."""
 
+import glob
 import json
 import os
 import shutil
@@ -9,6 +10,7 @@ from memloop.ledger import folder
 from memloop.ledger.entry import Entry
 from memloop.ledger.syntax import line
 from memloop.ledger.writing import details, rewrite
+from memloop.store import database
 from memloop.workspace import FOLDER, Workspace
 from memloop.write.change import Change
 
@@ -43,7 +45,10 @@ def purge(change: Change, entry: Entry) -> None:
 
 def _wipe_local(workspace: Workspace, texts: list[str]) -> None:
     """Drop the views of the spare, and the drafts, hook state and rows of history that quote any of `texts`."""
-    shutil.rmtree(workspace.local(local.VIEWS), ignore_errors=True)  # They are made again when needed.
+    views = workspace.local(local.VIEWS)
+    shutil.rmtree(views, ignore_errors=True)  # They are made again when needed.
+    for held in glob.glob(os.path.join(glob.escape(views), "*", FOLDER, ".local", database.FILE)):
+        database.empty(held)  # Windows does not delete one that is open.
     root = os.path.dirname(workspace.local("lock"))
     for parent, _, names in os.walk(root):
         for path in (os.path.join(parent, name) for name in names if ".json" in name):

@@ -39,6 +39,7 @@ def test_without_history_the_most_complex_fifth_comes_first(repo, write):
     assert "no fix in the last year" in report.remarks[0]
 
 
+@pytest.mark.needs("git")
 def test_recent_fixes_for_the_length_rank_a_file_until_a_fifth_of_the_lines_is_read(repo):
     sizes = {"huge.py": 400, "long.py": 200, "short.py": 30, "long ago.py": 30, "busy.py": 30}
     changes = [(10, "Fix it", "long ago.py")] * 5 + [(500, "Fix it", "long.py")] * 2 + [(501, "Fix it", "short.py")]
@@ -50,6 +51,7 @@ def test_recent_fixes_for_the_length_rank_a_file_until_a_fifth_of_the_lines_is_r
     assert "(401 lines; 2 fixes among 2 commits in the last year); review f()" in report.findings[1].finding.message
 
 
+@pytest.mark.needs("git")
 def test_a_new_commit_changes_the_ranking_as_it_does_without_memory(repo, write):
     agent = load("bug-predictor")
     plain = replace(agent, config=replace(agent.config, enabled=False))

@@ -34,6 +34,7 @@ def paths(report):
     return sorted(result.finding.path for result in report.findings)
 
 
+@pytest.mark.needs("ruff")
 def test_ruff_findings_get_patterns_by_the_code_that_they_flag(repo, write):
     write("a.py", "import hashlib\nhashlib.md5(b'a')\nhashlib.sha1(b'b')\n")
     write("broken.py", "def (\n")
@@ -42,6 +43,7 @@ def test_ruff_findings_get_patterns_by_the_code_that_they_flag(repo, write):
     assert list(report.skipped) == ["broken.py"]
 
 
+@pytest.mark.needs("ruff")
 def test_a_change_of_the_tools_settings_is_noticed_from_a_subfolder(repo, write):
     agent = Agent("ruff", CommandChecker(RUFF, ["*.py"], per_file=True))
     write("src/a.py", "eval('1')\n")
@@ -51,6 +53,7 @@ def test_a_change_of_the_tools_settings_is_noticed_from_a_subfolder(repo, write)
     assert paths(agent.run(repo / "src")) == ["src/a.py"]
 
 
+@pytest.mark.needs("ruff")
 def test_a_command_that_names_the_folder_gets_no_files(repo, write):
     agent = Agent("ruff", CommandChecker(f"{RUFF} --select F401 --exclude b.py .", ["*.py"], per_file=True))
     write("a.py", "import os, sys\n")

@@ -17,6 +17,7 @@ def python(*arguments):
     return done.stdout
 
 
+@pytest.mark.needs("ruff")
 def test_generated_agents_pass_their_own_tests_and_print_their_metrics(repo, home, write):
     write("quiet.py", """print('{"runs": []}')""")
     generate(repo, "security-scanner", SECURITY, memory=True)
@@ -26,6 +27,7 @@ def test_generated_agents_pass_their_own_tests_and_print_their_metrics(repo, hom
     assert "pattern_recognition_rate" in python("agents/security-scanner/metrics.py")
 
 
+@pytest.mark.needs("ruff")
 @pytest.mark.parametrize("topic", objectives.TOPICS, ids=lambda topic: topic.name)
 def test_each_topic_has_rules_that_ruff_knows_and_a_sample_that_breaks_one(repo, write, topic):
     write("sample.py", topic.sample)
@@ -47,6 +49,7 @@ def test_rules_are_chosen_by_the_objective(objective, topics):
     assert [topic.name for topic in objectives.topics_for(objective)] == topics
 
 
+@pytest.mark.needs("ruff")
 def test_the_targets_own_settings_cannot_make_ruff_rewrite_it(repo, write):
     generate(repo, "tidy", "Find unused code", memory=True)
     write("src/ruff.toml", "fix = true\n")

@@ -7,6 +7,7 @@ import pytest
 
 from memloop import Experience, ExperienceStore, ExperienceType, MemloopError
 from memloop.agents import load
+from tests.support import WINDOWS
 
 THREE = "eval(a)\neval(b)\neval(c)\n"
 
@@ -123,8 +124,9 @@ def test_a_file_that_cannot_be_examined_is_skipped_and_its_findings_stay_open(re
 
 def test_odd_files_and_a_failing_checker_never_end_a_run(repo, write, make_agent):
     (repo / "bytes.py").write_bytes(b"\xff\x00\xfe(")
-    (repo / os.fsdecode(b"caf\xe9.py")).write_text("pass\n")
-    os.mkfifo(repo / "pipe.py")
+    if not WINDOWS:
+        (repo / os.fsdecode(b"caf\xe9.py")).write_text("pass\n")
+        os.mkfifo(repo / "pipe.py")
     write("deep.py", "x = " + "+".join("1" * 20_000))
     write("good.py", "def f(names):\n    return sorted(names)[0]\n")
     for _ in range(2):
@@ -133,6 +135,7 @@ def test_odd_files_and_a_failing_checker_never_end_a_run(repo, write, make_agent
     assert "ZeroDivisionError" in make_agent(lambda source: 1 / 0).run(repo).skipped["good.py"]
 
 
+@pytest.mark.needs("git")
 def test_ignored_files_are_left_out_unless_they_are_the_target(repo, write, make_agent):
     write(".gitignore", "build/\n")
     path = write("build/a.py", "eval(x)\n")

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -14,6 +15,7 @@ def pages(repo):
         (repo / f"{name}.md").write_text(f"# Page\n\n[next](gone-{name}.md)\n")
 
 
+@pytest.mark.needs("ruff")
 def test_generate_says_which_rules_and_the_agent_runs(cli, repo):
     assert "security with ruff's rules S" in cli("agent", "generate", *SCANNER).stdout
     (repo / "a.py").write_text("eval(input())\n")
@@ -30,7 +32,7 @@ def test_list_runs_no_code_of_the_repo(cli, repo):
         "theirs",
         "Does",
         "things.",
-        "(agents/theirs)",
+        f"(agents{os.sep}theirs)",
     ]
     assert not (repo / "ran").exists()
     assert "defines no agent" in cli("agent", "run", "theirs", code=1).stderr

@@ -1,5 +1,7 @@
 import pytest
 
+from tests.support import WINDOWS
+
 
 @pytest.fixture
 def folder(repo):
@@ -34,7 +36,8 @@ def test_a_second_value_names_the_first_and_how_to_end_it(cli, folder):
 def test_facts_about_the_user_stay_out_of_the_repo_unless_asked(cli, folder, home):
     assert "your own folder" in cli("fact", "add", "user", "has_allergy", "Penicillin").stdout
     assert list(folder.iterdir()) == []
-    assert (home / ".memloop/.learnings/facts.jsonl").stat().st_mode & 0o077 == 0
+    mode = (home / ".memloop/.learnings/facts.jsonl").stat().st_mode
+    assert WINDOWS or mode & 0o077 == 0
     cli("fact", "add", "User", "reviews", "billing", "--repo")
     assert "billing" in (folder / "facts.jsonl").read_text()
     assert len(cli.json("fact", "get", "User")) == 2

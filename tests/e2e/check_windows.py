@@ -32,6 +32,7 @@ FIELDS = {
 def folder(tmp_path, monkeypatch):
     root = tmp_path / "我的 项目 (new)"
     (root / ".git").mkdir(parents=True)
+    (root / ".git/HEAD").write_text("ref: refs/heads/main\n")
     monkeypatch.chdir(root)
     return root
 

@@ -183,5 +183,6 @@ def test_a_line_that_says_it_was_promoted_is_not_queued_again(learnings, put, en
 
 def test_the_errors_file_is_the_one_that_exists(learnings, repo):
     assert folder.ledger_for(learnings.workspace, "error") == "errors.md"
-    (repo / ".learnings/errors.md").rename(repo / ".learnings/ERRORS.md")
+    (repo / ".learnings/errors.md").unlink()
+    (repo / ".learnings/ERRORS.md").touch()
     assert folder.ledger_for(learnings.workspace, "error") == "ERRORS.md"

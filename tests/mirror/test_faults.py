@@ -6,10 +6,11 @@ import shutil
 import sqlite3
 import subprocess
 import sys
+import threading
 
 import pytest
 
-from memloop import Learnings, MemloopError
+from memloop import Learnings, MemloopError, files
 from memloop.mirror import catch_up
 from tests.support import MEMLOOP
 
@@ -58,6 +59,21 @@ def test_reading_searching_and_writing_recover_from_damage_met_on_the_way(folder
     learnings.mirror.db.execute(damage)
     entry = use(learnings)
     assert entry.subject == "npm install" and learnings.entries() == [entry]
+
+
+@pytest.mark.parametrize("command", [["doctor", "--fix"], ["list"]])
+def test_a_database_that_another_program_has_open_is_rebuilt(folder, learnings, cli, command):
+    learnings.mirror.db.execute("UPDATE entries SET data = '{'")
+    cli(*command)
+    assert "sound and up to date" in cli("doctor").stdout
+    assert learnings.log(*NPM).entry.count == 2
+
+
+def test_a_file_that_another_program_has_open_for_a_moment_is_replaced(folder, learnings):
+    with (folder / "errors.md").open() as reader:
+        threading.Timer(0.5, reader.close).start()
+        files.write(str(folder / "errors.md"), b"")
+    assert learnings.entries() == []
 
 
 def test_a_newer_database_is_left_alone(folder, cli):
@@ -149,6 +165,7 @@ def test_a_hook_starts_the_catch_up_in_the_background_before_it_tries_itself(fol
         assert db.execute("SELECT count(*) FROM entries").fetchone() == (301,)
 
 
+@pytest.mark.posix("permission bits")
 def test_a_read_only_checkout_recalls_and_refuses_clearly(folder, cli):
     shutil.rmtree(folder / ".local")
     before = tracked(folder)
@@ -189,10 +206,11 @@ def test_a_config_as_windows_saves_it_is_read_and_a_typo_is_named(folder, cli, c
     assert len(json.loads(done.stdout)["queue"]) == 1 and "'topk' is no setting" in done.stderr
 
 
-def test_a_closed_pipe_is_no_traceback(folder):
+@pytest.mark.parametrize("argument", ["list", "--help"])
+def test_a_closed_pipe_is_no_traceback(folder, argument):
     reader, writer = os.pipe()
     os.close(reader)
-    assert subprocess.run([*MEMLOOP, "list"], stdout=writer, stderr=subprocess.PIPE).stderr == b""
+    assert subprocess.run([*MEMLOOP, argument], stdout=writer, stderr=subprocess.PIPE).stderr == b""
 
 
 def test_a_ledger_past_the_limit_is_refused(folder, cli):
@@ -231,7 +249,7 @@ def test_a_detail_path_out_of_the_folder_is_refused_by_name(folder, cli, repo):
     (repo / ".env").write_text("private")
     (folder / "learnings.md").write_text("[2026-03-01] id:LRN-1 | a | b | c | → detail: .learnings/../.env\n")
     done = cli("show", "LRN-1", code=1)
-    assert "../.env" in done.stderr and "private" not in done.stdout
+    assert f"..{os.sep}.env" in done.stderr and "private" not in done.stdout
 
 
 def test_a_database_that_came_with_the_repo_is_not_believed(folder, repo, tmp_path):
@@ -250,6 +268,8 @@ def test_a_named_pipe_in_place_of_a_ledger_does_not_hang(folder, learnings):
         learnings.entries()
 
 
+@pytest.mark.needs("git")
+@pytest.mark.needs("bash")
 def test_writers_echoes_and_kills_lose_nothing(request):
     stress = request.config.rootpath / "scripts/bench/stress.py"
     done = subprocess.run([sys.executable, stress, "--operations", "300"], capture_output=True, text=True)

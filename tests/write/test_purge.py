@@ -1,4 +1,4 @@
-from memloop import local
+from memloop import Learnings, local
 from memloop.capture import drafts
 from memloop.recall import history
 from memloop.write import edits
@@ -40,3 +40,14 @@ def test_an_edit_that_takes_words_out_tells_of_purge(learnings):
     longer = learnings.edit(entry.id, action="wait a minute", severity="high")
     (notice,) = edits.old_text_notice(longer, learnings.edit(entry.id, what="login failed"))
     assert f"memloop retire {entry.id} --purge" in notice and edits.old_text_notice(entry, longer) == []
+
+
+def test_mirrors_that_another_program_has_open_are_wiped_too(learnings, repo, cli):
+    (repo / ".git/HEAD").write_text("ref: refs/heads/main\n")  # which makes a spare even where there is no git
+    entry = cli.json("log", "error", "deploy zanzibar", "the zanzibar host is down", "wait")["entry"]
+    (repo / ".learnings/errors.md").unlink()
+    with Learnings.open(repo) as other, Learnings.open(repo) as purging:
+        assert [hit.entry.scope for hit in other.recall("the host is down")] == ["spare"]
+        purging.write(lambda change: purge(change, change.find(entry["id"])))
+        assert [path for path in repo.rglob("*") if path.is_file() and b"zanzibar" in path.read_bytes()] == []
+        assert other.recall("the host is down") == []

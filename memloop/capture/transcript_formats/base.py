@@ -51,7 +51,7 @@ def paths_in(home: str, *patterns: str) -> list[str]:
     """The files in `home` that match, in reverse order of their names, which puts the latest date first."""
     home = glob.escape(os.path.expanduser(home))
     found = (path for pattern in patterns for path in glob.glob(os.path.join(home, pattern), recursive=True))
-    return sorted(found, reverse=True)
+    return sorted(map(os.path.normpath, found), reverse=True)
 
 
 def rows(path: str, advance: Advance = lambda size: None) -> Iterator[bytes]:

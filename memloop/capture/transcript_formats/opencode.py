@@ -27,7 +27,7 @@ _PARTS = """
 def paths(roots: list[str]) -> list[str]:
     home = os.path.join(os.environ.get("XDG_DATA_HOME") or "~/.local/share", "opencode")
     if chosen := os.environ.get("OPENCODE_DB"):
-        return [os.path.join(os.path.expanduser(home), chosen)]
+        return [os.path.normpath(os.path.join(os.path.expanduser(home), chosen))]
     return base.paths_in(home, "opencode*.db")
 
 

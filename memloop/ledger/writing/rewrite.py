@@ -119,5 +119,5 @@ def _advance(link: str, carried: int) -> str:
     local, name = os.path.split(link)
     prefix, made, offset, rest = name.split("~", 3)
     renamed = os.path.join(local, f"{prefix}~{made}~{int(offset) + carried}~{rest}")
-    os.replace(link, renamed)
+    files.rename(link, renamed)
     return renamed

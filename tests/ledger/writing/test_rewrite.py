@@ -1,10 +1,13 @@
 import os
 
+import pytest
+
 from memloop.ledger.writing import rewrite
 
 LINE = "[2026-03-01] id:ERR-20260301-00{} | tool{} | broke | mend it | count:9\n"
 
 
+@pytest.mark.posix("replacing a file that is open")
 def test_a_line_that_reaches_the_replaced_file_is_carried_over(learnings, repo):
     ledger = repo / ".learnings/errors.md"
     ledger.write_text(LINE.format(1, 1))
