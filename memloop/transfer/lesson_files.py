@@ -127,7 +127,7 @@ def _is_note(path: str) -> bool:
 
 
 def _text(path: str) -> str:
-    return re.sub(r"\r\n?", "\n", files.read_text(path))
+    return re.sub(r"\r\n?", "\n", text.strip_escapes(files.read_text(path))).replace("\N{NO-BREAK SPACE}", " ")
 
 
 def _memory(name: str, value: dict[str, str], body: str) -> FoundLesson:

@@ -28,6 +28,7 @@ _NUMBER = r"(?i)^(?:(?:lesson|rule|pattern|gotcha)? ?#?\d{1,3}(?:[.:)：]| [-–
 _BRACKETED_DATE = rf"\s*[(\[]{labels.DATE}[)\]]|^{labels.DATE}\s*[-–—:：|]"
 _BOLD_LABEL = r"(?m)^(?:[-*] )?\*\*([^*:：\n]{2,30})(?:[:：]\*\*|\*\*[:：])"
 _BLANK = r"(?<![\w\]])\[[^\W\d][^\][\d]+\](?![(\[])"  # as in a template's `Rule: [what to do]`
+_CAPTION = r"([_*])[^_*\s][^_*]*\1\s*"  # a line in italics, which says what belongs under a heading
 _SAMPLE = r"\W+(?:markdown|md)\n|\W+\n#+ .*YYYY"
 _WITHDRAWN = r"(?im)^\W*status\W+(?:superseded|deprecated|archived|retired)|\A[#\d.)*+ -]*~~.+~~\W*$"
 _ADVICE = ("fix", "lesson")
@@ -200,7 +201,7 @@ def _is_lesson(section: Section, among_lessons: bool) -> bool:
     if section.children:
         titled = bool(heading.date and heading.title)
         return titled and sum(bool(_role(child)) for child in section.children) * 2 >= len(section.children)
-    prose = [block for block in blocks if block.shape != "code"]
+    prose = [block for block in blocks if block.shape != "code" and not re.fullmatch(_CAPTION, " ".join(block.lines))]
     leads = sum(block.has_lead for block in prose)
     if not prose or _runs(blocks)[1:] or prose[0].shape == "row" or re.match(_NO_LESSON, prose[0].opening):
         return False
@@ -209,9 +210,9 @@ def _is_lesson(section: Section, among_lessons: bool) -> bool:
             return False
         has_steps = any(block.lines[0].startswith("1.") for block in prose)
         return leads < 2 or has_steps or among_lessons or len(" ".join(prose[0].lines)) > 200
-    if leads >= 2 or (leads and prose[0].shape == "bullet"):
-        return False
     states_it = len(re.findall(r"\S*\w\S*", re.sub(r"\(.*?\)", "", _title(heading)))) >= _TITLE_WORDS
+    if leads:  # A few bold words among plain bullets are emphasis.
+        return states_it and 2 * leads <= len(prose) <= 2 * _LIST
     return states_it or (among_lessons and bool(heading.title)) or bool(re.match(r"(?i)lesson ?\d", heading.text))
 
 
@@ -285,7 +286,10 @@ def _plain(text: str) -> str:
 
 def _of_section(section: Section, place: _Inherited) -> FoundLesson:
     text = "\n".join([f"{'#' * section.heading.level or '#'} {section.heading.text}", *section.body()]).strip()
-    entry, _ = multiline.parse(re.sub(_BOLD_LABEL, _as_advice, text), multiline.kind_in(text) or "learning")
+    kind = multiline.kind_in(text) or "learning"
+    entry, _ = multiline.parse(text, kind)
+    if not entry.action:
+        entry, _ = multiline.parse(re.sub(_BOLD_LABEL, _as_advice, text), kind)
     if entry.what == section.heading.title:  # It has advice but no summary.
         entry.what = " ".join(entry.context.partition("\n\n")[0].split()) or _title(section.heading)
     entry.subject = re.sub("(?i)^category[:：] *", "", _title(section.heading)) or entry.subject

@@ -131,6 +131,22 @@ LAYOUTS = {
         "## Further fields\nAdd these:\n```markdown\n**Path**: a\n```\n",
         [],
     ),
+    "captions under topics": (
+        "# Lessons\n## Style\n_Names and layout._\n\n_(no entries yet)_\n## Tests\n*Fixtures.*\n\n- No mocks.\n",
+        [("", "Tests", "No mocks.", "")],
+    ),
+    "bold words in a lesson's bullets": (
+        "# Lessons\n## Git\n### A tag starts two release jobs\n- One builds.\n- **One publishes**, and may fail.\n"
+        "### Notes from the third long day\n- **Pin** it.\n- **Sign** it.\n",
+        [
+            ("", "A tag starts two release jobs", "One builds. - One publishes, and may fail.", ""),
+            *(("", "Notes from the third long day", what, "") for what in ("Pin it.", "Sign it.")),
+        ],
+    ),
+    "pasted from a page or a terminal": (
+        "##\xa0Cents\n\x1b[1m**Problem**:\x1b[0m Off by one.\n**Rule**:\xa0Round.\n",
+        [("", "Cents", "Off by one.", "Round.")],
+    ),
     "a template": ("# Lessons\n\nAdd them here.\n\n## [YYYY-MM-DD] Title\n**Rule**: …\n\n<!--\n- one\n-->\n", []),
 }
 
