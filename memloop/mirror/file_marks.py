@@ -31,6 +31,9 @@ def marks(entry: Entry) -> list[str]:
 
 def _arguments(entry: Entry) -> set[str]:
     """The paths that a failing command was merely given. Its lesson is about the command, and comes with that."""
-    if entry.kind != "error" or entry.multiline or entry.note("subject") == "title" or " " not in entry.subject:
+    given = set(paths.cited(both_ends(entry.subject, _LONGEST))) if entry.kind == "error" else set()
+    if not given or entry.multiline or entry.note("subject") == "title":
         return set()
-    return set(paths.cited(both_ends(entry.subject, _LONGEST)))
+    from memloop.match.commands.traps import failing_commands
+
+    return given if any(command.evident for command in failing_commands(entry.subject)) else set()

@@ -19,7 +19,9 @@ def note(learnings, subject, what="a note", **fields):
 def test_the_file_that_a_failing_command_was_given_is_not_what_its_lesson_is_about(learnings):
     learnings.log("error", "wc -Z src/cart.py", "wc: src/cart.py: illegal option", "use wc -l src/cart.py")
     learnings.log("error", "make check", "src/order.py is out of date", "run tools/gen.py")
+    learnings.log("error", "edit src/client.ts", "the change was overwritten", "change the schema")
     assert naming(learnings, "src/cart.py") == []
+    assert naming(learnings, "src/client.ts") == [("edit src/client.ts", True)]
     assert naming(learnings, "src/order.py") == naming(learnings, "tools/gen.py") == [("make check", True)]
 
 
