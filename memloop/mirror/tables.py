@@ -12,7 +12,7 @@ from memloop.ledger import folder
 from memloop.ledger.entry import Entry
 from memloop.workspace import Workspace
 
-VERSION = 11  # raise it with any change to these tables, to what folding makes of a file or to what is indexed
+VERSION = 12  # raise it with any change to these tables, to what folding makes of a file or to what is indexed
 SCHEMA = (
     "CREATE TABLE mirror(identity TEXT, promote_at INTEGER)",
     "CREATE TABLE compared(name TEXT PRIMARY KEY, value TEXT)",  # how things stood at the last look at the spare

@@ -4,7 +4,7 @@ from _sqlite3 import Connection
 from collections.abc import Iterable
 
 from memloop.ledger.entry import Entry
-from memloop.match.commands.patterns import Pattern, Trap
+from memloop.match.commands.patterns import FROM_FIX, Pattern, Trap
 from memloop.match.commands.traps import Lesson, traps_in
 
 
@@ -16,7 +16,13 @@ def traps_of(entry: Entry) -> list[Trap]:
     """The written and derived patterns of an entry, whether or not hooks may use it."""
     if entry.kind != "error" and not entry.avoid:
         return []
-    return traps_in(lesson_of(entry), list(entry.avoid), grave=entry.binding or entry.severity == "high")
+    # In a report, "high" is how soon to fix a bug, and its command is only how the bug was seen.
+    is_report = entry.multiline or entry.note("subject") == "title"
+    grave = entry.binding or (entry.severity == "high" and not is_report)
+    traps = traps_in(lesson_of(entry), list(entry.avoid), grave=grave)
+    if is_report and entry.severity == "low" and not grave:  # Most tell of one odd occasion.
+        return [trap for trap in traps if trap.origin != FROM_FIX]
+    return traps
 
 
 def update(db: Connection, changes: Iterable[tuple[int, Entry | None, Entry | None]]) -> None:

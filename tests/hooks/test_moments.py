@@ -182,6 +182,23 @@ def test_a_fix_in_prose_stops_only_when_it_is_grave(agent, learnings, severity, 
     assert agent.before("terraform apply") == SILENCE
 
 
+@pytest.mark.parametrize(
+    ("priority", "fix", "stops"),
+    [
+        ("high", "Mend the render loop.", False),
+        ("critical", "Mend the render loop.", True),
+        ("medium", "Run `npm test --runInBand`.", True),
+        ("low", "Run `npm test --runInBand`.", False),
+    ],
+)
+def test_a_report_stops_its_command_only_with_good_reason(agent, repo, learnings, priority, fix, stops):
+    (repo / ".learnings/bugs.md").write_text(
+        f"## [ERR-20260301-001] blank_scene\n\n**Priority**: {priority}\n\n### Summary\nThe scene stays blank.\n\n"
+        f"### Context\n- Command: `npm test`\n\n### Suggested Fix\n{fix}\n"
+    )
+    assert bool(agent.before("npm test").deny) == stops
+
+
 def test_a_note_that_the_host_would_drop_is_not_used_up(repo, learnings):
     learnings.log("error", FAILING, ERROR, "ask the owner")
     agent = Agent(repo, "gemini")

@@ -25,6 +25,7 @@ class Lesson:
     def __init__(self, kind: str, subject: str, what: str, action: str, context: str = "") -> None:
         self.error, self.action = what[:_LONGEST], action[:_LONGEST]
         self.failing = failing_commands(subject, context) if kind == "error" else []
+        self.is_report = bool(context)
         self.fixes: list[Command] = []
         self.prose = self.action  # the fix without its commands
         for number, (start, end, line) in enumerate(reversed(mentions(self.action)[:12])):
@@ -75,7 +76,9 @@ def traps_in(lesson: Lesson, written: list[str], *, grave: bool) -> list[Trap]:
     traps = [Trap(text, WRITTEN) for text in written[: patterns.MOST_PATTERNS]]
     traps += [trap for command in lesson.failing for trap in _from_error(command, lesson)]
     if not traps:
-        traps = [trap for command in lesson.failing for trap in _from_fix(command, lesson)]
+        # Where a report quotes no command, its title stands there, or a name that it mentions.
+        ran = [one for one in lesson.failing if one.evident or len(one.words) > 1 or not lesson.is_report]
+        traps = [trap for command in ran for trap in _from_fix(command, lesson)]
     if not traps and grave:
         traps = [_whole(command) for command in lesson.failing[-1:] if command.evident and len(command.words) > 1]
     unique = {(trap.pattern, trap.check): trap for trap in reversed(traps)}
