@@ -1,7 +1,6 @@
 """The figures behind `memloop stats`: whether mistakes stop coming back, and which lessons see to that."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Any
@@ -10,9 +9,8 @@ from memloop import clock
 from memloop.evaluate import replay
 from memloop.learnings import Learnings
 from memloop.ledger.entry import KINDS, SOURCES, Entry
-from memloop.ledger.folding.fold import fold
-from memloop.ledger.folding.record import Record
-from memloop.ledger.syntax import journal
+from memloop.mirror.mirror import Mirror
+from memloop.mirror.triggers import lesson_of
 from memloop.recall import history
 from memloop.review import twins
 
@@ -63,63 +61,50 @@ class Stats:
 
 def gather(learnings: Learnings) -> Stats:
     """The figures of this folder, from its ledgers, its journal and this machine's history."""
-    records = learnings.read(lambda mirror: fold(mirror.catalog.all(), mirror.promote_at))
-    roots = [record for record in records if not (record.entry.merged_into or record.purged)]
-    # The mirror's entries are redacted, which a record's are not.
-    entries = learnings.entries(all=True)
-    active = [entry for entry in entries if entry.active]
     queue, recalls = learnings.queue(), history.read(learnings.workspace)
+    return learnings.read(lambda mirror: _figures(mirror, queue, recalls))
+
+
+def _figures(mirror: Mirror, queue: list[Entry], recalls: list[history.Recall]) -> Stats:
+    census, promoted = mirror.census(), mirror.with_status("promoted")
+    totals, events = _totals(mirror)
     return Stats(
-        totals=_totals(roots),
-        weeks=_by_week(event for root in roots for event in _events(root)),
-        active=len(active),
-        kinds={kind: sum(entry.kind == kind for entry in active) for kind in KINDS},
-        sources={source: sum(entry.source == source for entry in active) for source in SOURCES},
-        duplicates=sum(len(group) - 1 for group in learnings.read(twins.survey)[0]),
+        totals=totals,
+        weeks=_by_week(events),
+        active=sum(number for _, _, number in census),
+        kinds={kind: sum(number for one, _, number in census if one == kind) for kind in KINDS},
+        sources={source: sum(number for _, one, number in census if one == source) for source in SOURCES},
+        duplicates=sum(len(group) - 1 for group in twins.survey(mirror)[0]),
         waiting=len(queue),
         oldest_days=int(max((clock.days_since(entry.queued_on) for entry in queue), default=0)),
-        promoted=sum(entry.status == "promoted" for entry in entries),
-        recalls=_outcomes(recalls),
+        promoted=len(promoted),
+        recalls=_outcomes(mirror, recalls),
         drift=replay.drift(replay.cases(recalls)),
-        helped=_most((entry, entry.prevented) for entry in active),
-        recurring=_most(_recurring(entries, recalls)),
+        helped=[(entry, entry.prevented) for entry in mirror.most_prevented(_MOST_RANKED)],
+        recurring=_recurring(mirror, promoted, recalls),
     )
 
 
-def _rows(record: Record, counter: str, op: str) -> list[journal.Row]:
-    return [row for row in record.tallies[counter].live if row["op"] == op]
+def _totals(mirror: Mirror) -> tuple[dict[str, int], Counter[tuple[str, str]]]:
+    """The total of each series, and the number of events by series and moment."""
+    totals, events = dict.fromkeys(SERIES, 0), Counter[tuple[str, str]]()
+    for count, prevented, timeline, entries in mirror.timelines():
+        observed = sum(series == "observed" for series, _ in timeline)
+        for series, number in zip(SERIES, (1, max(0, count - 1), observed, prevented - observed), strict=True):
+            totals[series] += entries * number
+        for series, moment in timeline:
+            events[series, moment] += entries
+    return totals, events
 
 
-def _events(root: Record) -> Iterator[tuple[str, str]]:
-    """The series and moment of all that is dated in an entry's life. What was merged into it is a repeat."""
-    parts = sorted([root, *root.members], key=lambda part: part.entry.date or "~")
-    for part in parts:
-        yield "entries" if part is parts[0] else "repeats", part.entry.date
-        seen = _rows(part, "count", "seen")
-        # When rows explain the whole count, the first of them is the logging of the entry itself.
-        for row in seen[1:] if len(seen) == part.tallies["count"].own else seen:
-            yield "repeats", row.get("at", "")
-        for row in _rows(part, "prevented", "prevented"):
-            yield "observed" if row.get("by") == "hook" else "reported", row.get("at", "")
-
-
-def _totals(roots: list[Record]) -> dict[str, int]:
-    observed = sum(series == "observed" for root in roots for series, _ in _events(root))
-    return {
-        "entries": len(roots),
-        "repeats": sum(max(0, root.entry.count - 1) for root in roots),
-        "observed": observed,
-        "reported": sum(root.entry.prevented for root in roots) - observed,
-    }
-
-
-def _by_week(events: Iterable[tuple[str, str]]) -> dict[str, dict[str, int]]:
+def _by_week(events: Counter[tuple[str, str]]) -> dict[str, dict[str, int]]:
     """The last weeks; of a log that has been idle through all of them, the last in which it was not."""
     this_week = _monday(clock.today())
     assert this_week is not None
-    counts = Counter(
-        (monday, series) for series, moment in events if (monday := _monday(moment)) and monday <= this_week
-    )
+    counts = Counter[tuple[date, str]]()
+    for (series, moment), number in events.items():
+        if (monday := _monday(moment)) and monday <= this_week:
+            counts[monday, series] += number
     latest = max((monday for monday, _ in counts), default=this_week)
     end = latest if this_week - latest >= timedelta(weeks=WEEKS) else this_week
     mondays = [end - timedelta(weeks=back) for back in reversed(range(WEEKS))]
@@ -135,29 +120,34 @@ def _monday(moment: str) -> date | None:
     return day - timedelta(days=day.weekday())
 
 
-def _outcomes(recalls: list[history.Recall]) -> dict[str, int]:
+def _outcomes(mirror: Mirror, recalls: list[history.Recall]) -> dict[str, int]:
     """How many recalls there were, how many showed something, and what came of them."""
     shown = [recall for recall in recalls if recall.shown]
+    silent = [recall for recall in shown if not (recall.used or recall.recurred)]
+    by_hooks = [recall for recall in silent if recall.conversation]
+    watched = _watched(mirror, {key for recall in by_hooks for key in recall.shown})
+    ignored = sum(not watched.isdisjoint(recall.shown) for recall in by_hooks)
     return {
         "asked": len(recalls),
         "shown": len(shown),
         "used": sum(bool(recall.used) for recall in shown),
         "recurred": sum(bool(recall.recurred and not recall.used) for recall in shown),
-        "ignored": sum(not (recall.used or recall.recurred) for recall in shown),
+        "ignored": ignored,
+        "unknown": len(silent) - ignored,
         "missed": sum(bool(recall.missed) for recall in recalls),
     }
 
 
-def _recurring(entries: list[Entry], recalls: list[history.Recall]) -> Iterator[tuple[Entry, int]]:
-    """How often each mistake was made after its lesson was shown, or its rule was promoted."""
-    roots = {entry.key: entry.merged_into or entry.key for entry in entries}
+def _watched(mirror: Mirror, keys: set[str]) -> set[str]:
+    """Those lessons whose use a hook can see: it knows the wrong command, and the fix names the right one."""
+    entries = filter(None, map(mirror.get, keys & mirror.keys_with_traps()))
+    return {entry.key for entry in entries if lesson_of(entry).fixes}
+
+
+def _recurring(mirror: Mirror, promoted: list[Entry], recalls: list[history.Recall]) -> list[tuple[Entry, int]]:
+    """The mistakes that were most often made after their lesson was shown, or its rule was promoted."""
     # A lesson that was recalled by its error came after the mistake, and could not have prevented it.
-    warned = Counter(roots.get(key) for recall in recalls if recall.kind != "error" for key in recall.recurred)
-    for entry in entries:
-        ruled = entry.status == "promoted" and entry.decided_count
-        if entry.active:
-            yield entry, max(warned[entry.key], entry.count - entry.decided_count if ruled else 0)
-
-
-def _most(counted: Iterable[tuple[Entry, int]]) -> list[tuple[Entry, int]]:
-    return sorted((pair for pair in counted if pair[1] > 0), key=lambda pair: -pair[1])[:_MOST_RANKED]
+    warned = filter(None, (mirror.get(key) for recall in recalls if recall.kind != "error" for key in recall.recurred))
+    times = Counter(mirror.get(entry.merged_into) or entry for entry in warned)
+    times |= Counter({entry: entry.count - entry.decided_count for entry in promoted if entry.decided_count})
+    return [(entry, number) for entry, number in times.most_common() if entry.active][:_MOST_RANKED]

@@ -1,11 +1,13 @@
 """The mirror's copy of the files' items, which lets one entry be folded again without reading the rest."""
 
+import json
 from collections.abc import Iterable
 from sqlite3 import Connection
 
 from memloop import clock, text
 from memloop.ledger import folder, keys
 from memloop.ledger.entry import Entry
+from memloop.ledger.folding import timeline
 from memloop.ledger.folding.fold import fold
 from memloop.ledger.folding.record import Record
 from memloop.ledger.syntax import items, line
@@ -13,6 +15,8 @@ from memloop.ledger.syntax.items import Item
 from memloop.ledger.writing import settle
 from memloop.mirror import experiences, indexing, tables, triggers
 from memloop.redact import redact, redact_all
+
+_LARGEST = 2**63 - 1  # of SQLite's integers
 
 
 class Catalog:
@@ -123,8 +127,10 @@ class Catalog:
         entry = record.entry
         data = tables.to_json(entry)
         facts = entry.kind, entry.active, entry.external, entry.muted, entry.expires, entry.status, unsettled
-        statement = "INSERT OR REPLACE INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
-        return self._db.execute(statement, (number, entry.key, entry.id, *facts, data)).lastrowid or 0, data
+        counts = min(entry.count, _LARGEST), min(entry.prevented, _LARGEST)
+        figures = entry.date, entry.source, *counts, json.dumps(list(timeline.events(record)))
+        statement = "INSERT OR REPLACE INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+        return self._db.execute(statement, (number, entry.key, entry.id, *facts, *figures, data)).lastrowid or 0, data
 
 
 def _redact(entries: list[Entry]) -> None:

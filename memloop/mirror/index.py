@@ -7,6 +7,8 @@ entries. Some terms are marks: `*` for every active entry, `=…` for an inciden
 
 from __future__ import annotations
 
+from collections import Counter
+
 from memloop.ledger.entry import Entry
 from memloop.match.scoring import Document
 from memloop.match.words import vocabulary
@@ -86,6 +88,11 @@ class Index:
         """What is indexed of these entries, by number."""
         rows = self._select("SELECT number, terms, extra, commands, cue FROM documents WHERE number IN ({})", numbers)
         return {number: Document(*fields) for number, *fields in rows}
+
+    def counts(self, numbers: Iterable[int]) -> dict[int, Counter[str]]:
+        """Roughly the counts of `documents`, in a fraction of the time."""
+        rows = self._select("SELECT number, terms || ' ' || extra FROM documents WHERE number IN ({})", numbers)
+        return {number: Counter(terms.split()) for number, terms in rows}
 
     def containing(self, word: str) -> list[int]:
         """The newest active entries that hold `word` anywhere, indexed or not."""

@@ -11,7 +11,7 @@ from memloop.match import scoring
 from memloop.match.commands import mentions, programs
 from memloop.match.incidents import sameness
 from memloop.match.words import tokens
-from memloop.mirror import file_marks, index
+from memloop.mirror import file_marks, index, neighbours
 from memloop.store import embeddings
 from memloop.text import both_ends
 
@@ -43,6 +43,7 @@ def update(db: Connection, changes: Iterable[tuple[int, Entry | None, Entry | No
     db.executemany("INSERT OR REPLACE INTO documents VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
     _post(db, added, removed)
     if gone:
+        neighbours.forget(db, [number for number, _ in gone])
         embeddings.forget(db, index.VECTORS, {digest for _, digest in gone} - {row[6] for row in rows})
 
 

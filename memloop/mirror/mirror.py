@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
     from memloop.mirror.catalog import Catalog
     from memloop.mirror.index import Index
+    from memloop.mirror.neighbours import Neighbours
     from memloop.workspace import Workspace
 
     T = TypeVar("T")
@@ -88,6 +89,12 @@ class Mirror:
 
         return Catalog(self.db, self.promote_at)
 
+    def neighbours(self, size: int) -> Neighbours:
+        """What earlier surveys found that still holds for `size` active entries."""
+        from memloop.mirror.neighbours import Neighbours
+
+        return Neighbours(self.db, size)
+
     def load(self, numbers: Iterable[int]) -> dict[int, Entry]:
         """The entries with these numbers."""
         return tables.load(self.db, numbers)
@@ -113,6 +120,26 @@ class Mirror:
         rows = self.db.execute(f"SELECT number, data FROM entries WHERE {condition}", values)
         return sorted((tables.from_json(data) for _, data in sorted(rows)), key=lambda entry: KINDS.index(entry.kind))
 
+    def by_age(self) -> list[tuple[int, str]]:
+        """Number and promotion status of the active entries: the oldest first, then by kind."""
+        return self.db.execute("SELECT number, status FROM entries WHERE active ORDER BY date, kind, number").fetchall()
+
+    def census(self) -> list[tuple[str, str, int]]:
+        """Kind, source, and the number of active entries that have both."""
+        return self.db.execute("SELECT kind, source, count(*) FROM entries WHERE active GROUP BY 1, 2").fetchall()
+
+    def timelines(self) -> list[tuple[int, int, list[list[str]], int]]:
+        """Count, preventions and `timeline.events` of the entries that have any, and how many share all three."""
+        rows = self.db.execute(
+            "SELECT count, prevented, events, count(*) FROM entries WHERE events != '[]' GROUP BY 1, 2, 3"
+        )
+        return [(count, prevented, json.loads(events), alike) for count, prevented, events, alike in rows]
+
+    def most_prevented(self, limit: int) -> list[Entry]:
+        """The active entries that prevented the most mistakes."""
+        query = "SELECT data FROM entries WHERE active AND prevented ORDER BY prevented DESC, kind, number LIMIT ?"
+        return [tables.from_json(data) for (data,) in self.db.execute(query, (limit,))]
+
     def marked(self, mark: str) -> Sequence[int]:
         """The numbers of the entries that are indexed under `mark`, oldest first."""
         row = self.db.execute("SELECT numbers FROM postings WHERE term = ?", (mark,)).fetchone()
@@ -135,6 +162,9 @@ class Mirror:
             " AND instr(?, needle) ORDER BY program = '*', length(needle) DESC, number DESC LIMIT ?",
             (*programs, command, _MOST_TRAPS),
         ).fetchall()
+
+    def keys_with_traps(self) -> set[str]:
+        return {key for (key,) in self.db.execute("SELECT key FROM traps")}
 
     def foremost(self, limit: int) -> tuple[list[Entry], int]:
         """The weightiest entries that are fit for the brief, the newer first of equals, and how many there are."""

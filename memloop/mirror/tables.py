@@ -22,7 +22,7 @@ SCHEMA = (
     "CREATE TABLE names(name TEXT, item INTEGER, PRIMARY KEY(name, item)) WITHOUT ROWID",
     "CREATE TABLE entries(number INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT UNIQUE, id TEXT COLLATE NOCASE,"
     " kind TEXT, active INTEGER, external INTEGER, muted INTEGER, expires TEXT, status TEXT,"
-    " unsettled INTEGER, data TEXT)",
+    " unsettled INTEGER, date TEXT, source TEXT, count INTEGER, prevented INTEGER, events TEXT, data TEXT)",
     "CREATE INDEX entries_by_id ON entries(id)",
     "CREATE INDEX entries_queued ON entries(status) WHERE status != ''",
     "CREATE INDEX entries_unsettled ON entries(unsettled) WHERE unsettled",
@@ -30,6 +30,9 @@ SCHEMA = (
     "CREATE TABLE documents(number INTEGER PRIMARY KEY, terms TEXT, extra TEXT, commands TEXT, marks TEXT,"
     " cue TEXT, digest TEXT, external INT, muted INT, expires TEXT)",
     "CREATE INDEX documents_limited ON documents(external, muted, expires) WHERE external OR muted OR expires > ''",
+    "CREATE TABLE neighbours(number INT, other INT, likeness REAL, opposite INT, size INT)",
+    "CREATE INDEX neighbours_by_entry ON neighbours(number)",
+    "CREATE INDEX neighbours_by_other ON neighbours(other)",
     # Every command that a pattern matches runs its `program` and holds its `needle`.
     "CREATE TABLE traps(program TEXT, needle TEXT, number INT, key TEXT, pattern TEXT, origin TEXT, job TEXT,"
     " disk_check TEXT)",

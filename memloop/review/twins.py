@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from memloop import clock
+from memloop import clock, progress
 from memloop.ledger.entry import Entry
 from memloop.mirror.mirror import Mirror
 from memloop.write import dedupe
@@ -12,6 +12,7 @@ _PROBABLE = 0.35
 _NEWEST = 1000  # entries whose neighbours are looked up; older ones are still found as neighbours
 _CROWD = 4  # a group of this size is a known habit, so one weak link to its centre will do
 _LARGEST = 12
+_WITH_RULE = ("pending", "approved", "promoted")
 
 Links = dict[Entry, dict[Entry, float]]
 
@@ -23,27 +24,43 @@ def survey(mirror: Mirror) -> tuple[list[list[Entry]], list[tuple[Entry, Entry]]
     """
     links: Links = defaultdict(dict)
     contradictions = {}
-    entries = sorted(mirror.active(), key=lambda entry: entry.date)
-    for entry in [*filter(_has_rule, entries[:-_NEWEST]), *entries[-_NEWEST:]]:
-        for other, likeness, opposite in dedupe.neighbours(mirror, entry):
-            if not _comparable(entry, other):
-                continue
-            if opposite:
-                older, newer = sorted((entry, other), key=lambda one: (one.date, one.id or "", one.key))
-                contradictions[older.key, newer.key] = older, newer
-            else:
-                # Two rules for one lesson cost tokens in every conversation, so a weak link will do.
-                floor = _PROBABLE if _has_rule(entry) and _has_rule(other) else 0
-                links[entry][other] = links[other][entry] = max(likeness, floor)
+    today = clock.today()
+    for entry, other, likeness, opposite in _pairs(mirror):
+        if not _comparable(entry, other, today):
+            continue
+        if opposite:
+            older, newer = sorted((entry, other), key=lambda one: (one.date, one.id or "", one.key))
+            contradictions[older.key, newer.key] = older, newer
+        else:
+            # Two rules for one lesson cost tokens in every conversation, so a weak link will do.
+            floor = _PROBABLE if entry.status in _WITH_RULE and other.status in _WITH_RULE else 0
+            links[entry][other] = links[other][entry] = max(likeness, floor)
     return _cluster(links), list(contradictions.values())
 
 
-def _has_rule(entry: Entry) -> bool:
-    return entry.status in ("pending", "approved", "promoted")
+def _pairs(mirror: Mirror) -> list[tuple[Entry, Entry, float, bool]]:
+    """The newest entries, and those with a rule, each with a neighbour, their likeness, and whether they disagree."""
+    active = mirror.by_age()
+    ruled = [number for number, status in active[:-_NEWEST] if status in _WITH_RULE]
+    chosen = ruled + [number for number, _ in active[-_NEWEST:]]
+    neighbours, comparer = mirror.neighbours(len(active)), dedupe.Comparer(mirror)
+    unknown = mirror.load(number for number in chosen if number not in neighbours.known)
+    with progress.shown("Looking for repeats") as report:
+        for done, (number, entry) in enumerate(unknown.items()):
+            report(done, len(unknown))
+            neighbours.add(number, comparer.neighbours(entry))
+    neighbours.keep()
+    pairs = [(number, *neighbour) for number in chosen for neighbour in neighbours.known.get(number, ())]
+    entries = mirror.load({number for pair in pairs for number in pair[:2]})
+    return [
+        (entries[number], entries[other], likeness, opposite)
+        for number, other, likeness, opposite in pairs
+        if number in entries and other in entries
+    ]
 
 
-def _comparable(entry: Entry, other: Entry) -> bool:
-    if entry.expired(clock.today()) or other.expired(clock.today()) or _told_apart(entry, other):
+def _comparable(entry: Entry, other: Entry, today: str) -> bool:
+    if entry.expired(today) or other.expired(today) or _told_apart(entry, other):
         return False
     return entry.external == other.external and (entry.kind == "wish") == (other.kind == "wish")
 

@@ -1,5 +1,7 @@
 """Dedupe: whether an entry that is being logged is a repeat, similar to others, or new."""
 
+import math
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from memloop import clock
@@ -8,15 +10,18 @@ from memloop.match import scoring
 from memloop.match.incidents import rewording, sameness
 from memloop.mirror import index, indexing
 from memloop.mirror.mirror import Mirror
+from memloop.mirror.neighbours import Neighbour
 from memloop.store import embeddings
 
 # The likeness from which the agent is asked, by keywords alone and with vectors: see scripts/bench/fit_weights.py.
 SIMILAR = {"keywords": 0.272, "semantic": 0.322}
 _COSINE_SHARE = 0.2
+_LEAST_BLENDED = 0.15  # the likeness that the very same meaning lifts to the threshold
 _CANDIDATES = 20
 _RERANKED = 6
 _MOST_NAMED = 3
 _MOST_TERMS = 300
+_GUESSED = 0.7  # On real logs, the guess at a likeness was never under 0.8 of it.
 
 
 class Verdict(NamedTuple):
@@ -33,7 +38,7 @@ def judge(mirror: Mirror, entry: Entry, *, new: bool = False) -> Verdict:
     alike = same_incident(mirror, entry)
     if not new and (repeat := _repeated(entry, alike)):
         return Verdict(repeat, [], set())
-    near = nearest(mirror, entry)
+    near = Comparer(mirror).nearest(entry, _LEAST_BLENDED if embeddings.enabled() else SIMILAR["keywords"])
     others = mirror.load(near)
     # A typo changes the incident's mark, and leaves the entry among the nearest.
     if not new and (repeat := _repeated(entry, list(others.values()))):
@@ -49,18 +54,6 @@ def judge(mirror: Mirror, entry: Entry, *, new: bool = False) -> Verdict:
         similar += [other for other in reversed(alike) if other.active and other not in similar]
     similar = similar[:_MOST_NAMED]
     return Verdict(None, similar, {other.key for other in similar if _disagree(entry, other)}, reworded)
-
-
-def neighbours(mirror: Mirror, entry: Entry) -> list[tuple[Entry, float, bool]]:
-    """The entries that may be the same lesson, best first: each with its likeness, and if it disagrees.
-
-    By keywords alone, since a report asks this for every entry of a log.
-    """
-    near = nearest(mirror, entry)
-    others = mirror.load([number for number, likeness in near.items() if likeness >= SIMILAR["keywords"]])
-    return [
-        (other, near[number], _disagree(entry, other)) for number, other in others.items() if other.key != entry.key
-    ]
 
 
 def same_incident(mirror: Mirror, entry: Entry) -> list[Entry]:
@@ -96,15 +89,49 @@ def _has_wording(entry: Entry, texts: sameness.Texts) -> bool:
     return any(sameness.same(texts, known, error=entry.kind == "error") for known in (entry.texts, *wordings))
 
 
-def nearest(mirror: Mirror, entry: Entry) -> dict[int, float]:
-    """The numbers of the few active entries that are most like `entry`, best first, with their likeness."""
-    ours = scoring.Document(" ".join(indexing.terms_of(entry)))
-    rarity = mirror.index.rarities(ours.counts)
-    rarest = sorted(rarity, key=rarity.__getitem__, reverse=True)[:_MOST_TERMS]
-    numbers = mirror.index.nearest({term: rarity[term] for term in rarest}, _CANDIDATES)
-    documents = mirror.index.documents(numbers)
-    rarity |= mirror.index.rarities({term for other in documents.values() for term in other.counts} - rarity.keys())
-    return _best({number: scoring.likeness(ours, other, rarity) for number, other in documents.items()})
+class Comparer:
+    """Finds the active entries that are like an entry. It remembers what it read, so the mirror must not change."""
+
+    def __init__(self, mirror: Mirror) -> None:
+        self._mirror, self._index = mirror, mirror.index
+        self._rarity: dict[str, float] = {}
+
+    def nearest(self, entry: Entry, least: float = 0.0) -> dict[int, float]:
+        """The numbers of the few that are most like `entry`, best first, with their likeness.
+
+        Those that are far below `least` are left out.
+        """
+        ours, rarity = scoring.Document(" ".join(indexing.terms_of(entry))), self._rarity
+        self._look_up(ours.counts)
+        rarest = sorted(ours.counts, key=rarity.__getitem__, reverse=True)[:_MOST_TERMS]
+        numbers = self._index.nearest({term: rarity[term] for term in rarest}, _CANDIDATES)
+        documents = self._index.documents(self._promising(ours.counts, numbers, least))
+        self._look_up({term for other in documents.values() for term in other.counts})
+        return _best({number: scoring.likeness(ours, other, rarity) for number, other in documents.items()})
+
+    def _promising(self, ours: dict[str, float], numbers: list[int], least: float) -> list[int]:
+        """Those whose likeness may reach `least`, by a guess that takes their terms to be as rare as ours."""
+        rarity, length, found = self._rarity, sum(ours.values()), []
+        size = sum(rarity[term] * count for term, count in ours.items())
+        for number, theirs in self._index.counts(numbers).items():
+            shared = sum([rarity[term] * math.sqrt(ours[term] * theirs[term]) for term in ours.keys() & theirs.keys()])
+            if shared and shared / size * math.sqrt(length / theirs.total()) >= _GUESSED * least:
+                found.append(number)
+        return found
+
+    def _look_up(self, terms: Iterable[str]) -> None:
+        if unknown := [term for term in terms if term not in self._rarity]:
+            self._rarity |= self._index.rarities(unknown)
+
+    def neighbours(self, entry: Entry) -> list[Neighbour]:
+        """The others that may be the same lesson, best first. By keywords alone: a survey asks for many entries."""
+        near = self.nearest(entry, SIMILAR["keywords"])
+        others = self._mirror.load(number for number, likeness in near.items() if likeness >= SIMILAR["keywords"])
+        return [
+            (number, near[number], _disagree(entry, other))
+            for number, other in others.items()
+            if other.key != entry.key
+        ]
 
 
 def fused(mirror: Mirror, entry: Entry, near: dict[int, float]) -> dict[int, float]:

@@ -90,7 +90,7 @@ class Replay:
         texts = (row["kind"], row["subject"] or "note", row["what"] or row["subject"], row["action"])
         twins = {self.keys[ref] for ref in self.twins[row["ref"]] if ref in self.keys}
         mirror = self.folders[name].mirror
-        near = dedupe.nearest(mirror, Entry(*texts))
+        near = dedupe.Comparer(mirror).nearest(Entry(*texts))
         keys = {number: entry.key for number, entry in mirror.load(near).items()}
         for mode, logged in self.logged.items():
             best = list((dedupe.fused(mirror, Entry(*texts), near) if mode == "semantic" else near).items())[:3]

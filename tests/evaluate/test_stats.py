@@ -5,6 +5,7 @@ import pytest
 
 from memloop.cli.screen import width
 from memloop.evaluate import stats
+from memloop.recall import history
 from tests.support import commit, git
 
 WEEK = 7 * 86400
@@ -111,8 +112,26 @@ def test_recalls_are_counted_by_what_followed(learnings, wait):
         wait(1)
         learnings.recall(query)
         then(entry.key)
-    expected = {"asked": 3, "shown": 2, "used": 1, "recurred": 0, "ignored": 1, "missed": 1}
+    expected = {"asked": 3, "shown": 2, "used": 1, "recurred": 0, "ignored": 0, "unknown": 1, "missed": 1}
     assert stats.gather(learnings).recalls == expected
+
+
+def test_only_a_lesson_whose_use_a_hook_would_see_counts_as_ignored(learnings):
+    for lesson in (NPM, MIGRATE):
+        history.warned(learnings.workspace, [learnings.log(*lesson).entry.key], conversation="one")
+    recalls = stats.gather(learnings).recalls
+    assert (recalls["ignored"], recalls["unknown"]) == (1, 1)
+
+
+def test_the_report_begins_with_what_helped_and_what_waits(learnings, cli):
+    entry = learnings.log(*NPM, severity="critical").entry
+    learnings.log(*NPM, new=True)
+    learnings.observe(entry, "prevented")
+    assert cli("stats").stdout.splitlines()[:3] == [
+        "Prevented   1 mistake: 1 seen by a hook, 0 self-reported",
+        "Repeated    none",
+        "Waiting     1 rule and 1 probable duplicate; run `memloop review`",
+    ]
 
 
 def test_an_empty_log_says_how_to_start(learnings, cli):
@@ -126,7 +145,7 @@ def test_the_report_fits_80_columns_is_inert_and_touches_no_tracked_file(learnin
     append("learnings.md", f"[2026-01-05] id:LRN-1 | 迁移 | {what} | 备份 | count:3 | prevented:2")
     commit(repo)
     report = cli.terminal("stats")
-    assert "prevented 2 mistakes, against 2 repeats" in report and "2× LRN-1 迁移" in report
+    assert "Prevented   2 mistakes" in report and "Repeated    2 times" in report and "2× LRN-1 迁移" in report
     assert "█" in report and max(map(width, report.splitlines())) <= 80
     assert "\x1b" not in report and secret not in report + cli("stats", "--json").stdout
     assert git(repo, "status", "--porcelain") == ""

@@ -158,6 +158,6 @@ def test_a_retired_lesson_is_still_known_as_a_repeat_but_never_named(learnings):
 def test_neighbours_leave_out_the_entry_itself(learnings):
     first = learnings.log("learning", "gotcha", "Always squash commits on release branches").entry
     second = learnings.log("learning", "gotcha", "Never squash commits on release branches").entry
-    [(other, likeness, disagrees)] = dedupe.neighbours(learnings.mirror, first)
-    assert (other, disagrees) == (second, True)
+    [(other, likeness, disagrees)] = dedupe.Comparer(learnings.mirror).neighbours(first)
+    assert (learnings.mirror.load([other]), disagrees) == ({other: second}, True)
     assert 0.5 < likeness < 1

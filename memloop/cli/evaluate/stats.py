@@ -18,13 +18,20 @@ _SERIES = {
     "observed": "Prevented, seen by a hook",
     "reported": "Prevented, self-reported",
 }
+_OUTCOMES = {
+    "used": "used",
+    "ignored": "ignored",
+    "recurred": "recurred anyway",
+    "unknown": "where no hook could tell",
+    "missed": "missed a lesson",
+}
 
 
 @click.command()
 @common.json_option
 @common.folder_options
 def stats_command(as_json: bool) -> None:
-    """Show whether the loop is working: repeats, preventions, duplicates and the queue.
+    """Show whether lessons help: mistakes prevented, repeats, and what waits for you.
 
     \b
     Example:
@@ -40,12 +47,13 @@ def stats_command(as_json: bool) -> None:
 
 
 def _show(figures: Stats) -> None:
-    screen.labelled("", _summary(figures))
+    for label, said in _headlines(figures):
+        screen.labelled(f"{label:<12}", said, bold=True)
+    _show_lessons("Helped most", figures.helped)
+    _show_lessons("Recurred in spite of being shown (reword with `memloop edit`)", figures.recurring)
     common.say("\n".join(["", *_chart(figures), ""]))
     for label, said in _facts(figures):
         screen.labelled(f"{label:<12}", said)
-    _show_lessons("Helped most", figures.helped)
-    _show_lessons("Recurred in spite of being shown (reword with `memloop edit`)", figures.recurring)
 
 
 def drifted(drift: Drift) -> str:
@@ -56,13 +64,29 @@ def drifted(drift: Drift) -> str:
     )
 
 
-def _summary(figures: Stats) -> str:
-    prevented, repeats = figures.totals["observed"] + figures.totals["reported"], figures.totals["repeats"]
-    if prevented:
-        return f"Lessons have prevented {plural(prevented, 'mistake')}, against {plural(repeats, 'repeat')}."
+def _headlines(figures: Stats) -> Iterator[tuple[str, str]]:
+    """Whether it helped, and what a person has to do."""
+    yield "Prevented", _prevented(figures)
+    repeats = figures.totals["repeats"]
+    yield "Repeated", f"{plural(repeats, 'time')} a logged lesson came up again" if repeats else "none"
+    waiting = []
+    if figures.waiting:
+        age = f" (the oldest for {plural(figures.oldest_days, 'day')})" if figures.oldest_days else ""
+        waiting.append(plural(figures.waiting, "rule") + age)
+    if figures.duplicates:
+        waiting.append(plural(figures.duplicates, "probable duplicate"))
+    yield "Waiting", f"{' and '.join(waiting)}; run `memloop review`" if waiting else "no rule and no duplicate"
+    if figures.drift:
+        yield "Drift", drifted(figures.drift)
+
+
+def _prevented(figures: Stats) -> str:
+    observed, reported = figures.totals["observed"], figures.totals["reported"]
+    if observed or reported:
+        return f"{plural(observed + reported, 'mistake')}: {observed:,} seen by a hook, {reported:,} self-reported"
     if not figures.recalls["asked"]:
-        return "No prevention yet, and no recall on this machine. `memloop doctor` checks the hooks."
-    return "No prevention yet. A hook counts one when it sees a lesson followed; so does `memloop prevented`."
+        return "none yet, and no recall here; `memloop doctor` checks the hooks"
+    return "none yet; a hook counts one when it sees a lesson followed, as does `memloop prevented`"
 
 
 def _chart(figures: Stats) -> Iterator[str]:
@@ -84,16 +108,12 @@ def _facts(figures: Stats) -> Iterator[tuple[str, str]]:
     yield "Active", ", ".join(kinds) or "none"
     sources = [f"{count:,} {source}" for source, count in figures.sources.items() if count]
     yield "Sources", ", ".join(sources) or "none"
-    share = f"{figures.duplicates:,} probable ({figures.duplicate_share:.0%}); `memloop review` merges them"
-    yield "Duplicates", share if figures.duplicates else "none found"
-    waiting = f"{plural(figures.waiting, 'rule')} waiting, the oldest for {plural(figures.oldest_days, 'day')}"
-    yield "Queue", f"{waiting if figures.waiting else 'empty'}; {figures.promoted:,} promoted"
-    if figures.recalls["asked"]:
-        yield ("Recalls", "{asked:,} on this machine, of which {shown:,} showed a lesson".format(**figures.recalls))
-        outcomes = "{used:,} used, {ignored:,} ignored, {recurred:,} recurred anyway; {missed:,} missed a lesson"
-        yield "Outcomes", outcomes.format(**figures.recalls)
-    if figures.drift:
-        yield "Drift", drifted(figures.drift)
+    yield "Rules", f"{figures.promoted:,} promoted"
+    recalls = figures.recalls
+    if recalls["asked"]:
+        yield "Recalls", "{asked:,} on this machine, of which {shown:,} showed a lesson".format(**recalls)
+    if outcomes := [f"{recalls[name]:,} {words}" for name, words in _OUTCOMES.items() if recalls[name]]:
+        yield "Outcomes", ", ".join(outcomes)
 
 
 def _show_lessons(title: str, counted: list[tuple[Entry, int]]) -> None:
