@@ -43,6 +43,8 @@ def _suspect_lines(event: Event, commands: list[Command], outcome: str) -> list[
     """The lines of the output that may be an error of the line's own."""
     if outcome != FAILED and not event.shell:
         return []
+    if outcome == PASSED and all("--help" in command.flags for command in commands):
+        return []
     lines = errors.lines_of(event.output)
     if all(map(changes.only_looks, commands)) and not (outcome == FAILED and len(lines) < 10):
         return errors.own_lines(lines, [command.name for command in commands])

@@ -22,6 +22,16 @@ CASES = {
         ["npm i lodash", "npm install", "time npm install -D vite"],
         ["npm test", "pnpm install", "npm install -g pnpm", "npm install --help", "git commit -m 'npm install'"],
     ),
+    "a fix that supplies the operands too": (
+        error("git push", "the branch has no upstream branch", "run `git push -u origin HEAD`"),
+        ["git push", "git push --quiet"],
+        ["git push origin main:topic", "git push -u origin topic"],
+    ),
+    "a file tool, for its operand and not for what lies below it": (
+        error("cp assets out", "cp: -r not specified; omitting directory", "cp -r assets out"),
+        ["cp assets backup", "cp ./assets/ backup"],
+        ["cp assets/logo.png out", "cp -r assets backup"],
+    ),
     "an option with a value": (
         error("cargo test", "cannot find -lssl", "cargo test --features vendored"),
         ["cargo test -p core", "cargo test parser"],

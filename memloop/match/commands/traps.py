@@ -151,7 +151,7 @@ def _from_fix(command: Command, lesson: Lesson) -> list[Trap]:
     found = [refused, _varied(command, lesson, fixes), _replaced(command, fixes)]
     stays = not fixes or any(fix.program == command.program for fix in fixes)
     if stays and (place := literal(lesson.place())):
-        elsewhere = "!@." if place == "." else f"!@{place}|{place}/* !*{place}*"
+        elsewhere = "!@." if place == "." else f"!@{place}|{place}/*|*/{place} !*{place}*"
         placed = found[0] or found[1] or _trap(command, FROM_FIX)
         placed.pattern += f" {elsewhere}"
         found = [placed]
@@ -207,10 +207,12 @@ def _varied(command: Command, lesson: Lesson, fixes: list[Command]) -> Trap | No
     wanted, unwanted = _settings_in(lesson.prose)
     added, removed = [name for name in wanted if name not in own], [name for name in unwanted if name in own]
     relaunched = False
+    supplied: list[str] = []  # the first operand of a fix, where the command had none
     for fix in fixes:
         if fix.program == command.program and (job(fix) == job(command) or len(fix.words) == 1):
             difference = Difference(command, fix)
             added += difference.added
+            supplied += [] if operands(command) else operands(fix)[:1]
             # "Use `CI=1 npm test`" leaves the rest of the line unsaid, and takes nothing away.
             if len(operands(fix)) >= len(operands(command)) and len(fix.words) > 1:
                 removed += difference.removed
@@ -224,7 +226,7 @@ def _varied(command: Command, lesson: Lesson, fixes: list[Command]) -> Trap | No
     words = [_setting(name) for name in dict.fromkeys(removed or own) if name.startswith("-") or name in as_argument]
     words += _operands_at_fault(command, [] if skips_a_check(own, command) else added, bool(removed))
     if added:
-        words.append("!" + "|".join(map(_setting, dict.fromkeys(added))))
+        words.append("!" + "|".join([*map(_setting, dict.fromkeys(added)), *map(literal, supplied)]))
     return _trap(command, FROM_FIX, *words)
 
 
@@ -250,7 +252,9 @@ def _operands_at_fault(command: Command, added: list[str], by_type: bool) -> lis
         return [f"*://{literal(given[0].split('/')[2])}*"]
     if by_type and is_path(given[0]):
         return [f"*.{literal(given[0].rpartition('.')[2])}"]
-    return [f"*{literal(given[0][:80])}*"]
+    if inline or len(given[0]) > 80:
+        return [f"*{literal(given[0][:80])}*"]
+    return [f"*{literal(given[0])}|*{literal(given[0])}[/\"']"]
 
 
 def _replaced(command: Command, fixes: list[Command]) -> Trap | None:
