@@ -62,7 +62,7 @@ class Tools:
         subject, what, action: the command, what failed and the fix (error); a category, what was learnt and
         what to do (learning); the capability, what was wanted and a workaround (wish).
         source is external for anything read on the web. supersedes is the id of a lesson that this corrects.
-        avoid: patterns of the commands to stop, as wide as the mistake: 'npm install|i', 'pytest !PYTHONPATH=*'
+        avoid: patterns of the commands to stop, as wide as the mistake: 'npm install|i', '*pytest !--ignore*'
         (!: absent), 'make @web' (@: its directory). when: the tasks it bears on, in other words. files: globs.
         """
         with Learnings.open(self.folder) as learnings:

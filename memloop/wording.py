@@ -6,6 +6,7 @@ from memloop.text import clip, count_tokens, inert
 
 OPEN, CLOSE = "[memloop]", "[/memloop]"  # not angle brackets, which Gemini CLI rewrites
 REMEMBERED = "correction"  # the subject of what `remember` stores
+NO_CATEGORY = "knowledge"  # and of a learning that is given in one sentence
 TOKENS_PER_HIT = 150
 _SCOPES = {"global": "global", "worktree": "other worktree", "spare": "not in this checkout"}
 PATTERN_HELP = (
@@ -33,7 +34,9 @@ def within(text: str, tokens: int) -> str:
 def lesson(entry: Entry, tokens: int = TOKENS_PER_HIT, *, stale: str = "") -> str:
     """One line: the name, what happened, what to do, and whatever bears on trusting it."""
     subject = "the user said" if entry.source == "user" and entry.subject == REMEMBERED else entry.subject
-    subject, action = within(subject, tokens // 5), within(entry.action, tokens // 2)
+    # Each part has its share, and what the others leave.
+    subject = within(subject, max(tokens // 5, tokens - count_tokens(entry.what + entry.action)))
+    action = within(entry.action, max(tokens // 2, tokens - count_tokens(subject + entry.what) - 1))
     what = within(entry.what, tokens - count_tokens(subject + action))
     notes = [
         f"seen {entry.count}×" if entry.count > 1 else "",

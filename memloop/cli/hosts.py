@@ -14,7 +14,7 @@ from memloop.cli import common
 def hook_command(host: str, event: str | None) -> None:
     """Answer one hook event of HOST, read as JSON from standard input.
 
-    `memloop init --host` installs the calls. HOST is claude, codex, gemini, copilot, opencode or cursor,
+    `memloop init --host` installs the calls. HOST is claude, codex, gemini, copilot, opencode, cursor or openclaw,
     and EVENT is that host's own name for the event. It always exits 0; `memloop doctor` shows its errors.
 
     \b

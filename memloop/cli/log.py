@@ -18,14 +18,13 @@ from memloop.cli.common import (
 from memloop.errors import InvalidInput, MemloopError
 from memloop.learnings import Learnings
 from memloop.ledger.entry import KINDS, SEVERITIES, SOURCES
-from memloop.wording import REMEMBERED
+from memloop.wording import NO_CATEGORY, REMEMBERED
 from memloop.write import answers
 from memloop.write.log import LogResult
 
 _OPTIONS = ("id", "new", "severity", "source", "expires", "supersedes", "avoid", "when", "files")
 # JSON Lines may name the texts as the JSON output does, or as the usage lines do.
 _ALIASES = dict.fromkeys(("command", "category", "capability"), "subject") | {"fix": "action", "workaround": "action"}
-_NO_CATEGORY = "knowledge"
 _OUTPUT_ONLY = ("key", "date", "count", "prevented")
 
 
@@ -37,6 +36,8 @@ class _TextFirst(click.Command):
             return word.startswith("-") and any(map(str.isspace, word.partition("=")[0]))
 
         ctx.ignore_unknown_options = True
+        if args == ["-h"]:
+            args = ["--help"]
         # An argument cannot hold NUL, so one in front is a mark that `log_command` can take off again.
         return super().parse_args(ctx, ["\0" + word if is_text(word) else word for word in args])
 
@@ -77,7 +78,7 @@ def log_command(kind: str, texts: tuple[str, ...], as_json: bool, **options: Any
         _log_lines(read_stdin(), options, as_json)
         return
     if kind == "learning" and len(words) == 1:
-        words.insert(0, _NO_CATEGORY)
+        words.insert(0, NO_CATEGORY)
     # What is left of click's own check for misspelt options.
     if len(words) > 2 and (last := texts[-1] if len(words) == 3 else next((w for w in texts if w[:2] == "--"), "")):
         _refuse_option(last)
@@ -161,7 +162,7 @@ def _arguments(raw: str) -> dict[str, Any]:
     if unknown := given.keys() - {"kind", "subject", "what", "action", *_OPTIONS}:
         raise InvalidInput(f"{min(unknown)!r} is not one of kind, subject, what, action, {', '.join(_OPTIONS)}")
     if given.get("kind") == "learning":
-        given.setdefault("subject", _NO_CATEGORY)
+        given.setdefault("subject", NO_CATEGORY)
     if missing := [name for name in ("kind", "subject", "what") if name not in given]:
         raise InvalidInput(f"{missing[0]!r} is missing")
     for name, value in given.items():

@@ -2,11 +2,12 @@
 
 import os
 import re
+from collections.abc import Container
 
 from memloop import git
 from memloop.ledger.entry import Entry
 from memloop.match import paths
-from memloop.recall import deletions, exemptions
+from memloop.recall import deletions
 from memloop.workspace import Workspace
 
 PASSED = "a command that it stopped then passed unchanged"
@@ -14,10 +15,12 @@ PASSED = "a command that it stopped then passed unchanged"
 _SAYS_ABSENT = r"(?i)\b(?:(?:re)?moved|deleted|renamed|gone|no longer|no such file|not found|(?:not|n't) exist)"
 
 
-def reasons(workspace: Workspace, entries: list[Entry]) -> dict[str, str]:
-    """By key, why an entry may no longer hold. Those of other scopes are about other files."""
+def reasons(workspace: Workspace, entries: list[Entry], exempt: Container[str] = ()) -> dict[str, str]:
+    """By key, why an entry may no longer hold. Those of other scopes are about other files.
+
+    Review passes the keys of those with an `exempt` shape, which is too little to warn an agent of.
+    """
     entries = [entry for entry in entries if not entry.scope]
-    exempt = exemptions.shapes(workspace)
     retried = [entry for entry in entries if entry.key in exempt or (entry.overruled and not entry.note("overruled"))]
     overruled = [entry.key for entry in retried if not entry.binding]
     deleted = {key: f"{gone[0]} was deleted" for key, gone in deleted_files(workspace, entries).items()}

@@ -11,7 +11,7 @@ from memloop.ledger.entry import Entry
 from memloop.match.commands.shell import parse_all
 from memloop.match.incidents.occurrence import SAME, Output
 from memloop.mirror.mirror import Mirror
-from memloop.recall import occurrences, staleness
+from memloop.recall import exemptions, occurrences, staleness
 from memloop.review import lost, twins
 
 
@@ -63,7 +63,7 @@ def by_kind(learnings: Learnings) -> Iterator[tuple[str, Sequence[Concern]]]:
 def _stale(learnings: Learnings) -> list[Concern]:
     """Entries that may no longer hold, those with a promoted rule first."""
     entries = learnings.entries()
-    reasons = staleness.reasons(learnings.workspace, entries)
+    reasons = staleness.reasons(learnings.workspace, entries, exemptions.shapes(learnings.workspace))
     reasons |= {entry.key: f"it expired on {entry.expires}" for entry in entries if entry.expired(clock.today())}
     entries.sort(key=lambda entry: (entry.status != "promoted", -entry.count))
     return [Concern([entry], reasons[entry.key]) for entry in entries if entry.key in reasons]

@@ -46,7 +46,7 @@ def _reason(entry: Entry, unused_days: int, shown: set[str]) -> str:
         return "retired" if entry.retired else "superseded"
     if entry.expired(clock.today()):
         return "expired"
-    wanted = entry.key in shown or entry.severity == "critical" or entry.status in ("pending", "approved")
+    wanted = entry.key in shown or entry.binding or entry.pinned or entry.status in ("pending", "approved")
     idle = clock.days_since(max(entry.last_seen, entry.date))
     return f"unused for {idle:.0f} days" if idle > unused_days and not wanted else ""
 

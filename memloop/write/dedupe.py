@@ -12,6 +12,7 @@ from memloop.mirror import index, indexing
 from memloop.mirror.mirror import Mirror
 from memloop.mirror.neighbours import Neighbour
 from memloop.store import embeddings
+from memloop.wording import NO_CATEGORY, REMEMBERED
 
 # The likeness from which the agent is asked, by keywords alone and with vectors: see scripts/bench/fit_weights.py.
 SIMILAR = {"keywords": 0.272, "semantic": 0.322}
@@ -101,6 +102,9 @@ class Comparer:
 
         Those that are far below `least` are left out.
         """
+        if entry.subject in (REMEMBERED, NO_CATEGORY) and not entry.action:  # Or that would make short ones alike.
+            entry = entry.copy()
+            entry.subject = ""
         ours, rarity = scoring.Document(" ".join(indexing.terms_of(entry))), self._rarity
         self._look_up(ours.counts)
         rarest = sorted(ours.counts, key=rarity.__getitem__, reverse=True)[:_MOST_TERMS]

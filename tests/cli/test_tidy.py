@@ -49,6 +49,15 @@ def test_the_plan_changes_nothing_and_apply_moves_whole_lines(cli, learnings, fo
     assert cli("tidy").stdout == "Nothing to tidy.\n"
 
 
+def test_what_a_person_said_or_pinned_is_not_unused(cli, learnings, repo):
+    lines = ["[2020-03-01] style | Use tabs | | source:user", "[2020-03-02] api | Dates need a zone | | pinned:yes"]
+    (repo / ".learnings/learnings.md").write_text("\n".join([*lines, "[2020-03-03] docs | Built nightly | x", ""]))
+
+    cli("tidy", "--apply")
+
+    assert [entry.subject for entry in learnings.entries()] == ["style", "api"]
+
+
 def test_an_archived_lesson_that_recurs_comes_back_with_its_count(cli, learnings, folder):
     (folder / "errors.md").write_text(OLD + "\n")
     cli("tidy", "--apply")

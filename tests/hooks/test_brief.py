@@ -81,6 +81,12 @@ def test_a_lesson_whose_file_was_deleted_is_left_out(repo, learnings, client):
     assert entry.id not in agent.start().context + agent.prompt(GENERATED).context
 
 
+def test_short_rules_are_not_alike_for_being_remembered(cli, learnings):
+    assert all("Similar" not in cli("remember", rule).stdout for rule in ("Use tabs", "No emojis", "Never push"))
+    assert "Similar" in cli("remember", "Do not push").stdout
+    assert "Usage:" in cli("remember", "-h").stdout and len(learnings.entries()) == 4
+
+
 def test_a_request_to_remember_gets_one_line_and_our_own_text_none(repo, learnings):
     agent, prompt = Agent(repo), "remember: every change needs a changelog line"
     nudge = agent.prompt(prompt).context
