@@ -13,6 +13,13 @@ import pytest
 from memloop.ledger.entry import Entry
 
 MEMLOOP = [sys.executable, "-m", "memloop"]
+# The real entry point without its time limits, so that a busy machine cannot fail a test.
+UNHURRIED = [
+    sys.executable,
+    "-c",
+    "from memloop.hooks import conversation, hook; hook.DEADLINE = conversation.WAIT = 60\n"
+    "from memloop.__main__ import main; main()",
+]
 HAS_GIT = shutil.which("git") is not None
 WINDOWS = sys.platform == "win32"
 
@@ -44,7 +51,7 @@ class Cli:
     def __call__(self, *arguments, stdin="", code=0, env=None, cwd=None):
         """Run memloop without a terminal, and check its exit code."""
         done = subprocess.run(
-            [*MEMLOOP, *map(str, arguments)],
+            [*(UNHURRIED if arguments[:1] == ("hook",) else MEMLOOP), *map(str, arguments)],
             input=stdin,
             cwd=cwd or self.folder,
             env=os.environ | (env or {}),

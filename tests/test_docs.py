@@ -36,6 +36,7 @@ def play(transcript):
         assert (done.stdout, done.stderr) == (shown, ""), command
 
 
+@pytest.mark.posix("sh")
 def test_the_readme_shows_real_output(learnings, cli, repo):
     mistake, correction = blocks(PAGES[0], "console")
     play(mistake)

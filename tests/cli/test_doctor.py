@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 LINE = "[2026-03-01] id:ERR-20260301-001 | make docs | sphinx is missing | install it | count:1"
@@ -71,6 +73,6 @@ def test_a_missing_command_is_reported_with_its_remedy(cli, ledger, tmp_path):
 def test_it_says_when_each_hook_ran_and_what_it_did(cli, ledger, repo):
     cli("init", "--host", "claude")
     assert "have never run" in cli("doctor").stdout
-    cli("hook", "claude", "UserPromptSubmit", stdin=f'{{"session_id": "s", "cwd": "{repo}", "prompt": "hi"}}')
+    cli("hook", "claude", "UserPromptSubmit", stdin=json.dumps({"session_id": "s", "cwd": str(repo), "prompt": "hi"}))
     said = cli("doctor").stdout
     assert "claude UserPromptSubmit: last ran 20" in said and "claude PreToolUse: has not run yet" in said

@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from memloop.workspace import asset
-from tests.support import commit, git
+from tests.support import WINDOWS, commit, git
 
 SNIPPET = asset("snippet.md").decode().strip()
 
@@ -14,9 +14,10 @@ def on_path(tmp_path, monkeypatch):
     """Puts programs on a PATH that has no host of this machine."""
     folder = tmp_path / "bin"
     folder.mkdir()
-    (folder / "git").symlink_to(shutil.which("git"))
+    if not WINDOWS:
+        (folder / "git").symlink_to(shutil.which("git"))
     monkeypatch.setenv("PATH", str(folder))
-    return lambda name: (folder / name).touch(0o755)
+    return lambda name: (folder / (f"{name}.exe" if WINDOWS else name)).touch(0o755)
 
 
 def names(folder):

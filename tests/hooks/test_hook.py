@@ -14,17 +14,10 @@ from memloop.hooks import activity
 from memloop.hooks.hook import Call
 from memloop.recall import deletions
 from tests.hosts.agent import HOOKED, SILENCE, Agent, heard
-from tests.support import MEMLOOP
+from tests.support import MEMLOOP, UNHURRIED
 
 FAILING, FIXED = "make BOARD=a1", "make BOARD=a1 VIDEO=gl"
 ERROR = "config.mk:12: error: no video backend is selected for this board"
-# The real entry point without its time limits, so that a busy machine cannot fail a test.
-UNHURRIED = [
-    sys.executable,
-    "-c",
-    "from memloop.hooks import conversation, hook; hook.DEADLINE = conversation.WAIT = 60\n"
-    "from memloop.__main__ import main; main()",
-]
 
 
 @pytest.fixture

@@ -1,10 +1,9 @@
-import subprocess
-
 import pytest
 
 from memloop import git
 from memloop.match import paths
 from memloop.recall import by_file, staleness
+from tests.support import commit
 
 
 def naming(learnings, path):
@@ -110,11 +109,6 @@ def test_the_index_follows_edits(learnings):
 )
 def test_globs(name, path, matched):
     assert any(paths.matches(glob, path) for glob in paths.globs(name)) == matched
-
-
-def commit(repo):
-    subprocess.run(["git", "add", "-A"], cwd=repo, check=True)
-    subprocess.run(["git", "commit", "-qm", "change"], cwd=repo, check=True)
 
 
 def test_only_a_file_that_a_commit_deleted_is_missing(learnings, repo, monkeypatch):

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memloop.redact import MARK, redact, redact_all, secrets_in
+from tests.support import WINDOWS
 
 MIXED, HEX = string.ascii_letters + string.digits, "0123456789abcdef"
 UPPER = string.ascii_uppercase + string.digits
@@ -189,20 +190,23 @@ def test_kinds_are_named_once_each():
     assert secrets_in(f"GITHUB_TOKEN={token} {token} db://u:pw@x") == ["GitHub token", "password in a URL"]
 
 
+HOME = "USERPROFILE" if WINDOWS else "HOME"
+
+
 def test_the_home_directory_becomes_a_tilde(monkeypatch):
-    monkeypatch.setenv("HOME", "/home/ada")
+    monkeypatch.setenv(HOME, "/home/ada")
     text = "/home/ada/x '/home/ada' /home/adam /mnt/home/ada /home/ada.old in /home/ada."
     assert redact(text) == "~/x '~' /home/adam /mnt/home/ada /home/ada.old in ~."
     assert secrets_in(text) == []
 
 
 def test_a_windows_home_is_found_in_each_spelling(monkeypatch):
-    monkeypatch.setenv("HOME", r"C:\Users\Ada")
+    monkeypatch.setenv(HOME, r"C:\Users\Ada")
     assert redact(r"C:\Users\Ada\x C:/Users/Ada/x C:\\Users\\Ada\\x") == r"~\x ~/x ~\\x"
 
 
 def test_a_home_at_the_root_changes_no_path(monkeypatch):
-    monkeypatch.setenv("HOME", "/")
+    monkeypatch.setenv(HOME, "/")
     assert redact("/usr/bin / x") == "/usr/bin / x"
 
 

@@ -10,6 +10,8 @@ import pytest
 
 from memloop import Learnings
 
+pytestmark = pytest.mark.posix("the shell and the tools that install.sh uses")
+
 CHECKOUT = Path(__file__).parents[2]
 TOOLS = "bash cat cksum dirname find git grep ln mkdir paste readlink sort"
 MULTILINE = "# Errors\n\n## [ERR-20260101-001] build\n\n### Summary\nIt broke.\n"

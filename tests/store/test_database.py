@@ -10,6 +10,7 @@ import pytest
 from memloop import ExperienceStore, MemloopError
 from memloop.store import database, migrations
 from tests.store.samples import experience, sql
+from tests.support import WINDOWS
 
 
 def test_the_version_is_the_number_of_migrations():
@@ -20,8 +21,9 @@ def test_a_new_store_is_private_and_in_wal_mode(home):
     with ExperienceStore("scanner") as store:
         store.store_experience(experience())
         folder = home / ".amplihack" / "memory" / "scanner"
-        assert stat.S_IMODE(folder.stat().st_mode) == 0o700
-        assert {stat.S_IMODE(file.stat().st_mode) for file in folder.iterdir()} == {0o600}
+        if not WINDOWS:
+            assert stat.S_IMODE(folder.stat().st_mode) == 0o700
+            assert {stat.S_IMODE(file.stat().st_mode) for file in folder.iterdir()} == {0o600}
     assert sql(folder / "experiences.db", "PRAGMA journal_mode") == [("wal",)]
 
 
