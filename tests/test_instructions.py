@@ -5,6 +5,7 @@ import textwrap
 import pytest
 
 from memloop import instructions
+from memloop.hosts import host_named
 from memloop.install import installer
 from memloop.instructions import markup
 
@@ -18,7 +19,9 @@ def place(learnings, repo):
         for name, content in (contents or {}).items():
             (repo / name).parent.mkdir(parents=True, exist_ok=True)
             (repo / name).write_text(content)
-        installer.plan_install(learnings.workspace, hosts.split(), mcp=False).apply()
+        installer.plan_install(
+            learnings.workspace, [installer.Wanted(host_named(name)) for name in hosts.split()]
+        ).apply()
         return learnings.workspace
 
     return set_up

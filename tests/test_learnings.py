@@ -368,7 +368,7 @@ def test_what_a_multi_line_entry_says_of_itself_bears_on_the_queue(learnings, fo
 def test_bad_input_is_named_and_writes_nothing(learnings, folder, arguments, options, named):
     with pytest.raises(MemloopError, match=named):
         learnings.log(*arguments, **options)
-    assert learnings.entries() == [] and not (folder / "journal.jsonl").exists()
+    assert learnings.entries() == [] and not (folder / "journal.jsonl").read_bytes()
 
 
 def test_the_folder_is_found_upward_but_not_past_the_repository(learnings, repo):

@@ -71,5 +71,5 @@ def test_import_is_external_unless_a_person_says_otherwise(cli, learnings, other
 
 def test_import_takes_a_path_or_transcripts(cli, learnings):
     assert "name a PATH" in cli("import", code=2).stderr
-    assert "use claude or codex" in cli("import", "--transcripts", "emacs", code=2).stderr
+    assert "use one of claude, codex" in cli("import", "--transcripts", "emacs", code=2).stderr
     assert "no transcript" in cli("import", "--transcripts", "claude").stdout

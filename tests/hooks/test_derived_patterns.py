@@ -5,6 +5,7 @@ import pytest
 from memloop.hooks.springing import Location, springs
 from memloop.match.commands.shell import parse_all
 from memloop.match.commands.traps import Lesson, traps_in
+from tests.support import HAS_GIT
 
 
 def error(command, what, fix, context=""):
@@ -235,6 +236,8 @@ def test_only_the_part_at_fault_is_stopped(name, repo):
     for file in ("README.md", "web/a.js", "secret.local"):
         (repo / file).touch()
     (repo / ".gitignore").write_text("*.local\n")
+    if name == "an ignored folder" and not HAS_GIT:
+        pytest.skip("needs git")
     lesson, caught, free = CASES[name]
 
     def stopped(line):

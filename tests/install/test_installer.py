@@ -267,7 +267,7 @@ def test_uninstall_finds_the_server_in_either_of_opencodes_files(repo):
 def test_one_refused_file_means_that_nothing_is_written(repo, name, content):
     put(repo, name, content)
     before = tree(repo)
-    with pytest.raises(MemloopError, match=name.removesuffix("/file")):
+    with pytest.raises(MemloopError, match=name.removesuffix("/file").replace("/", r"[/\\]")):
         set_up(repo)
     assert tree(repo) == before
     assert take_out(repo).edits == []

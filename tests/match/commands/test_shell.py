@@ -37,7 +37,7 @@ def test_the_parts_of_a_command_are_told_apart():
 
 
 def test_filters_and_asides_are_not_what_a_line_is_about():
-    assert list(map(str, main_commands(parse("echo go; make $(nproc) | grep x")))) == ["make $()"]
+    assert list(map(str, main_commands(parse("echo go; make $(nproc) | grep x")))) == ["make $(nproc)"]
 
 
 @pytest.mark.parametrize(
