@@ -1,7 +1,8 @@
 """The mirror's copy of the files' items, which lets one entry be folded again without reading the rest."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from sqlite3 import Connection
 
 from memloop import clock, text
@@ -17,6 +18,7 @@ from memloop.mirror import experiences, indexing, tables, triggers
 from memloop.redact import redact, redact_all
 
 _LARGEST = 2**63 - 1  # of SQLite's integers
+_PART = 2000  # names
 
 
 class Catalog:
@@ -43,15 +45,16 @@ class Catalog:
         self._db.executemany("DELETE FROM items WHERE number = ?", [(item.number,) for item in removed])
         return {name for name, _ in names}
 
-    def all(self) -> list[Item]:
-        return self._where("1")
+    def numbered(self, numbers: Iterable[int]) -> list[Item]:
+        return _read(tables.select(self._db, "SELECT * FROM items WHERE number IN ({})", numbers))
 
-    def numbered(self, number: int) -> list[Item]:
-        return self._where("number = ?", number)
+    def names(self) -> set[str]:
+        """Every name that an item mentions."""
+        return {name for (name,) in self._db.execute("SELECT DISTINCT name FROM names")}
 
     def journal_rows(self) -> list[Item]:
         """The rows of the journal, and those that hooks have left for it."""
-        return self._where("file IN (?, ?)", folder.JOURNAL, folder.PENDING)
+        return _read(self._db.execute("SELECT * FROM items WHERE file IN (?, ?)", (folder.JOURNAL, folder.PENDING)))
 
     def unsettled(self) -> list[str]:
         """The keys of the entries whose lines a write has to update, or whose pending rule has expired."""
@@ -59,26 +62,34 @@ class Catalog:
         rows = self._db.execute(f"SELECT key FROM entries WHERE unsettled UNION ALL {lapsed}", (clock.today(),))
         return [key for (key,) in rows]
 
-    def _where(self, condition: str, *values: object) -> list[Item]:
-        loaded = []
-        for number, file, raw, multiline in self._db.execute(f"SELECT * FROM items WHERE {condition}", values):
-            if item := items.read(file, raw.decode("utf-8", "surrogateescape"), multiline):
-                item.number = number
-                loaded.append(item)
-        return loaded
+    def family(self, names: Iterable[str], known: Iterable[Item] = ()) -> list[Item]:
+        """The items that mention any of `names`, those that share a name with them, and so on.
 
-    def family(self, names: Iterable[str]) -> list[Item]:
-        """The items that mention any of `names`, those that share a name with them, and so on."""
+        The `known` items are stored ones that need not be read again.
+        """
+        at_hand = {item.number: item for item in known}
         found: dict[int, Item] = {}
         waiting = set(names)
         visited: set[str] = set()
         while waiting:
-            visited.add(name := waiting.pop())
-            for (number,) in self._db.execute("SELECT item FROM names WHERE name = ?", (name,)).fetchall():
-                for item in [] if number in found else self.numbered(number):
-                    found[number] = item
-                    waiting |= item.names() - visited
+            rows = tables.select(self._db, "SELECT item FROM names WHERE name IN ({})", waiting)
+            numbers = {number for (number,) in rows if number not in found}
+            new = [at_hand[number] for number in numbers if number in at_hand]
+            new += self.numbered(number for number in numbers if number not in at_hand)
+            found |= {item.number: item for item in new}
+            visited |= waiting
+            waiting = {name for item in new for name in item.names()} - visited
         return [found[number] for number in sorted(found)]
+
+    def families(self, names: Iterable[str]) -> Iterator[tuple[set[str], list[Item]]]:
+        """The `family` of `names` in parts that memory can hold, each with all the names that it answers for."""
+        ordered, done = sorted(names), set[str]()
+        waiting = (name for name in ordered if name not in done)
+        while part := set(islice(waiting, _PART)):
+            members = self.family(part)
+            part.update(name for item in members for name in item.names())
+            done |= part
+            yield part, members
 
     def mentioned(self, name: str) -> bool:
         return self._db.execute("SELECT 1 FROM names WHERE name = ?", (name,)).fetchone() is not None
@@ -102,9 +113,7 @@ class Catalog:
         members = self.family(names) if known is None else known
         records = fold(members, self.promote_at)
         stored: dict[str, tuple[int, str]] = {}
-        rebuilding = not self._db.execute("SELECT 1 FROM entries").fetchone()
-        stems = () if rebuilding else names | {keys.stem(item.key) for item in members}
-        for stem in filter(keys.is_key, stems):
+        for stem in filter(keys.is_key, names | {keys.stem(item.key) for item in members}):
             rows = self._db.execute(
                 "SELECT key, number, data FROM entries WHERE key >= ?1 AND key < ?1 || 'g'", (stem,)
             )
@@ -131,6 +140,15 @@ class Catalog:
         figures = entry.date, entry.source, *counts, json.dumps(list(timeline.events(record)))
         statement = "INSERT OR REPLACE INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
         return self._db.execute(statement, (number, entry.key, entry.id, *facts, *figures, data)).lastrowid or 0, data
+
+
+def _read(rows: Iterable[tuple[int, str, bytes, bool]]) -> list[Item]:
+    loaded = []
+    for number, file, raw, multiline in rows:
+        if item := items.read(file, raw.decode("utf-8", "surrogateescape"), multiline):
+            item.number = number
+            loaded.append(item)
+    return loaded
 
 
 def _redact(entries: list[Entry]) -> None:

@@ -4,9 +4,10 @@ import gc
 import os
 import sqlite3
 from collections import defaultdict
+from collections.abc import Callable
 from zlib import crc32
 
-from memloop import files, text
+from memloop import files, progress, text
 from memloop.ledger import folder
 from memloop.ledger.syntax import decoding, items
 from memloop.mirror import tables
@@ -17,6 +18,9 @@ from memloop.workspace import Workspace
 # What a hook may take on while the agent waits.
 _QUICK_BYTES = 8_000_000
 _QUICK_ITEMS = 400
+_PART = 4000  # pieces that are read and indexed at once, which bounds the memory
+
+Piece = tuple[str, bytes, bool]  # file, text, and whether it is multi-line
 
 
 class _TooLarge(Exception):
@@ -36,31 +40,53 @@ def run(db: sqlite3.Connection, workspace: Workspace, promote_at: int, most: flo
 
 
 def _run(db: sqlite3.Connection, workspace: Workspace, promote_at: int, most: float) -> None:
-    catalog = Catalog(db, promote_at)
-    with database.transaction(db):
-        first = not db.execute("SELECT 1 FROM items").fetchone()
-        pieces: list[tuple[str, str, bool]] = []
+    with database.transaction(db), progress.shown("Reading .learnings") as report:
+        pieces: list[Piece] = []
         gone: list[int] = []
+        sources = set(folder.sources(workspace))
         for name in tables.stale(db, workspace, promote_at):
-            _compare(db, workspace, name, pieces, gone)
+            report(0, 1)
+            _compare(db, workspace, name, name in sources, pieces, gone)
         if len(pieces) + len(gone) > most:
             raise _TooLarge
-        names = catalog.remove([item for number in gone for item in catalog.numbered(number)])
-        added = [item for piece in pieces if (item := items.read(*piece))]
-        names |= catalog.add(added)
+        catalog, due = Catalog(db, promote_at), set[str]()
         if db.execute("UPDATE mirror SET promote_at = ?1 WHERE promote_at != ?1", (promote_at,)).rowcount:
             if most < db.execute("SELECT count(*) FROM items").fetchone()[0]:
                 raise _TooLarge
-            catalog.refold(names, catalog.all())
-        else:
-            catalog.refold(names, added if first else None)
+            due = catalog.names()
+        for start in range(0, len(gone), _PART):
+            due |= catalog.remove(catalog.numbered(gone[start : start + _PART]))
+        _add(catalog, pieces, due, report)
+
+
+def _add(catalog: Catalog, pieces: list[Piece], due: set[str], report: Callable[[int, int], None]) -> None:
+    """Store the pieces, and fold the entries that they bear on, and those of the `due` names."""
+    # What is said of entries goes first, so that each of them is folded once.
+    is_remark = {name: folder.kind_of(name) in ("rows", "queue") for name in {piece[0] for piece in pieces}}
+    remarks = [piece for piece in pieces if is_remark[piece[0]]]
+    entries = [piece for piece in pieces if not is_remark[piece[0]]]
+    for start in range(0, len(remarks), _PART):
+        due |= catalog.add(_read(remarks[start : start + _PART]))
+    for start in range(0, len(entries), _PART):
+        report(start, len(entries))
+        added = _read(entries[start : start + _PART])
+        members = catalog.family(catalog.add(added), added)
+        names = {name for item in members for name in item.names()}
+        catalog.refold(names, members)
+        due -= names
+    for names, members in catalog.families(due):
+        catalog.refold(names, members)
+
+
+def _read(pieces: list[Piece]) -> list[items.Item]:
+    found = (items.read(name, raw.decode("utf-8", "surrogateescape"), multiline) for name, raw, multiline in pieces)
+    return [item for item in found if item]
 
 
 def _compare(
-    db: sqlite3.Connection, workspace: Workspace, name: str, pieces: list[tuple[str, str, bool]], gone: list[int]
+    db: sqlite3.Connection, workspace: Workspace, name: str, present: bool, pieces: list[Piece], gone: list[int]
 ) -> None:
     """Add to `pieces` what is new in a file, and to `gone` the numbers of the items that it lost."""
-    present = name in folder.sources(workspace)
     current = tables.stamp(workspace, name)
     data = files.read(workspace.path(name)) if present else b""
     stored = defaultdict(list)
@@ -69,10 +95,10 @@ def _compare(
         for number, raw in db.execute("SELECT number, raw FROM items WHERE file = ?", (name,)):
             stored[raw].append(number)
     for raw, _, multiline in items.units(name, source):
-        if numbers := stored.get(text.encode(raw)):
+        if numbers := stored.get(encoded := text.encode(raw)):
             numbers.pop()
         else:
-            pieces.append((name, raw, multiline))
+            pieces.append((name, encoded, multiline))
     gone += [number for numbers in stored.values() for number in numbers]
     db.execute("DELETE FROM files WHERE name = ?", (name,))
     if present:

@@ -16,9 +16,8 @@ from memloop.mirror import tables
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+    from collections.abc import Callable, Collection, Iterable, Mapping
     from sqlite3 import Connection
-    from typing import Any
 
 EVERY = "*"
 VECTORS = "entries"  # the name under which `store.embeddings` keeps the entries' vectors
@@ -39,22 +38,17 @@ class Index:
     def __init__(self, db: Connection) -> None:
         self._db = db
 
-    def _select(self, sql: str, values: Iterable[object]) -> Iterator[Any]:
-        """The rows of `sql`, whose `{}` is a list of `values`. Old SQLite takes at most 999 of them at once."""
-        listed = list(values)
-        for start in range(0, len(listed), 900):
-            part = listed[start : start + 900]
-            yield from self._db.execute(sql.format(",".join("?" for _ in part)), part)
-
     def postings(self, terms: Iterable[str]) -> dict[str, memoryview]:
         """The numbers of the entries that hold each term, oldest first. A term that none holds is left out."""
-        rows = self._select("SELECT term, numbers FROM postings WHERE term IN ({})", terms)
+        rows = tables.select(self._db, "SELECT term, numbers FROM postings WHERE term IN ({})", terms)
         return {term: memoryview(numbers).cast("I") for term, numbers in rows}
 
     def rarities(self, terms: Collection[str]) -> dict[str, float]:
         """How rare each term is, among these entries and in general."""
         counts = dict(
-            self._select("SELECT term, length(numbers) / 4 FROM postings WHERE term IN ({})", [EVERY, *terms])
+            tables.select(
+                self._db, "SELECT term, length(numbers) / 4 FROM postings WHERE term IN ({})", [EVERY, *terms]
+            )
         )
         return {term: vocabulary.rarity(term, counts.get(term, 0), counts.get(EVERY, 0)) for term in terms}
 
@@ -86,12 +80,16 @@ class Index:
 
     def documents(self, numbers: Iterable[int]) -> dict[int, Document]:
         """What is indexed of these entries, by number."""
-        rows = self._select("SELECT number, terms, extra, commands, cue FROM documents WHERE number IN ({})", numbers)
+        rows = tables.select(
+            self._db, "SELECT number, terms, extra, commands, cue FROM documents WHERE number IN ({})", numbers
+        )
         return {number: Document(*fields) for number, *fields in rows}
 
     def counts(self, numbers: Iterable[int]) -> dict[int, Counter[str]]:
         """Roughly the counts of `documents`, in a fraction of the time."""
-        rows = self._select("SELECT number, terms || ' ' || extra FROM documents WHERE number IN ({})", numbers)
+        rows = tables.select(
+            self._db, "SELECT number, terms || ' ' || extra FROM documents WHERE number IN ({})", numbers
+        )
         return {number: Counter(terms.split()) for number, terms in rows}
 
     def containing(self, word: str) -> list[int]:
@@ -118,7 +116,7 @@ class Index:
         """The digest of each entry's `gist`: of these entries, or of all the active ones."""
         if numbers is None:
             return dict(self._db.execute("SELECT number, digest FROM documents WHERE marks LIKE '*%'"))
-        return dict(self._select("SELECT number, digest FROM documents WHERE number IN ({})", numbers))
+        return dict(tables.select(self._db, "SELECT number, digest FROM documents WHERE number IN ({})", numbers))
 
 
 def _heaviest(numbers: Iterable[int], sums: Mapping[int, float], limit: int) -> list[int]:

@@ -4,6 +4,7 @@ import zlib
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import filterfalse
 from sqlite3 import Connection
 
 from memloop.ledger.entry import Entry
@@ -112,12 +113,12 @@ def _post(db: Connection, added: dict[str, list[int]], removed: dict[str, set[in
         staying = removed[term].intersection(added[term])
         added[term] = [number for number in added[term] if number not in staying]
         removed[term] -= staying
-    lists = {term: array("I", numbers) for term, numbers in added.items() if numbers}
-    if db.execute("SELECT 1 FROM postings LIMIT 1").fetchone():
-        changed = lists.keys() | {term for term, numbers in removed.items() if numbers}
-        for term, stored in index.Index(db).postings(changed).items():
-            leaving = removed.get(term)
-            kept = array("I", [number for number in stored if number not in leaving] if leaving else bytes(stored))
-            lists[term] = kept + lists.get(term, array("I"))
-        db.executemany("DELETE FROM postings WHERE term = ?", [(term,) for term in lists if not lists[term]])
-    db.executemany("INSERT OR REPLACE INTO postings VALUES (?, ?)", sorted(row for row in lists.items() if row[1]))
+    lists = {}
+    for term, stored in index.Index(db).postings(term for term, numbers in removed.items() if numbers).items():
+        lists[term] = array("I", filterfalse(removed[term].__contains__, stored))
+    db.executemany("DELETE FROM postings WHERE term = ?", [(term,) for term in lists if not lists[term]])
+    db.executemany("UPDATE postings SET numbers = ? WHERE term = ?", [row[::-1] for row in lists.items() if row[1]])
+    db.executemany(
+        "INSERT INTO postings VALUES (?1, ?2) ON CONFLICT (term) DO UPDATE SET numbers = CAST(numbers || ?2 AS BLOB)",
+        ((term, array("I", added[term])) for term in sorted(added) if added[term]),
+    )

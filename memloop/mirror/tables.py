@@ -1,16 +1,22 @@
 """The mirror's tables, and the form in which they hold entries, commands and the state of the files."""
 
+from __future__ import annotations
+
 import _sqlite3 as sqlite3
 import json
 import os
 import time
-from collections.abc import Iterable
 from zlib import crc32
 
 from memloop import files
 from memloop.ledger import folder
 from memloop.ledger.entry import Entry
 from memloop.workspace import Workspace
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+    from typing import Any
 
 VERSION = 12  # raise it with any change to these tables, to what folding makes of a file or to what is indexed
 SCHEMA = (
@@ -53,6 +59,14 @@ def from_json(data: str) -> Entry:
     entry = Entry.__new__(Entry)
     vars(entry).update(json.loads(data))
     return entry
+
+
+def select(db: sqlite3.Connection, sql: str, values: Iterable[object]) -> Iterator[Any]:
+    """The rows of `sql`, whose `{}` is a list of `values`. Old SQLite takes at most 999 of them at once."""
+    listed = list(values)
+    for start in range(0, len(listed), 900):
+        part = listed[start : start + 900]
+        yield from db.execute(sql.format(",".join("?" * len(part))), part)
 
 
 def load(db: sqlite3.Connection, numbers: Iterable[int]) -> dict[int, Entry]:

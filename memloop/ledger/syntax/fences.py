@@ -17,7 +17,7 @@ def fence(line: str) -> tuple[str, str] | None:
 
 def starts_entry(line: str) -> bool:
     """Whether `line` is a heading with a real id or date."""
-    heading = labels.heading(line) if "#" in line[:5] else None
+    heading = labels.heading(line)
     return bool(heading and (heading.id or heading.date) and not heading.placeholder)
 
 

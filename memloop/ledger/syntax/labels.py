@@ -1,6 +1,7 @@
 """The vocabulary of multi-line entries: what a heading announces, and what a label stands for."""
 
 import re
+from functools import lru_cache
 
 # Role -> labels, in lower case and with spaces written as `_`.
 _LABELS = {
@@ -89,10 +90,17 @@ class Heading:
 
 def heading(line: str) -> Heading | None:
     """The heading that `line` is, if it is one."""
+    return _heading(line) if "#" in line[:5] else None
+
+
+# Entries repeat their sections and most of their fields, so these are read once.
+@lru_cache(maxsize=1024)
+def _heading(line: str) -> Heading | None:
     found = re.match(r"\ufeff? {0,3}(#{1,6})(?:[ \t\u3000]|(?=\[[A-Z]{2,12}-))", line)
     return Heading(len(found[1]), line[found.end() :].strip()) if found else None
 
 
+@lru_cache(maxsize=1024)
 def role(label: str, further: bool = False) -> str:
     """What a section's title or a field's label stands for; empty if it is not known."""
     roles = _ALL_ROLES if further else _ROLES
@@ -106,6 +114,7 @@ def may_have_further(text: str) -> bool:
     return re.search(rf"(?m)^[\W\d_]{{0,16}}(?:{_FURTHER})[^\w\n]{{0,4}}(?:[:：(（/]|$)", text.lower()) is not None
 
 
+@lru_cache(maxsize=1024)
 def field(line: str, further: bool = False) -> tuple[str, str, bool] | None:
     """Role and value of a `Label: value` line, and whether a bullet or bold marks it as a field."""
     found = re.match(_FIELD, line) if ":" in line or "：" in line else None

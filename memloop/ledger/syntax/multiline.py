@@ -1,6 +1,7 @@
 """Reads a multi-line entry: a heading, then sections and labelled fields in any of their usual spellings."""
 
 import re
+from functools import lru_cache
 
 from memloop import text
 from memloop.ledger.entry import Entry
@@ -30,6 +31,7 @@ class _Passage:
         return " ".join(" ".join(self.lines).split())
 
 
+@lru_cache(maxsize=4096)  # A change reads an entry several times. Callers only read the result.
 def parse(raw: str, kind: str) -> tuple[Entry, str]:
     """The entry that `raw` holds, and the text that identifies it: its heading and summary."""
     first, *lines = decoding.legible(raw).split("\n")
@@ -164,6 +166,7 @@ def _count(value: str) -> int:
     return max(1, int(number[0])) if number else 1
 
 
+@lru_cache(maxsize=64)
 def _severity(value: str) -> str:
     named = (name for name, words in _SEVERITIES.items() if re.match(rf"(?i)\W*(?:{words})", value[:80]))
     return "medium" if "|" in value else next(named, "medium")

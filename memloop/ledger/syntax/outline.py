@@ -29,9 +29,7 @@ class Outline:
         self._lines, self._one_liners = lines, one_liners
         self._hidden = fences.closed | fences.unclosed
         self._headings = {
-            at: heading
-            for at in prose
-            if "#" in lines[at][:5] and at not in self._hidden and (heading := labels.heading(lines[at]))
+            at: heading for at in prose if at not in self._hidden and (heading := labels.heading(lines[at]))
         }
         self._places = list(self._headings)
         self.dates: dict[int, str] = {}  # by the first line of an entry, the date of the heading that it is under
