@@ -7,7 +7,6 @@ from memloop.ledger.folding import fields
 from memloop.ledger.syntax import items, journal, line
 from memloop.ledger.syntax.items import COUNTERS, Item
 from memloop.ledger.writing import details, settle
-from memloop.redact import redact
 from memloop.transfer import portable
 from memloop.transfer.portable import PortableEntry
 from memloop.write import applies
@@ -28,7 +27,7 @@ class Additions:
         self._items: list[Item] = []
 
     def add(self, entry: Entry, incoming: PortableEntry, came_from: str) -> str:
-        """Add `entry`, whose texts are redacted, with the counts of `incoming`. Returns its key."""
+        """Add `entry`, with the counts of `incoming`. Its texts and `came_from` are redacted. Returns its key."""
         whole = list(entry.texts)
         joined = "".join(whole)
         is_short = len(joined) < _SURELY_FITS and joined.isprintable()
@@ -45,7 +44,7 @@ class Additions:
             entry, {"expires": entry.expires, "detail": entry.detail} | applies.on_line(entry), pin=pin
         )
         if came_from:
-            raw += " | " + line.field("from", text.clip(redact(came_from), 200))
+            raw += " | " + line.field("from", text.clip(came_from, 200))
         item = items.read(self._ledgers[entry.kind], raw)
         assert item is not None
         rows = _rows(entry, incoming)

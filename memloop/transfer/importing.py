@@ -7,7 +7,7 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 
 from memloop import clock, git, text
 from memloop.errors import MemloopError
@@ -161,6 +161,7 @@ class _Import:
     def __init__(self, change: Change, holders: _Holders, trusted: set[str]) -> None:
         self.change, self.holders, self.trusted = change, holders, trusted
         self.additions = Additions(change)
+        self._shown = cache(lambda path: redact(shown(path, change.workspace.root)))
 
     def take_plain(self, entries: list[PortableEntry]) -> list[str]:
         """Bring in, all at once, the entries that are plainly new. The outcome of a doubtful one is empty."""
@@ -237,7 +238,7 @@ class _Import:
 
     def _add(self, incoming: PortableEntry, entry: Entry) -> None:
         """Add an entry, which shows after the next `flush`."""
-        came_from = shown(incoming.path, self.change.workspace.root) if incoming.titled else ""
+        came_from = self._shown(incoming.path) if incoming.titled else ""
         if incoming.detail:
             credit = f"\nFrom {text.inert(came_from)}\n" if came_from else ""
             entry.detail = self.change.attach(entry, _inert(incoming.detail) + credit)
