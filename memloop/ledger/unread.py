@@ -49,10 +49,18 @@ def passed_over(workspace: Workspace) -> dict[str, str]:
     return reasons
 
 
-def without_entries(workspace: Workspace) -> list[str]:
-    """The Markdown files that are read, and give no entry."""
+def not_all_read(workspace: Workspace) -> list[str]:
+    """The ledgers that give no entry, or have a line that looks like one and is not read."""
     names = [name for name in folder.sources(workspace) if folder.kind_of(name) not in ("rows", "queue")]
-    return [name for name in names if not _lines_read(name, _text(workspace, name))]
+    return [
+        name for name in names if any(_unread_lines(workspace, name)) or not _lines_read(name, _text(workspace, name))
+    ]
+
+
+def without_entries(name: str, source: str) -> str:
+    """A ledger whose lines end in line feeds, with blank lines in place of its entries."""
+    read = _lines_read(name, source)
+    return "\n".join("" if number in read else line for number, line in enumerate(source.split("\n"), 1))
 
 
 def _text(workspace: Workspace, name: str) -> str:

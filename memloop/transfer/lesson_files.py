@@ -16,7 +16,7 @@ from memloop.ledger.syntax import labels
 from memloop.transfer import markdown, sections
 from memloop.transfer.markdown import FoundLesson
 from memloop.transfer.portable import Bundle, PortableEntry
-from memloop.workspace import Workspace
+from memloop.workspace import FOLDER, Workspace
 
 MARKDOWN = (".md", ".markdown", ".mdc")
 # Where repos keep lessons: the folders to look in, and the names to look for in any letter case.
@@ -42,8 +42,14 @@ def places(root: str) -> list[str]:
 
 
 def beside_ledgers(workspace: Workspace) -> list[str]:
-    """The files in `.learnings/` that give no entry in place, and may still list lessons."""
-    return [workspace.path(name) for name in unread.without_entries(workspace)]
+    """The files in `.learnings/` that may list lessons which are not read in place."""
+    return [workspace.path(name) for name in unread.not_all_read(workspace)]
+
+
+def ledger_name(path: str) -> str:
+    """The name from `.learnings/` of a file that is read in place there; empty for any other."""
+    _, inside, name = os.path.realpath(path).replace(os.sep, "/").rpartition(f"/{FOLDER}/")
+    return name if inside and folder.kind_of(name) else ""
 
 
 def read(paths: list[str]) -> Bundle:
@@ -108,6 +114,8 @@ def _not_in(indexed: list[str], lessons: list[FoundLesson]) -> list[FoundLesson]
 
 
 def _markdown(path: str, source: str) -> list[FoundLesson]:
+    if (ledger := ledger_name(path)) and (rest := unread.without_entries(ledger, source)) != source:
+        return [lesson for lesson in markdown.lessons(rest) if lesson.entry.date]  # The undated is its head.
     matter, body = sections.front_matter(source)
     value = {key: values[0] for key, values in matter.items() if values}
     name, parts = os.path.basename(path), path.split(os.sep)

@@ -33,7 +33,11 @@ def read(path: str) -> Bundle:
     if os.path.isfile(path) and exchange.is_database(path):
         return _bundle(exchange.read_database(path), path)
     if _is_ledger(path):
-        raise MemloopError(f"{path} is one ledger, whose counts may be in others; name the folder that holds it")
+        source = lesson_files.read([path] if lesson_files.ledger_name(path) else [])
+        if not source.entries:
+            raise MemloopError(f"{path} is one ledger, whose counts may be in others; name the folder that holds it")
+        source.warnings.append(f"of {path} only the lines that are no entries were read; its folder gives all")
+        return source
     if path.lower().endswith((*lesson_files.MARKDOWN, ".txt")) or lesson_files.is_mulch(path):
         return lesson_files.read([path])
     return _bundle(exchange.parse(files.read_text(path, exchange.MAX_JSON), path), path)
@@ -41,9 +45,9 @@ def read(path: str) -> Bundle:
 
 def _is_ledger(path: str) -> bool:
     """Whether a file is read in place in a `.learnings/`, or is a copy of one of memloop's own ledgers."""
-    _, inside, name = os.path.realpath(path).replace(os.sep, "/").rpartition(f"/{FOLDER}/")
-    name = name if inside else os.path.basename(name)
-    if not (folder.kind_of(name) if inside else folder.conventional_kind(name)):
+    inside = lesson_files.ledger_name(path)
+    name = inside or os.path.basename(path)
+    if not (inside or folder.conventional_kind(name)):
         return False
     units = items.units(name, decoding.decode(files.read(path)))
     return any((inside or not multiline) and items.read(name, raw, multiline) for raw, _, multiline in units)

@@ -178,6 +178,16 @@ def test_a_learnings_folder_also_gives_the_lessons_that_are_no_entries(cli, lear
     assert read(repo / ".learnings") == []
 
 
+def test_dated_lines_among_entries_are_imported_once(cli, learnings, put, repo):
+    put(".learnings/learnings.md", "# Notes\n**Owner:** the team.\n- 2026-01-02: The build needs Node 20.\n")
+    learnings.log("learning", "tar", "wrong flag", "use -J")
+    commit(repo)
+    (notice,) = notices.not_imported(learnings)
+    assert cli.json(*shlex.split(notice.remedy)[1:])["added"] == 1
+    assert cli.json("import", ".")["added"] == 0 and notices.not_imported(learnings) == []
+    assert sorted(one.what for one in learnings.entries()) == ["The build needs Node 20.", "wrong flag"]
+
+
 def test_of_a_memory_folder_the_feedback_comes(put, repo):
     index = put("memory/MEMORY.md", "- [Short](short.md) — style\n- [Plan](plan.md)\n- [Notes](notes.md)\n")
     put("memory/short.md", "---\nname: short\ntype: feedback\n---\nBe short.\n\n**How to apply:** Cut it.\n")
