@@ -18,6 +18,7 @@ MAX_FILE = 50_000_000
 _PAGE = 4096
 _BINARY = getattr(os, "O_BINARY", 0)
 _HELD_SECONDS = 2.0
+_PAST_ANY_END = 2**31 - 2
 
 
 def read(path: str, limit: int = MAX_FILE) -> bytes:
@@ -56,6 +57,15 @@ def read_text(path: str, limit: int = MAX_FILE) -> str:
 
 def append(path: str, data: bytes, *, private: bool = False) -> None:
     """Add `data` in one write, which the system never interleaves with another."""
+    if sys.platform == "win32":
+        # There an append is a seek and then a write, so memloop's processes take turns.
+        with Lock(path, byte=_PAST_ANY_END):
+            _append(path, data, private)
+    else:
+        _append(path, data, private)
+
+
+def _append(path: str, data: bytes, private: bool) -> None:
     try:
         flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT | _BINARY
         descriptor = os.open(path, flags, 0o600 if private else 0o666)
@@ -188,15 +198,18 @@ def failure(verb: str, path: str, error: OSError) -> MemloopError:
 
 
 class Lock:
-    """An exclusive lock between memloop processes. The system releases it when its holder dies."""
+    """An exclusive lock between memloop processes. The system releases it when its holder dies.
 
-    def __init__(self, path: str, wait: float = 30.0) -> None:
-        self.path, self.wait = path, wait
+    On Windows it covers one `byte` of the file, which nobody else can read meanwhile.
+    """
+
+    def __init__(self, path: str, wait: float = 30.0, *, byte: int = 0) -> None:
+        self.path, self.wait, self.byte = path, wait, byte
         self.descriptor = -1
 
     def __enter__(self) -> Lock:
         try:
-            self.descriptor = os.open(self.path, os.O_RDWR | os.O_CREAT, 0o600)
+            self.descriptor = os.open(self.path, os.O_RDWR | os.O_CREAT | _BINARY, 0o600)
         except OSError as error:
             raise failure("write", self.path, error) from error
         deadline = time.monotonic() + self.wait
@@ -212,12 +225,15 @@ class Lock:
             if sys.platform == "win32":
                 import msvcrt
 
+                os.lseek(self.descriptor, self.byte, os.SEEK_SET)
                 msvcrt.locking(self.descriptor, msvcrt.LK_NBLCK, 1)
             else:
                 import fcntl
 
                 fcntl.flock(self.descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except (BlockingIOError, PermissionError):
+        except OSError as error:
+            if error.errno and not isinstance(error, BlockingIOError | PermissionError):  # Wine gives no number.
+                raise
             return False
         return True
 

@@ -19,9 +19,8 @@ def place(learnings, repo):
         for name, content in (contents or {}).items():
             (repo / name).parent.mkdir(parents=True, exist_ok=True)
             (repo / name).write_text(content)
-        installer.plan_install(
-            learnings.workspace, [installer.Wanted(host_named(name)) for name in hosts.split()]
-        ).apply()
+        wanted = [installer.Wanted(host_named(name)) for name in hosts.split()]
+        installer.plan_install(learnings.workspace, wanted).apply()
         return learnings.workspace
 
     return set_up

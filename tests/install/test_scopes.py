@@ -34,6 +34,7 @@ def test_a_private_set_up_shows_nothing_and_uninstall_undoes_it(cli, repo):
     assert "delete .learnings/.gitignore" in cli("init").stdout
 
 
+@pytest.mark.needs("git")
 def test_a_private_clone_stays_private_also_in_a_folder_with_an_odd_name(cli, repo):
     (repo / "apps/[id] 中文").mkdir(parents=True)
     cli("init", "--private", "--dir", "apps/[id] 中文")
@@ -83,6 +84,7 @@ def test_the_teams_set_up_outlasts_a_private_one(cli, repo):
     assert status(repo) == "" and not (repo / ".cursor").exists()
 
 
+@pytest.mark.needs("git")
 def test_a_gitignore_that_brings_a_file_back_is_reported(cli, repo):
     put(repo, ".gitignore", "!.codex/hooks.json\n")
     assert "git still lists" in cli("init", "--private", "--host", "codex").stderr

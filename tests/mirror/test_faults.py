@@ -76,6 +76,20 @@ def test_a_file_that_another_program_has_open_for_a_moment_is_replaced(folder, l
     assert learnings.entries() == []
 
 
+def test_processes_that_append_at_once_lose_no_line(tmp_path):
+    writer = "from memloop import files; print(flush=True); input()\n"
+    writer += r"for _ in range(1000): files.append('rows', b'row\n')"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    writers = [subprocess.Popen([sys.executable, "-c", writer], cwd=tmp_path, **pipes) for _ in range(4)]
+    for process in writers:
+        process.stdout.readline()
+    for process in writers:
+        os.write(process.stdin.fileno(), b"\n")
+    for process in writers:
+        process.communicate()
+    assert (tmp_path / "rows").read_bytes().count(b"row\n") == 4000
+
+
 def test_a_newer_database_is_left_alone(folder, cli):
     with sqlite3.connect(folder / ".local/experiences.db") as db:
         db.execute("PRAGMA user_version = 999")

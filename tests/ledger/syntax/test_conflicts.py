@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from memloop.ledger.syntax.scan import conflicted, resolved, scan
+from tests.support import HAS_GIT
 
 
 def entry(name, status="pending", output="exit 1"):
@@ -31,6 +32,9 @@ def raws(text):
 
 @pytest.fixture(params=["--no-diff3", "--diff3", "--zdiff3"])
 def merge(request, tmp_path):
+    if not HAS_GIT:
+        pytest.skip("needs git")
+
     def merged(base, ours, theirs):
         for name, text in {"base": base, "ours": ours, "theirs": theirs}.items():
             (tmp_path / name).write_bytes(text.encode())

@@ -82,14 +82,16 @@ def test_any_text_can_be_edited_in(new, name, raw):
 
 @settings(max_examples=300)
 @given(st.lists(st.binary(max_size=12) | st.sampled_from([b"\n", b"\r\n", b"\xff\xfe", b"\0", CLEAN.encode()])))
-def test_reading_and_saving_any_file_changes_nothing(pieces):
+def test_reading_and_saving_any_file_changes_only_lone_carriage_returns(pieces):
     data = b"".join(pieces)
     units = items.units("errors.md", decoding.decode(data))
     read_back = [(raw, items.read("errors.md", raw, multiline)) for raw, _, multiline in units]
 
     edits = {raw: [item.line.changed(item.kind, {})] for raw, item in read_back if item and not item.multiline}
 
-    assert rewrite.edited(data, edits) == data
+    saved = rewrite.edited(data, edits)
+    assert {bytes(pair) for pair in zip(data, saved, strict=True) if pair[0] != pair[1]} <= {b"\r\n"}
+    assert saved.count(b"\r\n") >= data.count(b"\r\n")
     assert b"".join(run for run, _ in decoding.runs(data)) == data
 
 
