@@ -8,6 +8,7 @@ OPEN, CLOSE = "[memloop]", "[/memloop]"  # not angle brackets, which Gemini CLI 
 REMEMBERED = "correction"  # the subject of what `remember` stores
 NO_CATEGORY = "knowledge"  # and of a learning that is given in one sentence
 TOKENS_PER_HIT = 150
+_PLAIN = str.maketrans("", "", "-_./")  # what no shell reads as its own
 _SCOPES = {"global": "global", "worktree": "other worktree", "spare": "not in this checkout"}
 PATTERN_HELP = (
     "PATTERN is a program and words of its command, as wide as the mistake: 'npm install|i', "
@@ -17,7 +18,7 @@ PATTERN_HELP = (
 
 def quoted(word: str, *, always: bool = False, powershell: bool = False) -> str:
     """`word` as one argument of a line that is to be run, in a POSIX shell or in PowerShell."""
-    if word.isascii() and word.replace("-", "").isalnum() and not always:
+    if word.isascii() and word.translate(_PLAIN).isalnum() and not always:
         return word
     # PowerShell takes typographic quotes for quotes too.
     escapes = {ord(mark): mark + mark for mark in "'‘’‚‛"} if powershell else {ord("'"): "'\\''"}
@@ -34,6 +35,8 @@ def within(text: str, tokens: int) -> str:
 def lesson(entry: Entry, tokens: int = TOKENS_PER_HIT, *, stale: str = "") -> str:
     """One line: the name, what happened, what to do, and whatever bears on trusting it."""
     subject = "the user said" if entry.source == "user" and entry.subject == REMEMBERED else entry.subject
+    if entry.kind == "learning" and subject == NO_CATEGORY:
+        subject = ""
     # Each part has its share, and what the others leave.
     subject = within(subject, max(tokens // 5, tokens - count_tokens(entry.what + entry.action)))
     action = within(entry.action, max(tokens // 2, tokens - count_tokens(subject + entry.what) - 1))

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import click
 
-from memloop import extras, instructions, workspace
+from memloop import extras, git, instructions, workspace
 from memloop.cli import common
 from memloop.cli.common import say
 from memloop.errors import InvalidInput
@@ -197,6 +197,9 @@ def _show_next_steps(here: Workspace, wanted: list[Wanted], scope: Scope, plan: 
             common.warn(f"git still lists {path}, because a .gitignore asks for it with a `!`.")
     elif scope is Scope.SHARED and private.folder_is_hidden(here):
         say(f"The lessons are hidden from git. To share them, delete {FOLDER}/.gitignore.")
+    written = [edit.name for edit in plan.edits if not os.path.isabs(edit.name)]
+    if scope is Scope.SHARED and written and (ignored := git.run(here.root, "check-ignore", "--", *written)):
+        say(f"git ignores {', '.join(ignored.splitlines())}; teammates get what you add with `git add -f`.")
     if not wanted:
         if scope is not Scope.USER and not installer.installed(here):
             say("Next: memloop init --host HOST brings lessons into your agent's loop.")

@@ -29,13 +29,12 @@ class Brief:
         self.whole: list[Entry] = []  # those of them that were not cut
         lines = []
         room = budget - count_tokens(wording.block([_LEAD, _left_out(total), *_HOW]))
-        share = max(_SHORTEST, min(_LONGEST, room // max(total, 1) - _LEAST_LINE))
+        share = _share(entries, room) if total * _LEAST_LINE < room else _SHORTEST
         for entry in entries:
             if staleness.missing_files(workspace, entry):
                 total -= 1
                 continue
-            # What a person said or chose is worth having whole.
-            line = wording.note(entry, _LONGEST if entry.pinned or entry.binding else share)
+            line = wording.note(entry, _LONGEST if _stays_whole(entry) else share)
             if (room := room - count_tokens(line) - 1) < 0:
                 break
             lines.append(line)
@@ -51,6 +50,20 @@ class Brief:
     def as_json(self) -> dict[str, object]:
         entries = [entry.as_json() for entry in self.entries]
         return {"entries": entries, "left_out": self.left_out, "tokens": count_tokens(self.text)}
+
+
+def _stays_whole(entry: Entry) -> bool:
+    """What a person said or chose is worth its room."""
+    return entry.pinned or entry.binding
+
+
+def _share(entries: list[Entry], room: int) -> int:
+    """The most tokens that a line may take if all are to fit `room`."""
+    needs = [(count_tokens(wording.note(entry, _LONGEST)), _stays_whole(entry)) for entry in entries]
+    for share in range(_LONGEST, _SHORTEST, -1):
+        if sum(1 + (need if whole else min(need, share)) for need, whole in needs) <= room:
+            return share
+    return _SHORTEST
 
 
 def compose(mirrors: list[Mirror], workspace: Workspace, directory: str, budget: int) -> Brief:

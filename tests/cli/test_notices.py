@@ -16,7 +16,7 @@ def test_a_lessons_file_is_named_until_it_is_imported(cli, learnings, repo, comm
     (repo / "tasks/lessons.md").write_text(LESSONS)
     commit(repo)
 
-    assert "memloop import 'tasks/lessons.md'\n" in cli(command).stdout
+    assert "memloop import tasks/lessons.md\n" in cli(command).stdout
     cli("import", "tasks/lessons.md")
     assert "memloop import" not in cli(command).stdout
 

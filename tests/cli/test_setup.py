@@ -55,6 +55,13 @@ def test_init_names_each_file_and_the_trust_step_and_a_second_run_changes_nothin
     assert git(repo, "status", "--porcelain") == ""
 
 
+def test_init_says_which_of_its_files_git_ignores(cli, repo):
+    (repo / ".gitignore").write_text(".claude/\n")
+    commit(repo)
+    assert "git ignores .claude/settings.json" in cli("init", "--host", "claude").stdout
+    assert "git ignores" not in cli("init", "--host", "gemini").stdout
+
+
 def test_a_terminal_offers_the_hosts_that_are_found_and_then_no_snippet(cli, repo, on_path):
     on_path("codex")
     (repo / ".gemini").mkdir()

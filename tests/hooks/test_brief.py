@@ -81,6 +81,15 @@ def test_a_lesson_whose_file_was_deleted_is_left_out(repo, learnings, client):
     assert entry.id not in agent.start().context + agent.prompt(GENERATED).context
 
 
+def test_a_long_lesson_gets_the_room_that_short_ones_leave(cli, learnings):
+    long = (
+        "Colours must be registered in the theme, " + "or the variants that are built on them come out unstyled, " * 2
+    )
+    for number, what in enumerate([long + "so check", *(f"Rule {letter} holds" for letter in "abcdefghij")]):
+        learnings.log("learning", f"topic{number}", what, new=True)
+    assert "…" not in cli("brief").stdout
+
+
 def test_short_rules_are_not_alike_for_being_remembered(cli, learnings):
     assert all("Similar" not in cli("remember", rule).stdout for rule in ("Use tabs", "No emojis", "Never push"))
     assert "Similar" in cli("remember", "Do not push").stdout

@@ -150,6 +150,12 @@ def test_a_recurrence_that_was_not_stopped_asks_once_for_a_wider_pattern(repo, l
     assert [asked in one for one in told] == [False, True, False]
 
 
+def test_a_missing_program_is_the_same_error_whatever_its_job(repo, learnings):
+    entry = learnings.log("error", "pnpm -r build", "pnpm: command not found", "use npx pnpm").entry
+    Agent(repo).fail("pnpm test", "bash: line 1: pnpm: command not found")
+    assert learnings.get(entry.id).count == 2
+
+
 def test_log_tells_what_is_stopped_and_what_looks_wrong(cli, learnings):
     def log(*arguments):
         return cli("log", "error", "--new", *arguments).stdout

@@ -54,19 +54,23 @@ class Output:
         for line, words in zip(self.lines, self._words, strict=True):
             shared = len(set(told).intersection(words)) / len(set(told))
             quoted = len(words) > least + 1 and not _GENERIC.issuperset(words) and _holds(told, words)
-            if (shared == 1 or quoted) and self._same_job(named, told) and _same_names(line, error):
+            if (shared == 1 or quoted) and self._same_job(named, error, told) and _same_names(line, error):
                 return SAME
             if shared >= _ENOUGH or quoted or (same_program and any(_holds(words, clause) for clause in clauses)):
                 best = LIKE
         return best
 
-    def _same_job(self, named: list[Command], told: list[str]) -> bool:
+    def _same_job(self, named: list[Command], error: str, told: list[str]) -> bool:
         if not named:  # Under a title in place of a command, the words alone have to single the failure out.
             return len(told) >= 7
         if _GENERIC.issuperset(told):
             return False
+        from memloop.match.commands.traps import missing_program
+
         pairs = [(ours, theirs) for ours in self.commands for theirs in named if ours.program == theirs.program]
-        return any(len(told) >= 5 or changes.same_job(*pair) for pair in pairs)
+        return any(
+            len(told) >= 5 or changes.same_job(ours, theirs) or missing_program(theirs, error) for ours, theirs in pairs
+        )
 
 
 def is_plausible(error: str, output: str) -> bool:
