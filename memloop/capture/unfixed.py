@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from memloop.capture import blame, drafts
 from memloop.hosts.events import FAILED, Event
 from memloop.hosts.outcome import is_clean
@@ -27,6 +29,11 @@ if TYPE_CHECKING:
     Failures = dict[str, OpenFailure]  # by signature
 
 _MOST_OPEN = 5
+# Settings that switch off hooks, signatures, certificates or a sandbox.
+_UNSAFE = (
+    r"(?i)hookspath|gpgsign|verify|unauthorized|insecure|unsafe|dangerous|strict-?(?:ssl|host)|trusted-host"
+    r"|(?:no|skip|disable|ignore)[-_]?(?:check|hook|sandbox|ssl|tls|cert|test|lint|valid|sig|gpg|auth)"
+)
 _PATIENCE = 8  # commands after which a success is no longer put down to a failure
 
 
@@ -113,9 +120,12 @@ def _surely_fixes(old: Command, new: Command, failure: OpenFailure) -> bool:
     difference = changes.Difference(old, new)
     before, after = changes.operands(old), changes.operands(new)
     values = [word for word in after if word not in before]  # of the options that it gained
+    gained = [word for word in new.typed if word not in old.typed]
     if changes.job(old) != changes.job(new) or not set(before) <= set(after) or len(values) > len(difference.added):
         return False
-    if changes.skips_a_check(difference.added, new):
+    if changes.skips_a_check(difference.added, new) or re.search(_UNSAFE, " ".join(gained)):
+        return False
+    if new.program == "curl" and "-k" in new.flags:
         return False
     if difference.removed:  # Only if the error objects to it, and something takes its place.
         return bool(difference.added) and all(name in named or name.lstrip("-") in named for name in difference.removed)

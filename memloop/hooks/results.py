@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import os
+
+from memloop import files
 from memloop.hooks.conversation import WAIT, Conversation, digest
 from memloop.hosts.events import FAILED, INTERRUPTED, PASSED, Event, Reply
 from memloop.hosts.outcome import is_clean, outcome_of
@@ -9,6 +12,9 @@ from memloop.match.commands import changes
 from memloop.match.commands.shell import Command, hides_exit_codes
 from memloop.match.incidents import errors
 from memloop.workspace import Workspace
+
+_MOST_DOCUMENTS = 5
+_LARGEST_DOCUMENT = 1_000_000  # bytes
 
 
 def after(workspace: Workspace, conversation: Conversation, event: Event) -> Reply:
@@ -48,9 +54,25 @@ def _suspect_lines(event: Event, commands: list[Command], outcome: str) -> list[
     lines = errors.lines_of(event.output)
     if all(map(changes.only_looks, commands)) and not (outcome == FAILED and len(lines) < 10):
         return errors.own_lines(lines, [command.name for command in commands])
+    if outcome != FAILED and any(map(changes.only_looks, commands)):
+        lines = _without_quotations(lines, event.directory, commands)
     if outcome == PASSED and not hides_exit_codes(commands):
         return errors.complaints(lines)
     return lines if outcome == FAILED else errors.statements(lines)
+
+
+def _without_quotations(lines: list[str], directory: str, commands: list[Command]) -> list[str]:
+    """The lines that no `git diff`, `grep` or `cat` beside the work took from a document, such as our own ledger."""
+    if any(command.program == "git" and command.subcommand in ("diff", "show") for command in commands):
+        lines = [line for line in lines if not line.startswith(("+", "-"))]
+    if any(command.program in ("grep", "rg") and len(command.arguments) > 1 for command in commands):
+        lines = [line for line in lines if not line.partition(":")[0].endswith(".md")]
+    printed = [os.path.join(directory, path) for command in commands for path in changes.files_read(command)]
+    for path in printed[:_MOST_DOCUMENTS]:
+        if path.endswith(".md") and os.path.isfile(path) and files.size(path) < _LARGEST_DOCUMENT:
+            quoted = set(errors.lines_of(files.read_text(path)))
+            lines = [line for line in lines if line not in quoted]
+    return [line for line in lines if " id:ERR-" not in line]
 
 
 def _follow_job(conversation: Conversation, event: Event) -> None:

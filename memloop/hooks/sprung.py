@@ -38,7 +38,22 @@ def sprung_by(commands: list[Command], directory: str, lessons: Lessons) -> list
         for entry in lessons.get(keys):
             if not (keys[entry.key] or entry.applies_in(place.directory or ".")):
                 continue
+            if _is_prepared(entry, command, commands[:at]):
+                continue
             stop = Stop(entry, command, shape(command, place.directory, commands[:at]))
             if not exemptions.spares(lessons.workspace, entry, stop.shape):
                 found[entry.key] = stop
     return sorted(found.values(), key=lambda stop: (-SEVERITIES.index(stop.entry.severity), -stop.entry.count))
+
+
+def _is_prepared(entry: Entry, command: Command, earlier: list[Command]) -> bool:
+    """Whether the line begins with a step that the fix gives, as in `git submodule update --init && pytest`."""
+    if not earlier or entry.binding:
+        return False
+    from memloop.match.commands import changes, programs
+    from memloop.mirror.triggers import lesson_of
+
+    steps = [fix for fix in lesson_of(entry).fixes if not changes.only_looks(fix)]
+    steps = [fix for fix in steps if fix.program != command.program]
+    steps = [fix for fix in steps if not programs.are_rivals(fix.program, command.program)]
+    return any(set(step.words) <= set(other.words) for step in steps for other in earlier)

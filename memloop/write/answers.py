@@ -60,6 +60,6 @@ def _question(result: LogResult) -> str:
     advice = []
     if any(entry.key not in result.opposite for entry in result.similar):
         advice.append(f"If it is the same lesson: memloop merge {ref} {only}")
-    if any(entry.key in result.opposite for entry in result.similar):
+    if result.opposite or result.entry.kind == "learning":  # which may well be a correction
         advice.append(f"If it no longer holds: memloop edit {ref} --supersedes {only}")
-    return f"Similar: {', '.join(map(named, result.similar))}. {' | '.join(advice)}"
+    return f"Similar: {', '.join(map(named, result.similar))}. " + "\n".join(advice)

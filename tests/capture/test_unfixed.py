@@ -55,6 +55,12 @@ def test_a_change_in_how_a_job_is_done_is_a_lesson(failed, output, later, edited
         ("git branch -d x", "error: the branch 'x' is not fully merged", "git branch -D x", False),
         ("git commit -m x", "husky - pre-commit script failed", "git commit -m x --no-verify", False),
         ("git commit -m x", "husky - pre-commit script failed", "HUSKY=0 git commit -m x", False),
+        ("git commit -m x", "pre-commit script failed", "git -c core.hooksPath=/dev/null commit -m x", False),
+        ("git fetch", "fatal: SSL certificate problem", "GIT_SSL_NO_VERIFY=1 git fetch", False),
+        ("npm ci", "error: self-signed certificate", "NODE_TLS_REJECT_UNAUTHORIZED=0 npm ci", False),
+        ("curl https://a.test", "curl: (60) SSL certificate problem", "curl -k https://a.test", False),
+        ("wget https://a.test", "ERROR: cannot verify", "wget --no-check-certificate https://a.test", False),
+        ("mvn package", "error: there are test failures", "mvn package -DskipTests", False),
         ("make", "", "make CC=clang", False),
     ],
 )

@@ -152,3 +152,9 @@ def test_a_lesson_of_a_package_stays_there(repo, learnings, cli):
     assert Agent(repo).before("cd packages/kit && pnpm add a").deny and Agent(web).before("pnpm add a") == SILENCE
     cli("edit", learnings.entries()[0].id, "--files", ".", cwd=kit)
     assert Agent(web).before("pnpm add a").deny
+
+
+def test_a_similar_learning_may_be_a_correction(cli, learnings):
+    old = learnings.log("learning", "layout", "Migrations go in db/migrations/").entry
+    said = cli("log", "learning", "layout", "Migrations go in src/schema/").stdout.splitlines()
+    assert "memloop merge" in said[-2] and said[-1].endswith(f"--supersedes {old.id}")

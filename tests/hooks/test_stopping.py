@@ -33,6 +33,12 @@ def test_the_fix_is_not_stopped(repo, offline):
     assert Agent(repo).before("pytest -q | tail -3").deny
 
 
+def test_a_line_that_first_takes_the_step_of_the_fix_is_not_stopped(repo, learnings, offline):
+    learnings.log("error", "npm install", "ERESOLVE", "run `pnpm install`")
+    assert Agent(repo).before("git submodule update --init --recursive && pytest") == SILENCE
+    assert Agent(repo).before("git status && pytest").deny and Agent(repo).before("pnpm install; npm install").deny
+
+
 def test_one_stop_names_both_lessons_and_each_gets_its_prevention(repo, learnings, offline, venv):
     agent = Agent(repo)
     stop = agent.before("python -m pytest").deny
@@ -139,6 +145,21 @@ def test_a_like_failure_does_not_use_up_the_certain_hint(repo, learnings):
 
 def test_an_error_that_is_only_printed_is_none(repo, venv):
     assert Agent(repo).after("cat ci.log | grep -i found", "step 3: python: command not found") == SILENCE
+
+
+@pytest.mark.parametrize(
+    ("printer", "printed"),
+    [
+        ("cat .learnings/*.md", f"[2026-03-01] id:ERR-20260301-001 | python -m pytest | {NO_PYTHON} | use the venv"),
+        ("git diff", f"+{NO_PYTHON}"),
+        ("grep -rn python docs", f"docs/help.md:2:{NO_PYTHON}"),
+        ("cat help.md", NO_PYTHON),
+    ],
+)
+def test_an_error_that_is_printed_beside_the_fix_is_none(repo, learnings, venv, printer, printed):
+    (repo / "help.md").write_text(f"If you see\n\n    {NO_PYTHON}\n")
+    assert Agent(repo).after(f".venv/bin/python -m pytest; {printer}", f"3 passed\n{printed}") == SILENCE
+    assert learnings.get(venv.key).count == 1
 
 
 def test_a_recurrence_that_was_not_stopped_asks_once_for_a_wider_pattern(repo, learnings):
