@@ -8,7 +8,7 @@ import pytest
 
 mcp = pytest.importorskip("mcp", exc_type=ImportError)
 
-TOOLS = {"recall", "log", "repeat", "prevented", "merge", "memorize_fact", "get_facts"}
+TOOLS = {"recall", "log", "remember", "repeat", "prevented", "merge", "memorize_fact", "get_facts"}
 ERROR = {"kind": "error", "subject": "npm install", "what": "ERESOLVE", "action": "run `pnpm install`"}
 
 
