@@ -33,9 +33,9 @@ class Repository:
         return os.path.exists(self._index + ".lock")
 
     def committed_lines(self) -> set[str]:
-        """The lines of the ledgers in HEAD."""
+        """The lines of the ledgers in HEAD that may be the `first_line` of an entry."""
         plain = ("-h", "--no-line-number", "--no-column", "--no-color", "--text")
-        return set(self._lines("grep", *plain, "-e", "", "HEAD", "--", _LEDGERS))
+        return set(self._lines("grep", *plain, "-F", "-e", "#", "-e", "[", "-e", "|", "HEAD", "--", _LEDGERS))
 
     def once_committed(self, lessons: Mapping[str, SparedLesson], since: int) -> set[str]:
         """The keys of the lessons that this branch has held. Being absent, they were deleted or reverted."""

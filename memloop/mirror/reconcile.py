@@ -2,9 +2,9 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 
-from memloop import files, local, text
+from memloop import files, local, progress, text
 from memloop.errors import Busy, MemloopError
 from memloop.ledger import folder, keys
 from memloop.ledger.folding.fold import fold
@@ -39,7 +39,9 @@ def run(mirror: Mirror, changed: set[str], before: dict[str, str]) -> list[str] 
             local.note_unspared(workspace)  # what the first release left in `.local/`
         if "files" in changed:
             _note_uncommitted(mirror, repository)
-        _copy_unspared(mirror)
+        if os.path.exists(workspace.local(local.UNSPARED)):
+            with _adding(mirror):
+                _copy_unspared(mirror)
         absent = homes.keys() - {key for (key,) in mirror.db.execute("SELECT key FROM entries")} if homes else set()
         lessons = _not_deleted(mirror, repository, absent, changed if before else None) if absent else {}
         if mirror.needs_counts:
@@ -54,20 +56,23 @@ def _wait(mirror: Mirror) -> float:
 def _note_uncommitted(mirror: Mirror, repository: absence.Repository) -> None:
     """Note the lines that somebody wrote here by hand. What came in a commit is git's to keep."""
     ledgers = [name for name in folder.sources(mirror.workspace) if folder.kind_of(name) not in ("rows", "queue")]
-    query = "SELECT file, raw, multiline FROM items WHERE file = ?"
-    pieces = [row for name in ledgers for row in mirror.db.execute(query, (name,))]
     with Spare(mirror.workspace, _wait(mirror)) as spare:
-        spared = spare.lines(mirror.workspace.root)
-    if all(raw in spared for _, raw, _ in pieces):
+        spared = spare.line_hashes(mirror.workspace.root)
+
+    def pieces() -> Iterator[tuple[str, bytes, bool]]:
+        for name in ledgers:
+            yield from mirror.db.execute("SELECT file, raw, multiline FROM items WHERE file = ?", (name,))
+
+    if all(hash(raw) in spared for _, raw, _ in pieces()):
         return
     committed = repository.committed_lines()
-    firsts = [absence.first_line(raw.decode("utf-8", "replace")) for _, raw, _ in pieces]
-    fresh = [
-        piece for piece, line in zip(pieces, firsts, strict=True) if line not in committed and piece[1] not in spared
-    ]
+    replaced, fresh = set(committed), []
+    for name, raw, multiline in pieces():
+        replaced.discard(line := absence.first_line(raw.decode("utf-8", "replace")))
+        if line not in committed and hash(raw) not in spared:
+            fresh.append((name, raw, multiline))
     if len(fresh) > _QUICK_LESSONS and not mirror.patient:
         raise Busy("too many lessons for a hook")
-    replaced = committed.difference(firsts)
     old = {key for name in {name for name, _, _ in fresh} for key in absence.keys_of(name, replaced)}
     found = filter(None, (items.read(name, raw.decode("utf-8", "surrogateescape"), many) for name, raw, many in fresh))
     names = {item.key: item.key not in old for item in found}
@@ -75,10 +80,20 @@ def _note_uncommitted(mirror: Mirror, repository: absence.Repository) -> None:
         local.note_unspared(mirror.workspace, [f"{name} new" if new else name for name, new in names.items()])
 
 
-def copy_unspared(mirror: Mirror) -> None:
-    """Give the spare what it is noted to lack, if it can be written."""
-    with files.Lock(mirror.workspace.local(_LOCK), _wait(mirror)):
+def _adding(mirror: Mirror) -> files.Lock:
+    """The lock of the whole clone for adding to the spare."""
+    return local.lock(mirror.workspace, "lessons", _wait(mirror))
+
+
+def copy_unspared(mirror: Mirror, stamp: Callable[[], str]) -> tuple[str, str]:
+    """Give the spare what it is noted to lack, if it can be written.
+
+    Returns its `stamp` before and after. In between, no other process has added a lesson.
+    """
+    with files.Lock(mirror.workspace.local(_LOCK), _wait(mirror)), _adding(mirror):
+        before = stamp()
         _copy_unspared(mirror)
+        return before, stamp()
 
 
 def _copy_unspared(mirror: Mirror) -> None:
@@ -104,7 +119,14 @@ def _copy_unspared(mirror: Mirror) -> None:
 
 def _copy_lessons(mirror: Mirror, names: set[str], new: set[str]) -> None:
     """Keep the `new` lessons, and bring those of `names` that are kept already up to date."""
-    members = mirror.catalog.family(names)
+    done = 0
+    with progress.shown("Keeping a spare") as report:
+        for part, members in mirror.catalog.families(names):
+            _copy_part(mirror, members, names, new)
+            report(done := done + len(part & names), len(names))
+
+
+def _copy_part(mirror: Mirror, members: list[items.Item], names: set[str], new: set[str]) -> None:
     records = fold(members, mirror.promote_at)
     with Spare(mirror.workspace, _wait(mirror), writing=True) as spare:
         for key in {item.key for item in members if item.kind == "rows" and item.row["op"] == "purge"}:

@@ -75,9 +75,9 @@ class Spare:
         """The key of each lesson, with the root of the checkout that holds it."""
         return dict(self._db.execute("SELECT key, home FROM lessons WHERE copy IS NOT NULL"))
 
-    def lines(self, home: str) -> set[bytes]:
-        """The lines of the lessons that a checkout is known to hold."""
-        return {line for (line,) in self._db.execute("SELECT line FROM lessons WHERE home = ?", (home,))}
+    def line_hashes(self, home: str) -> set[int]:
+        """The `hash` of the line of each lesson that a checkout is known to hold."""
+        return {hash(line) for (line,) in self._db.execute("SELECT line FROM lessons WHERE home = ?", (home,))}
 
     def get(self, key: str) -> SparedLesson | None:
         row = self._db.execute("SELECT copy FROM lessons WHERE key = ? AND copy IS NOT NULL", (key,)).fetchone()

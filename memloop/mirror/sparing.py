@@ -19,8 +19,11 @@ if TYPE_CHECKING:
     from memloop.mirror.mirror import Mirror
 
 
-def follow(mirror: Mirror) -> bool:
-    """Bring a caught-up mirror's checkout and the spare in step, if either has changed. True if they now are."""
+def follow(mirror: Mirror, *, writing: bool = False) -> bool:
+    """Bring a caught-up mirror's checkout and the spare in step, if either has changed. True if they now are.
+
+    Whoever is `writing` does so before and after, so a reader leaves it to that process.
+    """
     workspace = mirror.workspace
     if not workspace.spare:
         return False
@@ -34,6 +37,8 @@ def follow(mirror: Mirror) -> bool:
     if changed == {"git"} and not before.get("views") and not unspared:
         _remember(mirror, {"git": now["git"]})
         return True
+    if not writing and _is_being_written(workspace):
+        return False
     from memloop.mirror import background, reconcile
 
     try:
@@ -49,6 +54,14 @@ def follow(mirror: Mirror) -> bool:
     return scopes is not None
 
 
+def _is_being_written(workspace: Workspace) -> bool:
+    try:
+        with files.Lock(workspace.local("lock"), 0):
+            return False
+    except MemloopError as error:
+        return isinstance(error, Busy)
+
+
 def written(mirror: Mirror, touched: dict[str, bool], *, was_current: bool) -> None:
     """Copy the entries that a change wrote. `touched` tells for each key whether the entry is new."""
     workspace = mirror.workspace
@@ -60,11 +73,23 @@ def written(mirror: Mirror, touched: dict[str, bool], *, was_current: bool) -> N
         local.note_unspared(workspace, [f"{key} new" if new else key for key, new in touched.items()])
         if was_current:  # The ledgers hold nothing else that is new, so git need not be asked.
             _remember(mirror, {"files": standing(mirror)["files"]})
-        reconcile.copy_unspared(mirror)
+        before, after = reconcile.copy_unspared(mirror, lambda: standing(mirror)["lessons"])
         if was_current:
-            follow(mirror)  # now, or the next hook would have to
+            _remember_own_write(mirror, before, after)
+            follow(mirror, writing=True)  # now, or the next hook would have to
     except (MemloopError, sqlite3.DatabaseError):
         return
+
+
+def _remember_own_write(mirror: Mirror, before: str, after: str) -> None:
+    """Stay in step without reading the whole spare, if it holds nothing else and only this process has changed it."""
+    known, now = compared(mirror), standing(mirror)
+    if known.get("views") or known.get("lessons") != before:
+        return
+    values = {"lessons": after}
+    if mirror.needs_counts and known.get("counts", "").split(" ")[0] == now["counts"].split(" ")[0]:
+        values["counts"] = now["counts"]
+    _remember(mirror, values)
 
 
 def count(workspace: Workspace, row: str) -> None:

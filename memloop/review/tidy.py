@@ -1,13 +1,19 @@
 """Tidying: retired, expired and unused entries move to `archive/`, and multi-line entries can become lines."""
 
+import math
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
-from memloop import clock
+from memloop import clock, progress
 from memloop.learnings import Learnings
 from memloop.ledger.entry import Entry
 from memloop.recall import history
 from memloop.write.change import Change
+
+_PART = 3000  # entries that are folded at once
+_MOST_TURNS = 8
 
 
 @dataclass
@@ -51,9 +57,32 @@ def _reason(entry: Entry, unused_days: int, shown: set[str]) -> str:
     return f"unused for {idle:.0f} days" if idle > unused_days and not wanted else ""
 
 
-def apply(change: Change, steps: list[TidyStep]) -> None:
-    for step in steps:
-        if step.action == "convert":
-            change.convert(step.entry)
-        else:
-            change.assign(step.entry, "archive", archived="yes")
+def apply(learnings: Learnings, steps: list[TidyStep]) -> list[TidyStep]:
+    """Carry the steps out, and return those that were: an entry that has changed since the plan stays as it is.
+
+    Other writers get the lock between turns. Each turn rewrites the ledgers, so there are only a few.
+    """
+    done: list[TidyStep] = []
+    with progress.shown("Tidying") as report:
+        for turn in _slices(steps, max(_PART, math.ceil(len(steps) / _MOST_TURNS))):
+            if done:
+                time.sleep(0.01)  # A waiting writer tries the lock every few milliseconds.
+            done.extend(learnings.write(partial(_take_turn, turn, lambda more: report(len(done) + more, len(steps)))))
+    return done
+
+
+def _take_turn(steps: list[TidyStep], report: Callable[[int], None], change: Change) -> list[TidyStep]:
+    due = [step for step in steps if _state(change.mirror.get(step.entry.key)) == _state(step.entry)]
+    for number, part in enumerate(_slices(due, _PART)):
+        report(number * _PART)
+        change.convert([step.entry for step in part if step.action == "convert"])
+        change.archive([step.entry for step in part if step.action == "archive"])
+    return due
+
+
+def _state(entry: Entry | None) -> object:
+    return entry and (entry.as_json(), entry.status)
+
+
+def _slices(steps: list[TidyStep], size: int) -> list[list[TidyStep]]:
+    return [steps[start : start + size] for start in range(0, len(steps), size)]

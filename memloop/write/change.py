@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable
+from functools import cache, partial
 
 from memloop import clock, files, instructions, text
 from memloop.config import Config
@@ -38,6 +39,7 @@ class Change:
         self.mirror, self.workspace, self.config = mirror, mirror.workspace, config
         self._lock = files.Lock(self.workspace.local("lock"))
         self._batch = Batch(self.workspace)
+        self._ledger_for = cache(partial(folder.ledger_for, self.workspace))
         self._others = others  # the mirrors of the other scopes
         self._touched: dict[str, bool] = {}  # by key, whether the entry is new here
         self.attached: list[str] = []  # the detail files that it writes
@@ -50,7 +52,7 @@ class Change:
             # Held while the files are written, or a reader would mirror them a second time.
             self.mirror.begin()
             self._catalog = self.mirror.catalog
-            self._spare_was_current = sparing.follow(self.mirror)
+            self._spare_was_current = sparing.follow(self.mirror, writing=True)
         except BaseException:
             self.mirror.rollback()
             self._lock.__exit__()
@@ -161,6 +163,12 @@ class Change:
             values["rule"] = redact(values["rule"])
         return self.apply(entry, [fields.setting(record, op, values)])
 
+    def archive(self, entries: list[Entry]) -> None:
+        """Move entries to the archive."""
+        self._settle(
+            set(), [fields.setting(record, "archive", {"archived": "yes"}) for record in self._records(entries)]
+        )
+
     def reset(self, entry: Entry, counter: str, number: int) -> Entry:
         """Void the tokens of a counter, so that it stands at `number`."""
         record = self.record(entry)
@@ -175,16 +183,18 @@ class Change:
         rows.append(journal.new("void", entry.key, entry.id, {"field": counter, "void": void, "base": number - merged}))
         return self.apply(entry, rows)
 
-    def convert(self, entry: Entry) -> Entry:
-        """Turn a multi-line entry into a line, with the whole original as its detail file."""
-        record = self.record(entry)
-        copy = record.copies[0]
+    def convert(self, entries: list[Entry]) -> None:
+        """Turn multi-line entries into lines, each with the whole original as its detail file."""
+        self._settle(set(), [self._conversion(record) for record in self._records(entries)])
+
+    def _conversion(self, record: Record) -> journal.Row:
+        entry, copy = record.entry, record.copies[0]
         dated = entry.copy()
         dated.date = entry.date or clock.today()
         texts = details.fit([redact(" ".join(record.values[name].split())) for name in line.TEXTS])
         values = dict(zip(line.TEXTS, texts, strict=True), detail=self.attach(dated, copy.raw + "\n"))
         values |= {"mark": copy.values["mark"], "note.subject": "title"}
-        return self.apply(entry, [fields.setting(record, "convert", values)])
+        return fields.setting(record, "convert", values)
 
     def forget(self, entry: Entry) -> None:
         """Remove an entry's lines and rows, now and whenever a merge brings them back."""
@@ -198,11 +208,15 @@ class Change:
 
     def record(self, entry: Entry) -> Record:
         """All that the files say about an entry."""
-        members = self._catalog.family([keys.stem(entry.key)])
-        for record in fold(members, self.mirror.promote_at):
-            if record.key == entry.key:
-                return record
-        raise MemloopError(f"{entry.ref} has just left the files; see `memloop list`")
+        return self._records([entry])[0]
+
+    def _records(self, entries: list[Entry]) -> list[Record]:
+        members = self._catalog.family(keys.stem(entry.key) for entry in entries)
+        records = {record.key: record for record in fold(members, self.mirror.promote_at)}
+        for entry in entries:
+            if entry.key not in records:
+                raise MemloopError(f"{entry.ref} has just left the files; see `memloop list`")
+        return [records[entry.key] for entry in entries]
 
     def current(self, entry: Entry) -> Entry:
         """An entry as it now stands."""
@@ -252,7 +266,7 @@ class Change:
         added = [self._read(folder.JOURNAL, journal.write(row)) for row in plan.rows]
         for kind, raw, multiline in plan.additions:
             archived = entry.archived and kind != "queue"
-            name = folder.ledger_for(self.workspace, kind, archived=archived, multiline=multiline)
+            name = self._ledger_for(kind, archived=archived, multiline=multiline)
             added.append(self._read(name, raw, multiline))
         if added:
             names |= self._catalog.add(added)

@@ -1,5 +1,7 @@
 import pytest
 
+from memloop.review import tidy
+from scripts.bench import synthetic
 from tests.support import commit, git
 
 OLD = "[2020-03-01] id:ERR-20200301-001 | make docs | sphinx is missing | install the docs extra | count:2"
@@ -115,3 +117,23 @@ def test_convert_keeps_keys_counts_and_the_whole_original(cli, learnings, folder
     ]
     assert "##" not in (folder / "errors.md").read_text() and learnings.queue() == []
     assert learnings.repeat("ERR-20200201-001").count == 6
+
+
+def test_a_lesson_that_recurs_after_the_plan_was_made_stays(learnings, folder):
+    (folder / "errors.md").write_text(f"{OLD}\n[2020-03-02] make lint | ruff is missing | install it\n")
+    steps = tidy.plan(learnings)
+    recurred = learnings.repeat("ERR-20200301-001")
+
+    assert [step.entry.subject for step in tidy.apply(learnings, steps)] == ["make lint"]
+    assert learnings.entries() == [recurred]
+
+
+def test_tidying_in_turns_leaves_what_a_rebuild_reads(learnings, repo, monkeypatch):
+    monkeypatch.setattr(tidy, "_PART", 3)
+    synthetic.write(repo, 80)
+    steps = tidy.plan(learnings)
+
+    assert tidy.apply(learnings, steps) == steps and len(steps) > 30
+    mirrored = set(learnings.entries(all=True))
+    learnings.mirror.delete()
+    assert set(learnings.entries(all=True)) == mirrored and len(learnings.entries()) == 80 - len(steps)

@@ -101,7 +101,7 @@ def test_an_archived_line_that_a_merge_brings_back_stays_archived(learnings, ent
     def archive():
         learnings.retire(entry.id)
         steps = tidy.plan(learnings)
-        learnings.write(lambda change: tidy.apply(change, steps))
+        tidy.apply(learnings, steps)
 
     diverge(archive, lambda: learnings.log("error", "git push", "rejected"))
     learnings.log("wish", "a", "b")

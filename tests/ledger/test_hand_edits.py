@@ -89,7 +89,7 @@ def test_a_lesson_archived_on_one_branch_and_repeated_on_another_is_back(learnin
     commit(repo), git(repo, "checkout", "-qb", "theirs")
     learnings.repeat("ERR-1"), commit(repo), git(repo, "checkout", "-q", "main")
     steps = tidy.plan(learnings)
-    learnings.write(lambda change: tidy.apply(change, steps))
+    tidy.apply(learnings, steps)
     commit(repo), git(repo, "merge", "--no-edit", "theirs")
     learnings.write(lambda change: None)
     assert [(entry.count, entry.file) for entry in learnings.entries()] == [(2, "errors.md")]

@@ -6,8 +6,9 @@ import subprocess
 
 import pytest
 
-from memloop import Learnings, MemloopError, workspace
+from memloop import Learnings, MemloopError, files, workspace
 from memloop.capture import drafts
+from memloop.ledger.entry import Entry
 from memloop.recall import exemptions
 from memloop.review import lost
 from memloop.write.purge import purge
@@ -323,3 +324,21 @@ def test_review_reports_lost_lessons_and_a_person_decides_on_each(learnings, rep
     cli.terminal("review", answers=[("[o]ne by one", "o"), ("[p]ut it back", "p"), ("[f]orget it", "f")])
 
     assert [entry.key for entry in learnings.entries()] == keys[:1] and cli.json("review")["upkeep"] == []
+
+
+def test_what_another_worktree_logs_during_a_write_is_recalled(learnings, repo, linked):
+    with learnings.change() as change, Learnings.open(linked) as other:
+        change.add(Entry("learning", "gotcha", "dates are UTC"))
+        other.log(*NPM)
+
+    assert recalled(repo) == [("worktree", 1)]
+
+
+def test_a_reader_leaves_the_spare_to_a_writer_and_catches_up_after_it(learnings, repo, linked):
+    learnings.entries()
+    with Learnings.open(linked) as other:
+        other.log(*NPM)
+
+    with files.Lock(learnings.workspace.local("lock")):
+        assert recalled(repo) == []
+    assert recalled(repo) == [("worktree", 1)]

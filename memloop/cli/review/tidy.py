@@ -30,7 +30,7 @@ def tidy_command(apply: bool, convert: bool, as_json: bool) -> None:
     learnings = open_learnings()
     steps = tidy.conversions(learnings) if convert else tidy.plan(learnings)
     if apply and steps:
-        learnings.write(lambda change: tidy.apply(change, steps))
+        steps = tidy.apply(learnings, steps)
     if as_json:
         plan = [{"action": step.action, "reason": step.reason, "entry": step.entry.as_json()} for step in steps]
         print_json({"applied": apply, "plan": plan})
