@@ -156,7 +156,9 @@ def _redact(entries: list[Entry]) -> None:
     places = [
         (entry, name) for entry in entries for name in (*line.TEXTS, "context", "rule", "when") if getattr(entry, name)
     ]
-    for (entry, name), value in zip(places, redact_all([getattr(*place) for place in places]), strict=True):
+    texts = [getattr(*place) for place in places]
+    # For a few texts, the patterns that `redact_all` compiles cost more than they save.
+    for (entry, name), value in zip(places, redact_all(texts) if len(texts) > 50 else map(redact, texts), strict=True):
         setattr(entry, name, value)
     for entry in (entry for entry in entries if entry.wordings or entry.rivals):
         entry.wordings = [[*map(redact, wording)] for wording in entry.wordings]

@@ -268,6 +268,8 @@ class Mirror:
             return
         self._inode = os.stat(self.path).st_ino
         self._db.execute("PRAGMA synchronous = OFF")
+        if self.patient:
+            self._db.execute("PRAGMA cache_size = -32000")  # kilobytes, which only long work comes to use
         self._claim(self._db)
 
     def _claim(self, db: sqlite3.Connection) -> None:

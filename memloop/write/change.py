@@ -10,7 +10,7 @@ import os
 from collections.abc import Callable, Iterable
 from functools import cache, partial
 
-from memloop import clock, files, instructions, text
+from memloop import clock, files, text
 from memloop.config import Config
 from memloop.errors import MemloopError
 from memloop.ledger import folder, keys
@@ -275,6 +275,8 @@ class Change:
         return names
 
     def _default_target(self, entry: Entry) -> str:
+        from memloop import instructions
+
         return self.config.target or instructions.default_target(self.workspace, entry.folders)
 
     def _read(self, name: str, raw: str, multiline: bool = False) -> Item:

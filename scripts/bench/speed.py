@@ -6,6 +6,7 @@ usage: speed.py [--sizes 100,1000,10000,100000] [--runs 21] [--only WORD] [--mod
 Without --python it builds this checkout and installs it in a throw-away environment. Each timed process is
 followed by `python -c pass`; the figure is the median ratio of the two, which load on the machine moves less.
 Commands that take seconds are run three times, and once above 10,000 entries. The log is committed to git.
+Five lessons are logged before each `review` and `stats`, which then look for the repeats of those.
 """
 
 import argparse
@@ -67,7 +68,7 @@ class Bench:
         self.memloop = python.with_name("memloop")
         self.environment = {"PATH": os.environ["PATH"], "HOME": f"{root}-home", "LANG": "C.UTF-8"}
         self.chance = random.Random(size)
-        self.fresh = synthetic.lessons(100 * runs, seed=1)
+        self.fresh = synthetic.lessons(100 + 10 * runs, seed=1)
         self.stored = list(synthetic.lessons(min(size, 1000)))
         subprocess.run(["git", "init", "-q", root], check=True)
         # In a process of its own, since a child's peak memory starts at its parent's.
@@ -93,6 +94,7 @@ class Bench:
 
     def review(self) -> tuple[float, float]:
         """Seconds until `review` asks its first question at a terminal, and its peak megabytes."""
+        self.log_five()
         ours, theirs = pty.openpty()
         start = time.perf_counter()
         process = subprocess.Popen(
@@ -142,6 +144,14 @@ class Bench:
         command = [self.python, "-c", IN_PROCESS, json.dumps([self.task() for _ in range(101)])]
         return f"{float(subprocess.check_output(command, cwd=self.root, env=self.environment)) * 1000:.1f} ms"
 
+    def log_five(self) -> None:
+        for _ in range(5):
+            self.run([self.memloop, "log", *next(self.fresh)])
+
+    def after_logs(self) -> list[str]:
+        self.log_five()
+        return ["stats"]
+
     def without_mirror(self) -> list[str]:
         shutil.rmtree(self.root / ".learnings/.local")
         return ["recall", "first"]
@@ -173,8 +183,9 @@ class Bench:
             "`remember`": lambda: self.timed(lambda: ["remember", next(self.fresh)[3], "--when", self.task()]),
             "`recall` after a line was appended by hand": lambda: self.timed(self.after_append),
             "`Learnings.recall` of a task, in process": self.in_process,
-            "`review` to its first screen": lambda: self.measured(self.review, self.slow_runs),
-            "`stats`": lambda: self.timed(lambda: ["stats"], self.slow_runs),
+            "the first `stats` or `review` of a new mirror": lambda: self.timed(lambda: ["stats"], 1),
+            "`review` to its first screen": lambda: self.measured(self.review, 5),
+            "`stats`": lambda: self.timed(self.after_logs, 5),
             "rebuild of the mirror": lambda: self.timed(self.without_mirror, self.slow_runs),
             "`tidy --apply`, archiving half of the log": lambda: self.timed(self.untidy, self.slow_runs),
         }
