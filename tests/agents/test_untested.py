@@ -88,6 +88,13 @@ def test_the_data_file_of_coverage_py_is_read(repo, branches):
     assert report.findings[1].finding.evidence.startswith("3 of 3 lines")
 
 
+def test_a_run_of_like_functions_does_not_fill_the_list(write):
+    operator = "def op{}(x):\n    if x:\n        x += 1\n    if x > 2:\n        x += 2\n    return x\n"
+    write("ops.py", "".join(map(operator.format, range(5))) + "def other(x):\n    if x:\n        x = 0\n    return x\n")
+    write("lcov.info", "SF:ops.py\n" + "".join(f"DA:{line},0\n" for line in range(1, 35)) + "end_of_record\n")
+    assert places(run())[:2] == ["ops.py:1", "ops.py:31"]
+
+
 def test_past_fixes_raise_a_file(repo, write):
     commit(repo, "Begin")
     write("shop/z.py", CODE)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import math
 import os
+from collections import Counter
 from collections.abc import Iterator
 
 from memloop import text
@@ -56,7 +57,7 @@ def _deprecated_lines(source: Source) -> set[int]:
 
 def _untested(path: str, functions: list[Routine], lines: Lines, fixes: int) -> Iterator[Finding]:
     """The functions of which at least half the lines never ran, except trivial ones."""
-    unclaimed = dict(lines)
+    unclaimed, alike = dict(lines), Counter[tuple[int, int, int]]()
     # Inner functions take their lines first.
     for function in sorted(functions, key=lambda one: one.end - one.start):
         # A function's first line runs when it is defined.
@@ -72,5 +73,8 @@ def _untested(path: str, functions: list[Routine], lines: Lines, fixes: int) -> 
         )
         # No more branches can have been missed than lines.
         risk = min(function.complexity * missed / len(body), missed) * (1 + math.log1p(fixes) / 2)
+        # A run of functions of one shape, such as a class's operators, is one test, and must not fill the list.
+        alike[shape := (missed, len(body), function.complexity)] += 1
+        risk /= alike[shape]
         kind, weight = f"{_RULE}: {extent}", risk / (risk + 10)
         yield Finding(path, function.start, _RULE, message, kind, digest(function.name), weight, evidence)

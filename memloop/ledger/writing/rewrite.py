@@ -7,6 +7,7 @@ keeps the old one, so that lines which still reach it can be carried over. Call 
 import os
 import time
 from collections import Counter
+from itertools import accumulate, pairwise
 
 from memloop import files, text
 from memloop.errors import MemloopError
@@ -23,7 +24,7 @@ Edits = dict[str, list[str | None]]
 
 
 def edited(data: bytes, edits: Edits) -> bytes:
-    """`data` with whole lines, or runs of lines, replaced. Only a lone CR at the end of another changes."""
+    """`data` with whole lines, or runs of lines, replaced. Every other byte stays."""
     edits = {raw: list(replacements) for raw, replacements in edits.items()}
     if blocks := [raw for raw, replacements in edits.items() if raw.lstrip().startswith("#") for _ in replacements]:
         data = _without_multiline(data, blocks)
@@ -33,36 +34,39 @@ def edited(data: bytes, edits: Edits) -> bytes:
 
 def _without_multiline(data: bytes, blocks: list[str]) -> bytes:
     """`data` without these multi-line entries, each with the blank lines and the rule that follow it."""
-    source, due = decoding.with_line_feeds(decoding.decode(data)), Counter(blocks)
-    lines: list[str | None] = [*source.split("\n")]
-    for raw, number, _ in scan(source, ""):
+    source, due = decoding.decode(data), Counter(blocks)
+    lines = _lines(source)
+    for raw, number, _ in scan(decoding.with_line_feeds(source), ""):
         if due[raw]:
             due[raw] -= 1
             end = number + raw.count("\n")
-            while end < len(lines) - 1 and (lines[end] or "").strip() in ("", "---"):
+            while end < len(lines) - 1 and lines[end].strip() in ("", "---"):
                 end += 1
-            lines[number - 1 : end] = [None] * (end - number + 1)
+            lines[number - 1 : end] = [""] * (end - number + 1)
     bom = "\ufeff" if data.startswith(b"\xef\xbb\xbf") else ""
-    return text.encode(bom + "\n".join(line for line in lines if line is not None))
+    return text.encode(bom + "".join(lines))
 
 
 def _edit_run(run: bytes, codec: str, edits: Edits) -> bytes:
     errors = "surrogateescape" if codec == "utf-8" else "surrogatepass"
     if codec != "utf-8" and len(run) % 2:
         return run
-    source = decoding.with_line_feeds(run.decode(codec, errors))
+    source = run.decode(codec, errors)
     bom = "\ufeff" if source.startswith("\ufeff") else ""
-    lines = source[len(bom) :].split("\n")
-    kept = []
-    for old in lines:
-        raw = old.removesuffix("\r")
+    kept = [bom]
+    for old in _lines(source[len(bom) :]):
+        raw = old.removesuffix("\n").removesuffix("\r")
         if not edits.get(raw):
             kept.append(old)
         elif (new := edits[raw].pop(0)) is not None:
             kept.append(new + old[len(raw) :])
-        elif old is lines[-1]:
-            kept.append("")
-    return (bom + "\n".join(kept)).encode(codec, errors)
+    return "".join(kept).encode(codec, errors)
+
+
+def _lines(source: str) -> list[str]:
+    """The lines as the reader sees them, each with its own end, which may be a lone CR."""
+    ends = accumulate(len(line) + 1 for line in decoding.with_line_feeds(source).split("\n"))
+    return [source[start:end] for start, end in pairwise([0, *ends])]
 
 
 def replace(workspace: Workspace, name: str, old: bytes, new: bytes) -> None:
