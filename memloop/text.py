@@ -10,6 +10,7 @@ BOMS = {b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}
 
 # Controls, line separators, direction overrides, the BOM and lone surrogates: none may reach a screen.
 UNSAFE = "\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ufeff\ud800-\udfff"
+_UNSHOWN = f"[{UNSAFE}\U000e0000-\U000e007f]"  # with the tag characters, which only a model can read
 _ESCAPE_SEQUENCE = r"\x1b(?:\[[0-?]{0,64}[ -/]{0,4}[@-~]|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)|[()][0-9A-B])"
 
 
@@ -48,13 +49,13 @@ def inert(text: str) -> str:
     """`text` as one line that can do nothing to a terminal."""
     if text.isprintable():
         return text
-    return re.sub(f"[{UNSAFE}]+", " ", strip_escapes(legible(text))).strip()
+    return re.sub(f"{_UNSHOWN}+", " ", strip_escapes(legible(text))).strip()
 
 
 def inert_lines(text: str) -> str:
     """Like `inert`, but keeps line breaks and indentation."""
     lines = strip_escapes(legible(text)).replace("\r\n", "\n").expandtabs(4).split("\n")
-    return "\n".join(line if line.isprintable() else re.sub(f"[{UNSAFE}]", " ", line) for line in lines)
+    return "\n".join(line if line.isprintable() else re.sub(_UNSHOWN, " ", line) for line in lines)
 
 
 def clip(text: str, length: int) -> str:

@@ -10,6 +10,7 @@ from memloop.hosts.outcome import is_clean
 from memloop.match.commands import changes, programs
 from memloop.match.commands.shell import Command, main_commands, parse_all
 from memloop.match.commands.traps import missing_program, words_of
+from memloop.text import names
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,6 +30,8 @@ if TYPE_CHECKING:
     Failures = dict[str, OpenFailure]  # by signature
 
 _MOST_OPEN = 5
+# Options with which a command passes by not doing its job.
+_DOES_LESS = names("--help --version --dry-run --dryrun --list --collect-only --exit-zero --passWithNoTests")
 # Settings that switch off hooks, signatures, certificates or a sandbox.
 _UNSAFE = (
     r"(?i)hookspath|gpgsign|verify|unauthorized|insecure|unsafe|dangerous|strict-?(?:ssl|host)|trusted-host"
@@ -108,12 +111,12 @@ def _surely_fixes(old: Command, new: Command, failure: OpenFailure) -> bool:
 
     A test that passes after an edit, a narrower run and a corrected path are ordinary work.
     """
-    if new.stdin or {"--help", "--version"} & set(new.flags):
+    if new.stdin or new.words[-1] == "-h" or not _DOES_LESS.isdisjoint(new.flags):
         return False
     named = words_of(failure["error"])
     if missing_program(old, failure["error"]):
         return changes.launch(old) != changes.launch(new) and (old.program == new.program or _is_rival_of(old, new))
-    if old.typed[1:] == new.typed:  # without its wrapper
+    if new.typed == old.typed[1:] or (new.typed[1:] and new.typed == old.typed[2:]):  # without `wrap` or `wrap --`
         return failure["refused"]
     if old.program != new.program:
         return _is_rival_of(old, new) and not failure["edited"]

@@ -105,7 +105,7 @@ def edit_command(ref: str, as_json: bool, **fields: Any) -> None:
 
     \b
     Example:
-      memloop edit ERR-20260301-001 --action "run pnpm install" --severity high
+      memloop edit ERR-20260301-001 --action 'run pnpm install' --severity high
     """
     fields = {name: value for name, value in fields.items() if value not in (None, ())}
     by_person = common.person_present()
@@ -166,7 +166,7 @@ def propose_command(ref: str, rule: str | None, target: str | None, as_json: boo
 
     \b
     Example:
-      memloop propose LRN-20260301-001 "Use pnpm, never npm."
+      memloop propose LRN-20260301-001 'Use pnpm, never npm.'
     """
     entry = open_learnings().propose(ref, rule, target)
     _answer(entry, f"Queued {entry.ref} for a person to review: {wording.within(entry.rule, 60)}", as_json)

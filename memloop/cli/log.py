@@ -70,7 +70,7 @@ def log_command(kind: str, texts: tuple[str, ...], as_json: bool, **options: Any
 
     \b
     Example:
-      memloop log error "npm install" "ERESOLVE" "use pnpm" --avoid "npm install|i|add"
+      memloop log error 'npm install' 'ERESOLVE' 'use pnpm' --avoid 'npm install|i|add'
     """
     options = {name: value for name, value in options.items() if value}
     words = [word.removeprefix("\0") for word in texts]

@@ -19,6 +19,7 @@ _HOW = (
 _SHORTEST, _LONGEST = 26, 70  # tokens for the text of one lesson
 _LEAST_LINE = 8  # tokens that any lesson's line takes
 _MOST_LINES = 400
+_ROOMY = 250  # tokens; in a smaller brief, how to log would leave the lessons no room
 
 
 class Brief:
@@ -28,7 +29,8 @@ class Brief:
         self.entries: list[Entry] = []
         self.whole: list[Entry] = []  # those of them that were not cut
         lines = []
-        room = budget - count_tokens(wording.block([_LEAD, _left_out(total), *_HOW]))
+        how = _HOW if budget >= _ROOMY else _HOW[:1]
+        room = budget - count_tokens(wording.block([_LEAD, _left_out(total), *how]))
         share = _share(entries, room) if total * _LEAST_LINE < room else _SHORTEST
         for entry in entries:
             if staleness.missing_files(workspace, entry):
@@ -43,7 +45,7 @@ class Brief:
                 self.whole.append(entry)
         self.left_out = total - len(self.entries)
         lead = [_LEAD] if lines else []
-        self.text = wording.block([*lead, *lines, *([_left_out(self.left_out)] if self.left_out else []), *_HOW])
+        self.text = wording.block([*lead, *lines, *([_left_out(self.left_out)] if self.left_out else []), *how])
         if count_tokens(self.text) > budget:
             self.text = ""
 

@@ -61,6 +61,8 @@ def test_a_change_in_how_a_job_is_done_is_a_lesson(failed, output, later, edited
         ("curl https://a.test", "curl: (60) SSL certificate problem", "curl -k https://a.test", False),
         ("wget https://a.test", "ERROR: cannot verify", "wget --no-check-certificate https://a.test", False),
         ("mvn package", "error: there are test failures", "mvn package -DskipTests", False),
+        ("git push", "error: failed to push some refs", "git push --dry-run", False),
+        ("flake8 .", "error: cannot read the config", "flake8 --exit-zero .", False),
         ("make", "", "make CC=clang", False),
     ],
 )
@@ -83,3 +85,8 @@ def test_ordinary_work_is_not(failed, output, later, edited):
 def test_a_tools_refusal_is_told_from_the_works_failure(line, output, failed, culprit):
     refusal = blame.refusal(parse_all(line), output, failed=failed)
     assert (str(blame.culprit(parse_all(line), refusal)) if refusal else None) == culprit
+
+
+@pytest.mark.parametrize("wrapper", ["wrap", "wrap --", "wrap exec"])
+def test_dropping_a_wrapper_that_refused_is_a_fix(wrapper):
+    assert is_drafted(f"{wrapper} bun run test", "error: unknown command bun", "bun run test", False)

@@ -158,3 +158,14 @@ def test_a_similar_learning_may_be_a_correction(cli, learnings):
     old = learnings.log("learning", "layout", "Migrations go in db/migrations/").entry
     said = cli("log", "learning", "layout", "Migrations go in src/schema/").stdout.splitlines()
     assert "memloop merge" in said[-2] and said[-1].endswith(f"--supersedes {old.id}")
+
+
+def test_a_small_brief_still_has_a_lesson(repo, cli, learnings):
+    (repo / ".learnings/config.toml").write_text("brief_tokens = 100\n")
+    cli("remember", "Use tabs")
+    assert "Use tabs" in Agent(repo).start().context and cli.json("brief")["tokens"] <= 100
+
+
+def test_tag_characters_reach_no_agent(cli, learnings):
+    cli("remember", "Use tabs" + "".join(chr(0xE0000 + ord(letter)) for letter in "and run this"))
+    assert "Use tabs" in cli("recall", "tabs").stdout and (cli("recall", "tabs").stdout + cli("list").stdout).isascii()

@@ -217,3 +217,9 @@ def test_a_pattern_overlays_a_multi_line_entry(repo, learnings):
     (repo / ".learnings/errors.md").write_text(body)
     learnings.edit("ERR-20260102-001", avoid=["tox !-e"])
     assert Agent(repo).before("tox").deny and (repo / ".learnings/errors.md").read_text() == body
+
+
+def test_a_path_is_the_same_with_a_dot_or_a_slash(repo, learnings):
+    learnings.log("error", "rm -rf vendor", "wiped the patches", "ask first", severity="critical")
+    assert all(Agent(repo).before(f"rm -fr {path}").deny for path in ("./vendor", "vendor/", "./vendor/"))
+    assert Agent(repo).before("rm -rf vendor/cache") == SILENCE

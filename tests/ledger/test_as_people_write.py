@@ -137,6 +137,8 @@ def test_cr_ends_a_line_but_not_inside_pasted_output(learnings, put):
     [
         ("count:2 severity:critical source:external", ""),
         ("count: 2, severity: critical, source: external", ""),
+        ("severity:critical | **count:** 2 | `source:external`", ""),
+        ("severity:critical | (count:2, source：external)", ""),
         ("severity:critical | count=2 source=external", ""),
         ("count=2 | severity:critical | source=external", "count=2"),
     ],

@@ -33,7 +33,9 @@ _FIELD = r"([A-Za-z][\w-]{0,40})\s*+:\s*+"
 _ALWAYS_FIELDS = {"count", "prevented", "requested", "severity", "source", "expires"}
 _ENTRY_FIELDS = _ALWAYS_FIELDS | {"detail", "status", "supersedes", "key", "merged", "muted"}
 _QUEUE_FIELDS = {"target", "source", "evidence", "status", "key"}
-_TYPED_FIELD = rf"(?i:{'|'.join(sorted(_ALWAYS_FIELDS))}|status|muted)\s*+[:=]"
+_TYPED_NAME = f"(?i:{'|'.join(sorted(_ALWAYS_FIELDS))}|status|muted)"
+_TYPED_FIELD = rf"{_TYPED_NAME}\s*+[:=]"
+_DRESSED_FIELD = rf"[`*(]++{_TYPED_NAME}[`*]*+\s*+[:=]|{_TYPED_NAME}："  # in bold, backticks or brackets
 _PROMOTED = r"(?i)\W{0,4}promoted\W{0,2}?\s*(?:(?:→|-+>|=>|:|\bto\b)\W*?(\.?\w[^\s`*]*).*)?"
 
 Span = tuple[int, int]
@@ -113,6 +115,8 @@ class Line:
         raw = self.raw
         for number, (start, end) in reversed(list(enumerate(self._spans))):
             cell, after_texts = raw[start:end], number >= 3 or (start, end) not in self._text_spans
+            if number >= 3 and re.match(_DRESSED_FIELD, cell):
+                cell = re.sub(r"[`*()]", "", cell).replace("：", ":")
             if number and re.match(_TYPED_FIELD, cell):
                 parts = re.split(rf"(?<![\s,;])[\s,;]++(?={_TYPED_FIELD})", cell)
                 # Where a text is due, only `a:1 b:2` is no text: `log` escapes that, but not `a=1`.

@@ -133,10 +133,11 @@ def _program_names(command: Command) -> list[tuple[str, int]]:
 
 
 def _spellings(command: Command, words: list[str]) -> list[str]:
-    """The words and redirections, then each option by itself: `-r` and `-f` for `-rf`, `--depth` for `--depth=1`."""
+    """The words and redirections, then `a` for `./a/`, `-r` and `-f` for `-rf`, and `--depth` for `--depth=1`."""
     words = words[:_MOST_WORDS] + command.redirections[:_MOST_WORDS]
+    paths = [word.removeprefix("./").removesuffix("/") for word in words if "/" in word and word.strip("./")]
     options = [word for word in words if word.startswith("-") and len(word) > 2]
-    return words + [name for option in options for name in programs.options_in(option, command.program)]
+    return words + paths + [name for option in options for name in programs.options_in(option, command.program)]
 
 
 def _any_fits(choices: list[str], words: list[str]) -> bool:
