@@ -7,8 +7,9 @@ from pathlib import Path
 import pytest
 
 from memloop import ExperienceStore, FactStore, Learnings, instructions
-from memloop.capture import drafts
+from memloop.capture import drafts, request_drafts
 from memloop.ledger import checks
+from memloop.recall import exemptions
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/expected.json"))
 
@@ -17,6 +18,8 @@ RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/expected
 def expected(request, repo):
     shutil.copytree(request.param, repo, dirs_exist_ok=True)
     (repo / "local").rename(repo / ".learnings/.local")
+    if (repo / "spare").exists():
+        shutil.move(repo / "spare", repo / ".git/memloop/spare")
     (repo / "rules.md").rename(repo / "AGENTS.md")
     return json.loads((repo / "expected.json").read_text(encoding="utf-8"))
 
@@ -51,6 +54,15 @@ def test_facts_and_drafts_are_there(expected, repo):
     assert [fact.object for fact in facts.get_facts("staging-db")] == ["port-5433"]
     assert [fact.object for fact in facts.get_facts("staging-db", as_of="2025-06-01")] == ["port-5432"]
     assert [draft.fix for draft in drafts.load(Learnings.open(repo).workspace)] == ["tar xf a.tar.xz"]
+
+
+@pytest.mark.parametrize("expected", [path for path in RELEASES if (path / "spare").exists()], indirect=True)
+def test_the_spare_keeps_what_git_took_and_what_hooks_learnt(expected, repo):
+    wanted = expected["spare"]
+    with Learnings.open(repo) as learnings:
+        assert {key: learnings.get(key).what for key in wanted["lost"]} == wanted["lost"]
+        assert exemptions.shapes(learnings.workspace) == wanted["exempt"]
+        assert [draft.words for draft in request_drafts.load(learnings.workspace)] == wanted["requests"]
 
 
 def test_the_store_gives_every_experience_back(expected, repo):

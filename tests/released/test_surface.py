@@ -97,6 +97,8 @@ def test_json_keys(learnings, cli, repo):
     agent = "documentation-analyzer"
     calls = {
         "log": ["error", "npm install", "ERESOLVE could not resolve it", "use yarn"],
+        "remember": ["No mocks", "--when", "writing tests"],
+        "brief": [],
         "recall": ["npm install"],
         "repeat": [first.id],
         "prevented": [first.id],
