@@ -26,7 +26,11 @@ def encode(text: str) -> bytes:
 
 def legible(text: str) -> str:
     """`text` with U+FFFD for each lone surrogate, which can be neither printed nor stored."""
-    return text if text.isascii() else re.sub("[\ud800-\udfff]", "\ufffd", text)
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return re.sub("[\ud800-\udfff]", "\ufffd", text)
+    return text
 
 
 def codec(data: bytes) -> str:

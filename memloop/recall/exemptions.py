@@ -30,7 +30,8 @@ def is_off(entry: Entry) -> bool:
 
 
 def spares(workspace: Workspace, entry: Entry, shape: str) -> bool:
-    return is_off(entry) or _stored(shape) in in_force(workspace, entry)
+    exempt = in_force(workspace, entry)
+    return is_off(entry) or (bool(exempt) and _stored(shape) in exempt)
 
 
 def add(workspace: Workspace, key: str, shape: str, wait: float) -> None:

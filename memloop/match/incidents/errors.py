@@ -83,7 +83,7 @@ def complaints(lines: list[str]) -> list[str]:
 
 def quoted_names(text: str) -> list[str]:
     """The identifiers that an error message puts in quotes: what it could not find, import or call."""
-    return re.findall(r"""['"`‘](@?[A-Za-z_][\w-]{1,60})['"`’]""", text)
+    return re.findall(r"""['"`](@?[A-Za-z_][\w-]{1,60})['"`]""", text.replace("‘", "'").replace("’", "'"))
 
 
 def lines_of(output: str) -> list[str]:
