@@ -24,9 +24,10 @@ export WINEPREFIX=$programs/wine WINEDEBUG=-all LC_ALL=C.UTF-8 WINEDLLOVERRIDES=
 export WINEPATH="Z:$programs/python;Z:$programs/python/Scripts"
 
 # Under Wine, Python cannot start with a file as a standard stream, so it gets pipes.
-# Without bytecode, each of the suite's processes would compile memloop anew.
+# For speed it keeps bytecode, and has no mount manager, which doubles the cost of each `stat`.
 windows_python() {
-    : | env -u PYTHONPATH -u PYTHONDONTWRITEBYTECODE wine "$programs/python/python.exe" "$@" 2>&1 | cat
+    : | env -u PYTHONPATH -u PYTHONDONTWRITEBYTECODE WINEDLLOVERRIDES="$WINEDLLOVERRIDES;mountmgr.sys=" \
+        wine "$programs/python/python.exe" "$@" 2>&1 | cat
 }
 
 from_conda_forge() {

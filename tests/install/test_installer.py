@@ -45,7 +45,7 @@ def put(repo, name, content):
 def tree(folder):
     """Every file and folder but git's and memloop's own."""
     return {
-        str(path.relative_to(folder)): path.is_file() and path.read_bytes()
+        path.relative_to(folder).as_posix(): path.is_file() and path.read_bytes()
         for path in folder.rglob("*")
         if path.relative_to(folder).parts[0] not in (".git", ".learnings")
     }
