@@ -214,17 +214,7 @@ def test_a_hook_imports_nothing_slow(repo, learnings, trap, moment):
     name, payload = EVENTS[moment](Agent(repo))
     # Without `site`, whose .pth files may import anything.
     done = subprocess.run(
-        [
-            sys.executable,
-            "-S",
-            "-X",
-            "importtime",
-            "-c",
-            "from memloop.__main__ import main; main()",
-            "hook",
-            "claude",
-            name,
-        ],
+        [sys.executable, "-S", "-X", "importtime", *UNHURRIED[1:], "hook", "claude", name],
         input=json.dumps(payload),
         env=os.environ | {"PYTHONPATH": os.path.dirname(os.path.dirname(files.__file__))},
         capture_output=True,
