@@ -19,6 +19,7 @@ def expected(request, repo):
     shutil.copytree(request.param, repo, dirs_exist_ok=True)
     (repo / "local").rename(repo / ".learnings/.local")
     if (repo / "spare").exists():
+        (repo / ".git/HEAD").touch()  # A spare needs one, even where there is no git.
         shutil.move(repo / "spare", repo / ".git/memloop/spare")
     (repo / "rules.md").rename(repo / "AGENTS.md")
     return json.loads((repo / "expected.json").read_text(encoding="utf-8"))
