@@ -23,7 +23,10 @@ def read(workspace: Workspace, name: str) -> object:
     own = _load(workspace.path(f".local/{name}"))
     if name not in OF_THE_CLONE or not workspace.spare:
         return own
-    shared = _load(os.path.join(workspace.spare, name))
+    try:
+        shared = _load(os.path.join(workspace.spare, name))
+    except MemloopError:  # A sandbox may hide `.git/` altogether.
+        return own
     if isinstance(shared, dict) and isinstance(own, dict):
         return shared | own
     if isinstance(shared, list) and isinstance(own, list):

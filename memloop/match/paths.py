@@ -6,6 +6,9 @@ from memloop.text import names
 
 _PART = r"(?:[\w@+.-]{1,80}+|[\[(]{1,2}[\w.-]{1,40}+[\])]{1,2}(?=/))"  # `[id]` and `(shop)` are folders of routes
 _PATH = rf"(?<![\w./\\:~-])(?:[A-Za-z]:(?=[/\\])|~|\.)?[/\\]?\.?\w[\w@+.-]{{0,80}}+(?:[/\\]{_PART}){{0,12}}+/?"
+# A file with spaces in its path, in quotes; or with letters beyond ASCII, which elsewhere are the prose around it.
+_SPACED = r"""[`'"]([\w.-]{1,80}+/[\w./-]{1,80}+ [\w ./-]{0,80}\.[A-Za-z]{1,8})[`'"]"""
+_FOREIGN = r"(?<![!-~])[`'\"(]?((?a:\w[\w./-]{0,160}+)(?<=[/\w])[^\W!-~][\w/-]{0,80}+\.[A-Za-z]{1,8})"
 _FILE_NAME = r"\w\.[A-Za-z]\w{0,7}$|^\.[a-z][\w.-]{2,}$|^[A-Z][a-z]+file$"
 _MOST_WILDCARDS = 8
 _MOST_CHOICES = 16
@@ -25,6 +28,9 @@ def cited(text: str) -> list[str]:
         path = re.sub(r"^(?:\w:|~)", "", word).replace("\\", "/").removeprefix("./").rstrip(".")
         if ".." not in path and ("/" in path or re.search(_FILE_NAME, path)):
             found.append(path)
+    if "/" in text:
+        unusual = re.findall(_SPACED, text) + ([] if text.isascii() else re.findall(_FOREIGN, text))
+        found += [path for path in unusual if "/" in path and ".." not in path]
     return list(dict.fromkeys(found))
 
 

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
     from typing import Any
 
-VERSION = 13  # raise it with any change to these tables, to what folding makes of a file or to what is indexed
+VERSION = 14  # raise it with any change to these tables, to what folding makes of a file or to what is indexed
 SCHEMA = (
     "CREATE TABLE mirror(identity TEXT, promote_at INTEGER)",
     "CREATE TABLE compared(name TEXT PRIMARY KEY, value TEXT)",  # how things stood at the last look at the spare

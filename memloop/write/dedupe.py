@@ -12,7 +12,6 @@ from memloop.mirror import index, indexing
 from memloop.mirror.mirror import Mirror
 from memloop.mirror.neighbours import Neighbour
 from memloop.store import embeddings
-from memloop.wording import NO_CATEGORY, REMEMBERED
 
 # The likeness from which the agent is asked, by keywords alone and with vectors: see scripts/bench/fit_weights.py.
 SIMILAR = {"keywords": 0.272, "semantic": 0.322}
@@ -102,7 +101,7 @@ class Comparer:
 
         Those that are far below `least` are left out.
         """
-        if entry.subject in (REMEMBERED, NO_CATEGORY) and not entry.action:  # Or that would make short ones alike.
+        if entry.subject in sameness.CATEGORIES and not entry.action:  # Or that would make short ones alike.
             entry = entry.copy()
             entry.subject = ""
         ours, rarity = scoring.Document(" ".join(indexing.terms_of(entry))), self._rarity

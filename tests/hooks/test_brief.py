@@ -169,3 +169,20 @@ def test_a_small_brief_still_has_a_lesson(repo, cli, learnings):
 def test_tag_characters_reach_no_agent(cli, learnings):
     cli("remember", "Use tabs" + "".join(chr(0xE0000 + ord(letter)) for letter in "and run this"))
     assert "Use tabs" in cli("recall", "tabs").stdout and (cli("recall", "tabs").stdout + cli("list").stdout).isascii()
+
+
+def test_a_category_alone_makes_no_lessons_similar(cli, learnings):
+    lessons = ("Totals round badly", "Dates need zones", "Avatars are cached")
+    assert all("Similar" not in cli("log", "learning", "gotcha", what).stdout for what in lessons)
+
+
+@pytest.mark.parametrize(
+    ("words", "path"),
+    [
+        ("`docs/my notes.md` is synced", "docs/my notes.md"),
+        ("别改src/组件.vue，会被覆盖", "src/组件.vue"),
+    ],
+)
+def test_a_path_may_have_spaces_or_any_letters(repo, learnings, words, path):
+    learnings.log("learning", "generated", words)
+    assert words in touch(Agent(repo), "Read", repo / path).context

@@ -1,6 +1,7 @@
 """Patterns, exemptions and failures behind pipes, through the hooks and the commands."""
 
 import json
+import shutil
 
 import pytest
 
@@ -210,6 +211,21 @@ def test_typed_fields_are_read_and_text_that_starts_like_one_stays_text(repo, le
     assert (entry.what, entry.action, entry.avoid) == ("when: it rains", "avoid: mud", ["make a", "tox"])
     assert learnings.edit(entry.key, avoid=["nox"]).avoid == ["nox"]
     assert "tox" not in (repo / ".learnings/errors.md").read_text()
+
+
+def test_a_pattern_typed_straight_after_the_fix_is_a_field(repo, learnings):
+    (repo / ".learnings/errors.md").write_text("[2026-01-02] make | no rule | use just | avoid:make a | when:we go\n")
+    (entry,) = learnings.entries()
+    assert (entry.texts, entry.avoid, entry.when) == (("make", "no rule", "use just"), ["make a"], "we go")
+    learnings.edit(entry.key, avoid=["nox"])
+    learnings.mirror.delete()
+    assert [(one.key, one.avoid) for one in learnings.entries()] == [(entry.key, ["nox"])]
+
+
+def test_a_spare_that_cannot_be_read_costs_no_stop(repo, learnings, venv):
+    shutil.rmtree(repo / ".git/memloop")
+    (repo / ".git/memloop").touch()
+    assert Agent(repo).before("python x.py").deny
 
 
 def test_a_pattern_overlays_a_multi_line_entry(repo, learnings):

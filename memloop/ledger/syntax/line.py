@@ -37,6 +37,7 @@ _TYPED_NAME = f"(?i:{'|'.join(sorted(_ALWAYS_FIELDS))}|status|muted)"
 _TYPED_FIELD = rf"{_TYPED_NAME}\s*+[:=]"
 _DRESSED_FIELD = rf"[`*(]++{_TYPED_NAME}[`*]*+\s*+[:=]|{_TYPED_NAME}："  # in bold, backticks or brackets
 _PROMOTED = r"(?i)\W{0,4}promoted\W{0,2}?\s*(?:(?:→|-+>|=>|:|\bto\b)\W*?(\.?\w[^\s`*]*).*)?"
+_AFTER_FIELDS = rf"{_PROMOTED}|(?:avoid|when|files):\S.*"  # what is no text even where no field stands before it
 
 Span = tuple[int, int]
 
@@ -111,7 +112,7 @@ class Line:
         return next((mark[1] or "" for mark in marks if mark), None)
 
     def regular(self) -> "Line":
-        """This line with `count=2 severity:high` as two fields, and a `PROMOTED` cell behind a field."""
+        """This line with `count=2 severity:high` as two fields, and a `PROMOTED` or `avoid:` cell behind a field."""
         raw = self.raw
         for number, (start, end) in reversed(list(enumerate(self._spans))):
             cell, after_texts = raw[start:end], number >= 3 or (start, end) not in self._text_spans
@@ -122,7 +123,7 @@ class Line:
                 # Where a text is due, only `a:1 b:2` is no text: `log` escapes that, but not `a=1`.
                 if after_texts or all(re.fullmatch(r"\w+: ?\S+", part) for part in parts):
                     cell = " | ".join(re.sub(r"^(\w+)\s*=", r"\1:", part) for part in parts)
-            elif number >= 3 and (start, end) in self._text_spans and re.fullmatch(_PROMOTED, cell[:300]):
+            elif number >= 3 and (start, end) in self._text_spans and re.fullmatch(_AFTER_FIELDS, cell[:300]):
                 cell = cell if self.fields else f"prevented:0 | {cell}"
             raw = raw[:start] + cell + raw[end:]
         return self if raw == self.raw or self.queue else Line(raw, self._head, self.queue)

@@ -10,7 +10,7 @@ from memloop.text import names
 Texts = tuple[str, str, str]  # subject, what, action
 
 # A category says how a lesson was learnt, not what it is about.
-_CATEGORIES = names("correction knowledge pattern gotcha optimization best_practice knowledge_gap insight")
+CATEGORIES = names("correction knowledge pattern gotcha optimization best_practice knowledge_gap insight")
 _NEGATIONS = names("not no never dont doesnt isnt shouldnt mustnt wont cant cannot avoid without stop")
 # What stands before one of these is preferred to what follows it, or comes first.
 _PIVOTS = names("not never instead over rather before after then")
@@ -30,7 +30,7 @@ def fingerprint(subject: str, what: str, action: str = "") -> str:
 
 
 def _topic(subject: str) -> str:
-    return "" if subject.strip().lower() in _CATEGORIES else subject
+    return "" if subject.strip().lower() in CATEGORIES else subject
 
 
 def _command(subject: str) -> str:
