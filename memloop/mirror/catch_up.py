@@ -29,7 +29,7 @@ class _TooLarge(Exception):
 
 def run(db: sqlite3.Connection, workspace: Workspace, promote_at: int, most: float = float("inf")) -> None:
     """Bring the mirror up to date, in one transaction."""
-    # All that a rebuild makes lives to its end, so the collector would walk it again and again for nothing.
+    # Only merged records form cycles, so the collector would walk all the rest again and again for nothing.
     collecting = gc.isenabled()
     gc.disable()
     try:
@@ -89,9 +89,15 @@ def _compare(
     """Add to `pieces` what is new in a file, and to `gone` the numbers of the items that it lost."""
     current = tables.stamp(workspace, name)
     data = files.read(workspace.path(name)) if present else b""
+    appended = _appended(db, name, data)
+    source = decoding.decode(data) if appended is None else appended
+    db.execute("DELETE FROM files WHERE name = ?", (name,))
+    if present:
+        facts = name, current, len(data), crc32(data), _plain(name, source)
+        db.execute("INSERT INTO files VALUES (?, ?, ?, ?, ?)", facts)
+    del data  # up to 50 MB
     stored = defaultdict(list)
-    if (source := _appended(db, name, data)) is None:
-        source = decoding.decode(data)
+    if appended is None:
         for number, raw in db.execute("SELECT number, raw FROM items WHERE file = ?", (name,)):
             stored[raw].append(number)
     for raw, _, multiline in items.units(name, source):
@@ -100,10 +106,6 @@ def _compare(
         else:
             pieces.append((name, encoded, multiline))
     gone += [number for numbers in stored.values() for number in numbers]
-    db.execute("DELETE FROM files WHERE name = ?", (name,))
-    if present:
-        facts = name, current, len(data), crc32(data), _plain(name, source)
-        db.execute("INSERT INTO files VALUES (?, ?, ?, ?, ?)", facts)
 
 
 def _appended(db: sqlite3.Connection, name: str, data: bytes) -> str | None:

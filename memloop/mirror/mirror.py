@@ -20,7 +20,7 @@ from memloop.version import __version__
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+    from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
     from typing import TypeVar
 
     from memloop.mirror.catalog import Catalog
@@ -110,6 +110,12 @@ class Mirror:
 
     def active(self) -> list[Entry]:
         return self._where("active")
+
+    def each(self) -> Iterator[Entry]:
+        """The entries of `all`, one at a time: a large log does not fit in memory."""
+        for kind in KINDS:
+            for (data,) in self.db.execute("SELECT data FROM entries WHERE kind = ? ORDER BY number", (kind,)):
+                yield tables.from_json(data)
 
     def with_status(self, *statuses: str) -> list[Entry]:
         """The entries whose promotion has one of these statuses."""

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
-from memloop import clock, instructions, text
+from memloop import clock, instructions, progress, text
 from memloop.capture import drafts, request_drafts
 from memloop.errors import MemloopError
 from memloop.learnings import Learnings
@@ -13,6 +14,8 @@ from memloop.match.incidents.occurrence import SAME, Output
 from memloop.mirror.mirror import Mirror
 from memloop.recall import exemptions, occurrences, staleness
 from memloop.review import lost, twins
+
+_PART = 5000  # entries that are held in memory at once
 
 
 @dataclass
@@ -62,11 +65,20 @@ def by_kind(learnings: Learnings) -> Iterator[tuple[str, Sequence[Concern]]]:
 
 def _stale(learnings: Learnings) -> list[Concern]:
     """Entries that may no longer hold, those with a promoted rule first."""
-    entries = learnings.entries()
-    reasons = staleness.reasons(learnings.workspace, entries, exemptions.shapes(learnings.workspace))
-    reasons |= {entry.key: f"it expired on {entry.expires}" for entry in entries if entry.expired(clock.today())}
-    entries.sort(key=lambda entry: (entry.status != "promoted", -entry.count))
-    return [Concern([entry], reasons[entry.key]) for entry in entries if entry.key in reasons]
+    workspace, today, exempt = learnings.workspace, clock.today(), exemptions.shapes(learnings.workspace)
+
+    def gather(mirror: Mirror) -> list[Concern]:
+        found, active, total = [], (entry for entry in mirror.each() if entry.active), len(mirror.by_age())
+        with progress.shown("Looking for stale lessons") as report:
+            for done in range(0, total, _PART):
+                report(done, total)
+                entries = list(islice(active, _PART))
+                reasons = staleness.reasons(workspace, entries, exempt)
+                reasons |= {entry.key: f"it expired on {entry.expires}" for entry in entries if entry.expired(today)}
+                found += [Concern([entry], reasons[entry.key]) for entry in entries if entry.key in reasons]
+        return found
+
+    return sorted(learnings.read(gather), key=lambda one: (one.entries[0].status != "promoted", -one.entries[0].count))
 
 
 def _promoted(learnings: Learnings) -> list[Entry]:
@@ -140,7 +152,8 @@ def _rejected_yet_recurring(learnings: Learnings) -> list[Concern]:
 
 def _rival_wordings(learnings: Learnings) -> list[Concern]:
     """Entries that two branches reworded at once, or for which two rules were staged."""
-    return [Concern([entry], "it has two wordings") for entry in learnings.entries() if entry.rivals]
+    entries = learnings.read(lambda mirror: [entry for entry in mirror.each() if entry.active and entry.rivals])
+    return [Concern([entry], "it has two wordings") for entry in entries]
 
 
 def _is_logged(mirror: Mirror, draft: drafts.Draft) -> bool:

@@ -27,17 +27,22 @@ class TidyStep:
 
 def conversions(learnings: Learnings) -> list[TidyStep]:
     """The steps that turn every multi-line entry outside the archive into a line."""
-    entries = learnings.entries(all=True)
-    return [TidyStep("convert", entry, "multi-line") for entry in entries if entry.multiline and not entry.archived]
+    entries = learnings.read(lambda mirror: [one for one in mirror.each() if one.multiline and not one.archived])
+    return [TidyStep("convert", entry, "multi-line") for entry in entries]
 
 
 def plan(learnings: Learnings) -> list[TidyStep]:
     """The steps that archive retired, superseded, expired and unused entries."""
-    entries = [entry for entry in learnings.entries(all=True) if not entry.archived]
     days = learnings.config.unused_days
     recalls = [recall for recall in history.read(learnings.workspace) if time.time() - recall.at < days * 86400]
     shown = {key for recall in recalls for key in recall.shown}
-    reasons = {entry.key: _reason(entry, days, shown) for entry in entries}
+    reasons: dict[str, str] = {}
+
+    def may_go(entry: Entry) -> bool:
+        reasons[entry.key] = _reason(entry, days, shown)
+        return bool(reasons[entry.key] or entry.merged_into)
+
+    entries = learnings.read(lambda mirror: [one for one in mirror.each() if not one.archived and may_go(one)])
     for entry in entries:
         if entry.merged_into and entry.status != "promoted" and reasons.get(entry.merged_into, "archived"):
             reasons[entry.key] = "merged into an archived entry"

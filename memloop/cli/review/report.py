@@ -44,17 +44,22 @@ def as_json(learnings: Learnings) -> dict[str, Any]:
 
 def show(learnings: Learnings) -> None:
     """Print the report."""
-    entries, queue, found = learnings.entries(), learnings.queue(), _findings(learnings)
+    queue, found, today = learnings.queue(), _findings(learnings), clock.today()
+    entries = learnings.read(
+        lambda mirror: [one for one in mirror.each() if one.active and (one.prevented or one.expired(today))]
+    )
     say(f"Pending rules: {len(queue)}")
     for entry in queue:
         target = decisions.target_of(learnings, entry) or "(no target)"
         evidence = f"seen {entry.count}×, prevented {entry.prevented}×, {entry.severity}, {entry.status}"
         say(f"  {entry.ref} → {target}: {within(entry.rule, 80)} [{evidence}]")
-    expired = [entry for entry in entries if entry.expired(clock.today())]
+    expired = [entry for entry in entries if entry.expired(today)]
     _section("Expired entries", [f"{entry.ref} on {entry.expires}: {within(entry.what, 20)}" for entry in expired])
     others = [finding for finding in found if not finding["reason"].startswith("it expired")]
     _section("Upkeep", [": ".join(filter(None, (", ".join(f["entries"]), within(f["reason"], 40)))) for f in others])
-    sources = Counter(entry.source for entry in entries)
+    sources = Counter[str]()
+    for _, source, number in learnings.read(lambda mirror: mirror.census()):
+        sources[source] += number
     say("Sources: " + ", ".join(f"{sources[source]} {source}" for source in SOURCES))
     helpful = [entry.prevented for entry in entries if entry.prevented]
     say(f"Preventions: {sum(helpful)}, by {plural(len(helpful), 'lesson')}" if helpful else "Preventions: 0")

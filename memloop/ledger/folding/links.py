@@ -63,7 +63,7 @@ def _roots(records: list[Record], link: str) -> dict[Record, Record]:
 def _add_merged(root: Record, member: Record) -> None:
     entry, other = root.entry, member.entry
     root.members.append(member)
-    member.root, other.merged_into = root, root.key
+    member.merged_into, other.merged_into = root, root.key
     if split_link(member.values["merged"])[1] and not fields.setters(member.rows, "merged"):
         # We wrote this link, and so the sum on the other line, but the journal that says so is gone.
         for counter, tally in root.tallies.items():

@@ -23,8 +23,13 @@ class Record:
         self.fresh: list[Row] = []  # those of `rows` that the running command adds
         self.members: list[Record] = []  # the records merged into it
         self.links: dict[str, Record] = {}
-        self.root = self  # the record that it is merged into, in the end
+        self.merged_into: Record | None = None  # in the end
         self.linked_to = False
+
+    @property
+    def root(self) -> "Record":
+        """The record that stands for the lesson. Not stored: a reference to itself would keep a record in memory."""
+        return self.merged_into or self
 
     @property
     def purged(self) -> bool:

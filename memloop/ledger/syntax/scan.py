@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from itertools import chain, compress, pairwise, starmap
 
 from memloop.ledger.syntax import conflicts, multiline
 from memloop.ledger.syntax.fences import Fences
@@ -155,39 +156,42 @@ class _Part:
     def __init__(self, lines: list[str], prose: list[int], offset: int, kind: str) -> None:
         self.lines, self.offset = lines, offset
         self.fences = Fences(lines, prose)
-        skipped = self.fences.closed.union(prose)
-        self.dated = [at for at in range(len(lines)) if at not in skipped]
+        is_dated = bytearray(b"\1" * len(lines))
+        for at in chain(prose, self.fences.closed):
+            is_dated[at] = False
+        self.dated = list(compress(range(len(lines)), is_dated))
         self.spans: list[tuple[int, int]] = []
         self.dates: dict[int, str] = {}
         if kind != "queue":
-            outline = Outline(lines, prose, self._first_entries(skipped), self.fences)
+            outline = Outline(lines, prose, self._first_entries(), self.fences)
             self.spans, self.dates = outline.entries(), outline.dates
         # They take no part in the outline, or they would change the keys of the multi-line entries above them.
         self._loose = [at for at in prose if at not in self.fences.closed and is_loose_entry(lines[at])]
 
-    def _first_entries(self, skipped: set[int]) -> list[int]:
+    def _first_entries(self) -> list[int]:
         """The first sure entry in each run of dated lines: enough to tell where the text above ends."""
-        found = []
-        for at in (0, *sorted(at + 1 for at in skipped)):
-            while at < len(self.lines) and at not in skipped:
-                if _is_one_line_entry(self.lines[at]):
-                    found.append(at)
-                    break
-                at += 1
+        found, searching = [], True
+        for before, at in pairwise([-1, *self.dated]):
+            searching = searching or at > before + 1
+            if searching and _is_one_line_entry(self.lines[at]):
+                found.append(at)
+                searching = False
         return found
 
     def units(self) -> list[Unit]:
         lines, first = self.lines, self.offset + 1
-        doubtful = self.fences.unclosed.union(*(range(start, end) for start, end in self.spans))
+        doubtful = bytearray(len(lines))
+        for at in chain(self.fences.unclosed, *starmap(range, self.spans)):
+            doubtful[at] = True
         units = [
             (lines[at].removesuffix("\r"), at + first, False)
             for at in self.dated
-            if at not in doubtful or _is_one_line_entry(lines[at])
+            if not doubtful[at] or _is_one_line_entry(lines[at])
         ]
         units += [
             (lines[at].removesuffix("\r"), at + first, False)
             for at in self._loose
-            if at not in doubtful or is_marked(lines[at])
+            if not doubtful[at] or is_marked(lines[at])
         ]
         units += [("\n".join(lines[a:b]).removesuffix("\r"), a + first, True) for a, b in self.spans]
         return sorted(units, key=lambda unit: unit[1])
