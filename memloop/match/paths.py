@@ -25,6 +25,8 @@ def cited(text: str) -> list[str]:
     """The paths and file names in a text. A folder keeps its last slash, and an absolute path starts with one."""
     found = []
     for word in re.findall(_PATH, text, re.ASCII):
+        if word.isalnum() and not word.endswith("file"):
+            continue
         path = re.sub(r"^(?:\w:|~)", "", word).replace("\\", "/").removeprefix("./").rstrip(".")
         if ".." not in path and ("/" in path or re.search(_FILE_NAME, path)):
             found.append(path)
