@@ -10,6 +10,7 @@ Five lessons are logged before each `review` and `stats`, which then look for th
 """
 
 import argparse
+import contextlib
 import json
 import os
 import platform
@@ -105,8 +106,9 @@ class Bench:
         while FIRST_SCREEN not in shown:
             shown += os.read(ours, 65536)
         took = time.perf_counter() - start
-        while not select.select([ours], [], [], 0.2)[0]:  # A key that comes before the question is dropped.
-            os.write(ours, b"q")
+        with contextlib.suppress(OSError):  # Linux ends a terminal's output with an error.
+            while not select.select([ours], [], [], 0.2)[0] or os.read(ours, 65536):
+                os.write(ours, b"q")  # Again and again: a key that comes before the question is dropped.
         peak = _peak_of(process)
         os.close(ours)
         return took, peak
