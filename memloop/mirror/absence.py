@@ -35,7 +35,8 @@ class Repository:
     def committed_lines(self) -> set[str]:
         """The lines of the ledgers in HEAD that may be the `first_line` of an entry."""
         plain = ("-h", "--no-line-number", "--no-column", "--no-color", "--text")
-        return set(self._lines("grep", *plain, "-F", "-e", "#", "-e", "[", "-e", "|", "HEAD", "--", _LEDGERS))
+        # One pattern: given several, git searches the rest of the file for each at every match, in quadratic time.
+        return set(self._lines("grep", *plain, "--basic-regexp", "-e", "[#[|]", "HEAD", "--", _LEDGERS))
 
     def once_committed(self, lessons: Mapping[str, SparedLesson], since: int) -> set[str]:
         """The keys of the lessons that this branch has held. Being absent, they were deleted or reverted."""
