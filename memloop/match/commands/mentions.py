@@ -6,7 +6,7 @@ import re
 from functools import lru_cache
 
 from memloop.match.commands import programs
-from memloop.match.commands.shell import Command, parse
+from memloop.match.commands.shell import Command, is_plain_prose, parse
 from memloop.text import names
 
 _MAX_PROSE = 4000
@@ -80,6 +80,8 @@ def _is_command(line: str, lenient: bool) -> bool:
         return True
     if word.istitle() and word.isalpha():
         return False  # "Pass --force" and "Make it so" are sentences; `Get-Item -Force` is a command
+    if not lenient and is_plain_prose(line):
+        return False
     for first in _parsed(line)[:1]:
         if word in programs.ENGLISH and not (first.flags or first.assignments or "." in line or "/" in line):
             # "make clean" is a command wherever it stands; "next time" and "kill old servers" are not.

@@ -71,6 +71,13 @@ def parse(line: str) -> list[Command]:
     return [command for command in parse_all(line) if not command.only_prepares]
 
 
+def is_plain_prose(line: str) -> bool:
+    """Whether a line is bare words that name no program. It then holds no `evident` command, and needs no parsing."""
+    if not line.replace(" ", "").replace("_", "").isalnum():
+        return False
+    return not any(word in _LAUNCHING or _program(word) in programs.KNOWN for word in line.lower().split())
+
+
 def parse_all(line: str, directory: str = "", depth: int = 0) -> list[Command]:
     """Like `parse`, with the commands that only prepare the others."""
     found: list[Command] = []
