@@ -222,6 +222,7 @@ def test_a_pattern_typed_straight_after_the_fix_is_a_field(repo, learnings):
     assert [(one.key, one.avoid) for one in learnings.entries()] == [(entry.key, ["nox"])]
 
 
+@pytest.mark.needs("git")
 def test_a_spare_that_cannot_be_read_costs_no_stop(repo, learnings, venv):
     shutil.rmtree(repo / ".git/memloop")
     (repo / ".git/memloop").touch()
