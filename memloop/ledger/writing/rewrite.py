@@ -5,9 +5,11 @@ keeps the old one, so that lines which still reach it can be carried over. Call 
 """
 
 import os
+import re
 import time
+from codecs import BOM_UTF8
 from collections import Counter
-from itertools import accumulate, pairwise
+from collections.abc import Iterator
 
 from memloop import files, text
 from memloop.errors import MemloopError
@@ -35,16 +37,20 @@ def edited(data: bytes, edits: Edits) -> bytes:
 def _without_multiline(data: bytes, blocks: list[str]) -> bytes:
     """`data` without these multi-line entries, each with the blank lines and the rule that follow it."""
     source, due = decoding.decode(data), Counter(blocks)
-    lines = _lines(source)
+    last_lines = {}  # of each entry that goes, by the number of its first
     for raw, number, _ in scan(decoding.with_line_feeds(source), ""):
         if due[raw]:
             due[raw] -= 1
-            end = number + raw.count("\n")
-            while end < len(lines) - 1 and lines[end].strip() in ("", "---"):
-                end += 1
-            lines[number - 1 : end] = [""] * (end - number + 1)
-    bom = "\ufeff" if data.startswith(b"\xef\xbb\xbf") else ""
-    return text.encode(bom + "".join(lines))
+            last_lines[number] = number + raw.count("\n")
+    kept = bytearray(BOM_UTF8 if data.startswith(BOM_UTF8) else b"")
+    last = -1
+    for number, line in enumerate(_lines(source), 1):
+        last = last_lines.get(number, last)
+        if number == last + 1 and line.strip() in ("", "---") and line.endswith(("\n", "\r")):
+            last = number
+        if number > last:
+            kept += text.encode(line)
+    return bytes(kept)
 
 
 def _edit_run(run: bytes, codec: str, edits: Edits) -> bytes:
@@ -53,20 +59,23 @@ def _edit_run(run: bytes, codec: str, edits: Edits) -> bytes:
         return run
     source = run.decode(codec, errors)
     bom = "\ufeff" if source.startswith("\ufeff") else ""
-    kept = [bom]
-    for old in _lines(source[len(bom) :]):
+    kept = bytearray()
+    start, done = len(bom), 0
+    for old in _lines(source[start:]):
         raw = old.removesuffix("\n").removesuffix("\r")
-        if not edits.get(raw):
-            kept.append(old)
-        elif (new := edits[raw].pop(0)) is not None:
-            kept.append(new + old[len(raw) :])
-    return "".join(kept).encode(codec, errors)
+        if edits.get(raw):
+            new = edits[raw].pop(0)
+            kept += (source[done:start] + ("" if new is None else new + old[len(raw) :])).encode(codec, errors)
+            done = start + len(old)
+        start += len(old)
+    kept += source[done:].encode(codec, errors)
+    return bytes(kept)
 
 
-def _lines(source: str) -> list[str]:
+def _lines(source: str) -> Iterator[str]:
     """The lines as the reader sees them, each with its own end, which may be a lone CR."""
-    ends = accumulate(len(line) + 1 for line in decoding.with_line_feeds(source).split("\n"))
-    return [source[start:end] for start, end in pairwise([0, *ends])]
+    for line in re.finditer(r".*\n|.+", decoding.with_line_feeds(source)):
+        yield source[line.start() : line.end()]
 
 
 def replace(workspace: Workspace, name: str, old: bytes, new: bytes) -> None:
