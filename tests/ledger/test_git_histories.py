@@ -1,6 +1,6 @@
 """Random three-branch histories in real git, checked against a model that knows only what was done.
 
-MEMLOOP_HISTORIES=40 plays the full run.
+MEMLOOP_HISTORIES=200 plays the full run.
 """
 
 import os
@@ -12,6 +12,7 @@ import pytest
 from memloop import Learnings
 from memloop.ledger import checks
 from memloop.ledger.entry import SEVERITIES
+from memloop.mirror.spare import Spare
 from memloop.review import lost
 from tests.support import commit, git
 
@@ -76,7 +77,8 @@ class History:
         self.branch, self.deeds, self.commits = "main", {"main": set()}, []
         # A cherry-pick out of order may bring earlier rows along. Until their commits follow, only git knows.
         self.owed = {name: set() for name in BRANCHES}
-        self.born, self.put_away = set(), set()  # in the whole clone, whatever git did since
+        self.born, self.put_away = {}, set()  # in the whole clone, whatever git did since
+        self.merges = set()
         for _ in range(3):
             self.log()
         commit(repo)
@@ -87,10 +89,17 @@ class History:
     def did(self, key, field, value=None):
         self.order += 1
         if field == "born":
-            self.born.add(key)
+            self.born.setdefault(key, self.order)
         elif field in ("merged", "retired"):
             self.put_away.add(key)
-        self.deeds[self.branch].add(Deed(self.order, key, field, value, frozenset(self.deeds[self.branch])))
+        deed = Deed(self.order, key, field, value, frozenset(self.deeds[self.branch]))
+        self.deeds[self.branch].add(deed)
+        if field == "merged":
+            self.merges.add(deed)
+
+    def by_birth(self, entries):
+        """In an order that random keys and today's date do not change, so that a seed plays one history."""
+        return sorted(entries, key=lambda entry: self.born[entry.key])
 
     def log(self):
         name = f"tool{self.random.randrange(12)}"
@@ -101,7 +110,7 @@ class History:
         self.did(result.entry.key, "born", f"mend {name}")
 
     def act(self):
-        entries = self.learnings.entries()
+        entries = self.by_birth(self.learnings.entries())
         verb = self.random.choice(["log"] * 2 + ["repeat"] * 4 + ["prevented", "edit", "raise", "merge", "retire"])
         if verb == "log" or len(entries) < 2:
             return self.log()
@@ -139,7 +148,7 @@ class History:
 
     def count_by_hook(self):
         """Returns the deed, which no reset, clean or removal may undo."""
-        entry = self.random.choice(self.learnings.entries(all=True))
+        entry = self.random.choice(self.by_birth(self.learnings.entries(all=True)))
         before = set(self.deeds[self.branch])
         self.learnings.observe(entry, "seen", by="")  # A repeat would absorb one that is marked as a hook's.
         self.did(entry.key, "seen")
@@ -169,15 +178,19 @@ class History:
             git(self.repo, "clean", "-fdx")
         self.check()
         spared = {entry.key: entry for entry in lost.entries(main)}
-        for key, wanted in expected(done).items():
-            if key in known:
-                continue
+        taken = expected(done)
+        for key in sorted(taken.keys() - known.keys(), key=self.born.get):
+            wanted = taken[key]
             if wanted["retired"] or wanted["merged_into"]:
                 assert key not in spared
                 continue
+            parts = {key} | {other for other in taken if taken[other]["merged_into"] == key}
+            with Spare(main.workspace) as spare:
+                assert set(spare.get(key).keys) == parts
+            if any(deed.key in parts for deed in self.merges - done):
+                continue  # Another branch merged a part otherwise, and the lost lessons are read as one log.
             assert {name: getattr(spared[key], name) for name in wanted} == wanted
-            alone = not any(deed.field == "merged" and deed.value == key for deed in done)
-            if alone and self.random.random() < 0.5:
+            if parts == {key} and self.random.random() < 0.5:
                 lost.put_back(main, [spared[key]])
                 deeds |= {deed for deed in done if deed.key == key}
 
@@ -237,7 +250,7 @@ class History:
             assert {key: {name: getattr(found[key], name) for name in wanted[key]} for key in wanted} == wanted
             due = {key for key, entry in found.items() if entry.count >= 3 or entry.severity == "critical"}
             assert {entry.key for entry in self.learnings.queue()} == {key for key in due if found[key].active}
-            absent = self.born - found.keys()
+            absent = self.born.keys() - found.keys()
             assert absent - self.put_away <= {entry.key for entry in lost.entries(self.learnings)} <= absent
         assert git(self.repo, "status", "--porcelain") == ""
 
