@@ -59,16 +59,13 @@ def _edit_run(run: bytes, codec: str, edits: Edits) -> bytes:
         return run
     source = run.decode(codec, errors)
     bom = "\ufeff" if source.startswith("\ufeff") else ""
-    kept = bytearray()
-    start, done = len(bom), 0
-    for old in _lines(source[start:]):
+    kept = bytearray(bom.encode(codec))
+    for old in _lines(source[len(bom) :]):
         raw = old.removesuffix("\n").removesuffix("\r")
-        if edits.get(raw):
-            new = edits[raw].pop(0)
-            kept += (source[done:start] + ("" if new is None else new + old[len(raw) :])).encode(codec, errors)
-            done = start + len(old)
-        start += len(old)
-    kept += source[done:].encode(codec, errors)
+        if not edits.get(raw):
+            kept += old.encode(codec, errors)
+        elif (new := edits[raw].pop(0)) is not None:
+            kept += (new + old[len(raw) :]).encode(codec, errors)
     return bytes(kept)
 
 
