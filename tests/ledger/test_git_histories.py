@@ -12,6 +12,8 @@ import pytest
 from memloop import Learnings
 from memloop.ledger import checks
 from memloop.ledger.entry import SEVERITIES
+from memloop.ledger.folding.fold import fold
+from memloop.ledger.syntax import items
 from memloop.mirror.spare import Spare
 from memloop.review import lost
 from tests.support import commit, git
@@ -77,8 +79,7 @@ class History:
         self.branch, self.deeds, self.commits = "main", {"main": set()}, []
         # A cherry-pick out of order may bring earlier rows along. Until their commits follow, only git knows.
         self.owed = {name: set() for name in BRANCHES}
-        self.born, self.put_away = {}, set()  # in the whole clone, whatever git did since
-        self.merges = set()
+        self.born, self.ever_done = {}, set()  # in the whole clone, whatever git did since
         for _ in range(3):
             self.log()
         commit(repo)
@@ -90,12 +91,9 @@ class History:
         self.order += 1
         if field == "born":
             self.born.setdefault(key, self.order)
-        elif field in ("merged", "retired"):
-            self.put_away.add(key)
         deed = Deed(self.order, key, field, value, frozenset(self.deeds[self.branch]))
         self.deeds[self.branch].add(deed)
-        if field == "merged":
-            self.merges.add(deed)
+        self.ever_done.add(deed)
 
     def by_birth(self, entries):
         """In an order that random keys and today's date do not change, so that a seed plays one history."""
@@ -186,8 +184,11 @@ class History:
                 continue
             parts = {key} | {other for other in taken if taken[other]["merged_into"] == key}
             with Spare(main.workspace) as spare:
-                assert set(spare.get(key).keys) == parts
-            if any(deed.key in parts for deed in self.merges - done):
+                copy = spare.get(key)
+            assert set(copy.keys) == parts
+            alone = {one.key: one.entry for one in fold([items.read(*piece) for piece in copy.pieces], 3)}
+            assert {name: getattr(alone[key], name) for name in wanted} == wanted
+            if any(deed.field == "merged" and deed.key in parts for deed in self.ever_done - done):
                 continue  # Another branch merged a part otherwise, and the lost lessons are read as one log.
             assert {name: getattr(spared[key], name) for name in wanted} == wanted
             if parts == {key} and self.random.random() < 0.5:
@@ -251,7 +252,8 @@ class History:
             due = {key for key, entry in found.items() if entry.count >= 3 or entry.severity == "critical"}
             assert {entry.key for entry in self.learnings.queue()} == {key for key in due if found[key].active}
             absent = self.born.keys() - found.keys()
-            assert absent - self.put_away <= {entry.key for entry in lost.entries(self.learnings)} <= absent
+            put_away = {deed.key for deed in self.ever_done if deed.field in ("merged", "retired")}
+            assert absent - put_away <= {entry.key for entry in lost.entries(self.learnings)} <= absent
         assert git(self.repo, "status", "--porcelain") == ""
 
     def check_files_are_settled(self):
