@@ -24,7 +24,8 @@ _COMMON = names(
 def cited(text: str) -> list[str]:
     """The paths and file names in a text. A folder keeps its last slash, and an absolute path starts with one."""
     found = []
-    for word in re.findall(_PATH, text, re.ASCII):
+    marked = [word for word in text.split() if "." in word or "/" in word or "\\" in word or "file" in word]
+    for word in re.findall(_PATH, " ".join(marked), re.ASCII) if marked else ():
         if word.isalnum() and not word.endswith("file"):
             continue
         path = re.sub(r"^(?:\w:|~)", "", word).replace("\\", "/").removeprefix("./").rstrip(".")

@@ -33,14 +33,11 @@ _AGREEMENT = 0.15  # added for the same subcommand, for a shared flag, and for b
 
 
 class Document:
-    """A text as it is indexed: its terms, further terms, the commands that it names, and the terms of its cue.
+    """A text as it is indexed: its terms, further terms, and the terms of its cue."""
 
-    A command is a line of program, subcommand and flags, with tabs between. The subject's starts with `!`.
-    """
-
-    def __init__(self, terms: str, extra: str = "", commands: str = "", cue: str = "") -> None:
+    def __init__(self, terms: str, extra: str = "", cue: str = "") -> None:
         self.text = terms
-        self.commands = commands
+        self.commands: list[tuple[Command, bool]] = []  # those that it names, each with whether it is the subject
         self.cue = set(cue.split())
         self.least_rarity = _CUE_RARITY * math.sqrt(_SHORT_CUE / max(len(self.cue), _SHORT_CUE))  # of a term of the cue
         self.counts: dict[str, float] = dict.fromkeys(extra.split(), _IN_EXTRA)
@@ -85,20 +82,19 @@ def worth(term: str, synonym: str, rarity: Mapping[str, float]) -> float:
 def _command_agreement(query: Query, document: Document) -> float:
     """More than 1 when the entry names this very command, and less when it names its program for another."""
     factors = [
-        _agreement(command, line, query.routine)
+        _agreement(command, named, own, query.routine)
         for command in query.commands
-        for line in document.commands.splitlines()
-        if line.lstrip("!").startswith(f"{command.program}\t")
+        for named, own in document.commands
+        if named.program == command.program
     ]
     return max(factors, default=_MISMATCH if query.routine else 1.0)
 
 
-def _agreement(command: Command, line: str, routine: bool) -> float:
+def _agreement(command: Command, named: Command, own: bool, routine: bool) -> float:
     from memloop.match.commands.programs import INTERPRETERS
 
-    _, subcommand, flags = line.split("\t")
-    ours, theirs = set(flag_names(command)), set(flags.split())
-    own, same_job, same_flag = line.startswith("!"), subcommand == command.subcommand, bool(ours & theirs)
+    subcommand, ours, theirs = named.subcommand, _flag_names(command), _flag_names(named)
+    same_job, same_flag = subcommand == command.subcommand, bool(ours & theirs)
     if routine and not (own and same_job and theirs <= ours):
         return _MISMATCH
     # A bare program in prose stands for all its uses; `make ARCH=arm` does not.
@@ -107,10 +103,9 @@ def _agreement(command: Command, line: str, routine: bool) -> float:
     return 1 + _AGREEMENT * ((same_job and bool(subcommand)) + same_flag + own)
 
 
-def flag_names(command: Command) -> list[str]:
+def _flag_names(command: Command) -> set[str]:
     """A command's flags and variables, without their values."""
-    names = [flag.partition("=")[0] for flag in command.flags] + list(command.assignments)
-    return [name for name in names if name.isprintable() and " " not in name]
+    return {*(flag.partition("=")[0] for flag in command.flags), *command.assignments}
 
 
 def signals(kind: str, evidence: float, cosine: float | None) -> tuple[str, dict[str, float]]:

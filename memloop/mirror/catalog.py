@@ -119,15 +119,16 @@ class Catalog:
             )
             stored |= {key: (number, data) for key, number, data in rows}
         unsettled = {*settle.colliding(records), *filter(settle.Settlement, records)}
-        _redact([record.entry for record in records])
+        before = {key: tables.from_json(data) for key, (_, data) in stored.items()}
+        _redact([record.entry for record in records], before)
         changes: list[tuple[int, Entry | None, Entry | None]] = []
         for record in records:
             number, old = stored.pop(record.key, (None, ""))
             number, new = self._store(number, record, record in unsettled)
             if new != old:
-                changes.append((number, tables.from_json(old) if old else None, record.entry))
+                changes.append((number, before.get(record.key), record.entry))
         self._db.executemany("DELETE FROM entries WHERE number = ?", [(number,) for number, _ in stored.values()])
-        changes = [(number, tables.from_json(data), None) for number, data in stored.values()] + changes
+        changes = [(number, before[key], None) for key, (number, _) in stored.items()] + changes
         indexing.update(self._db, changes)
         triggers.update(self._db, changes)
         experiences.update(self._db, changes)
@@ -151,10 +152,16 @@ def _read(rows: Iterable[tuple[int, str, bytes, bool]]) -> list[Item]:
     return loaded
 
 
-def _redact(entries: list[Entry]) -> None:
-    """Redact entries in place, since a line that was written by hand may hold a secret."""
+def _redact(entries: list[Entry], stored: dict[str, Entry]) -> None:
+    """Redact entries in place, since a line that was written by hand may hold a secret.
+
+    A text that is as it was `stored` has been through this.
+    """
     places = [
-        (entry, name) for entry in entries for name in (*line.TEXTS, "context", "rule", "when") if getattr(entry, name)
+        (entry, name)
+        for entry in entries
+        for name in (*line.TEXTS, "context", "rule", "when")
+        if getattr(entry, name) not in ("", getattr(stored.get(entry.key), name, ""))
     ]
     texts = [getattr(*place) for place in places]
     # For a few texts, the patterns that `redact_all` compiles cost more than they save.

@@ -81,7 +81,7 @@ class Index:
     def documents(self, numbers: Iterable[int]) -> dict[int, Document]:
         """What is indexed of these entries, by number."""
         rows = tables.select(
-            self._db, "SELECT number, terms, extra, commands, cue FROM documents WHERE number IN ({})", numbers
+            self._db, "SELECT number, terms, extra, cue FROM documents WHERE number IN ({})", numbers
         )
         return {number: Document(*fields) for number, *fields in rows}
 

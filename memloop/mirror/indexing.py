@@ -2,50 +2,55 @@
 
 import zlib
 from array import array
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable
-from itertools import filterfalse
 from sqlite3 import Connection
 
 from memloop.ledger.entry import Entry
-from memloop.match import scoring
-from memloop.match.commands import mentions, programs
 from memloop.match.incidents import sameness
 from memloop.match.words import tokens
-from memloop.mirror import file_marks, index, neighbours
+from memloop.mirror import file_marks, index, neighbours, tables
 from memloop.store import embeddings
 from memloop.text import both_ends
 
 _LONGEST = 8000  # characters indexed of a field, half from each end
 _MOST_WORDINGS = 30
-_COMMAND_WORDS = programs.KNOWN | {name.split()[0] for name in programs.LAUNCHERS} | {"run", "python3", "pip3"}
 
 
 def update(db: Connection, changes: Iterable[tuple[int, Entry | None, Entry | None]]) -> None:
-    """Index the entries that changed, each given as its number, its old state and its new one."""
+    """Index the entries that changed, each given as its number, its old state and its new one.
+
+    Those without an old state come in the order of their numbers, which are higher than all before.
+    """
+    # By term, the new entries that hold it, and the known ones that gain or lose it.
     added: dict[str, list[int]] = defaultdict(list)
-    removed: dict[str, set[int]] = defaultdict(set)
+    flipped: dict[str, list[int]] = defaultdict(list)
     rows, gone = [], []
     for number, old, new in changes:
         if old and new and _indexed(old) == _indexed(new):
             continue
+        held: set[str] = set()
+        if new:
+            terms, extra, marks = _describe(new)
+            cue = tokens.search_terms(new.when) if new.active and new.when else []
+            held = {*terms, *extra, *cue, *marks}
+            texts = (" ".join(terms), " ".join(extra), "\n".join(marks), " ".join(cue))
+            rows.append((number, *texts, _digest(new), new.external, new.muted, new.expires))
         if old:
             gone.append((number, _digest(old)))
-            for term in _stored_terms(db, number):
-                removed[term].add(number)
-        if new:
-            terms, extra, commands, marks = _describe(new)
-            cue = tokens.search_terms(new.when) if new.active else []
-            for term in {*terms, *extra, *cue, *marks}:
+            for term in held ^ _stored_terms(db, number):
+                flipped[term].append(number)
+        else:
+            for term in held:
                 added[term].append(number)
-            texts = (" ".join(terms), " ".join(extra), "\n".join(commands), "\n".join(marks), " ".join(cue))
-            rows.append((number, *texts, _digest(new), new.external, new.muted, new.expires))
     db.executemany("DELETE FROM documents WHERE number = ?", [(number,) for number, _ in gone])
-    db.executemany("INSERT OR REPLACE INTO documents VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
-    _post(db, added, removed)
+    db.executemany("INSERT OR REPLACE INTO documents VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+    _flip(db, flipped)
+    _append(db, added)
     if gone:
         neighbours.forget(db, [number for number, _ in gone])
-        embeddings.forget(db, index.VECTORS, {digest for _, digest in gone} - {row[6] for row in rows})
+        embeddings.forget(db, index.VECTORS, {digest for _, digest in gone} - {row[5] for row in rows})
 
 
 def _indexed(entry: Entry) -> tuple[object, ...]:
@@ -63,19 +68,19 @@ def _stored_terms(db: Connection, number: int) -> set[str]:
     return {*row[0].split(), *row[1].split(), *row[2].split("\n"), *row[3].split()} if row else set()
 
 
-def _describe(entry: Entry) -> tuple[list[str], list[str], list[str], list[str]]:
-    """An entry's terms, further terms, commands and marks. One that is put away is found only as a repeat."""
+def _describe(entry: Entry) -> tuple[list[str], list[str], list[str]]:
+    """An entry's terms, further terms and marks. One that is put away is found only as a repeat."""
     wordings = entry.wordings[-_MOST_WORDINGS:]
     marks = [incident_mark(text[0], text[1]) for text in ((entry.subject, entry.what), *wordings)]
     if not entry.active:
-        return [], [], [], marks
+        return [], [], marks
     terms = terms_of(entry)
     extra = []
     if entry.context or wordings:
         more = " ".join([entry.context, *(field for wording in wordings for field in wording)])
         known = set(terms)
         extra = [term for term in dict.fromkeys(tokens.search_terms(both_ends(more, _LONGEST))) if term not in known]
-    return terms, extra, _commands(entry), [index.EVERY, *marks, *file_marks.marks(entry)]
+    return terms, extra, [index.EVERY, *marks, *file_marks.marks(entry)]
 
 
 def terms_of(entry: Entry) -> list[str]:
@@ -87,38 +92,26 @@ def incident_mark(subject: str, what: str) -> str:
     return f"={zlib.crc32(sameness.fingerprint(subject, what).encode(errors='replace')):x}"
 
 
-def _commands(entry: Entry) -> list[str]:
-    """The commands that an entry names, as `scoring.Document` reads them."""
-    lines: dict[str, None] = {}
-    for at, text in enumerate((entry.subject, entry.what, entry.action, entry.context)):
-        if (at == 0 and entry.kind == "error") or (text and _may_name_command(text)):
-            for command in mentions.commands_in(text):
-                fields = (command.program, command.subcommand, " ".join(scoring.flag_names(command)))
-                if "".join(fields).isprintable():
-                    prefix = "!" if at == 0 else ""
-                    lines[prefix + "\t".join(fields)] = None
-    return list(lines)
-
-
-def _may_name_command(text: str) -> bool:
-    """False for plain prose, so that the shell parser, a third of a rebuild's time, can be skipped."""
-    if "`" in text or " -" in text or "=" in text or "./" in text:
-        return True
-    return not _COMMAND_WORDS.isdisjoint(text.lower().replace(",", " ").replace(";", " ").split())
-
-
-def _post(db: Connection, added: dict[str, list[int]], removed: dict[str, set[int]]) -> None:
-    """Add numbers to the terms' lists, and take others out."""
-    for term in added.keys() & removed.keys():
-        staying = removed[term].intersection(added[term])
-        added[term] = [number for number in added[term] if number not in staying]
-        removed[term] -= staying
-    lists = {}
-    for term, stored in index.Index(db).postings(term for term, numbers in removed.items() if numbers).items():
-        lists[term] = array("I", filterfalse(removed[term].__contains__, stored))
-    db.executemany("DELETE FROM postings WHERE term = ?", [(term,) for term in lists if not lists[term]])
-    db.executemany("UPDATE postings SET numbers = ? WHERE term = ?", [row[::-1] for row in lists.items() if row[1]])
+def _append(db: Connection, added: dict[str, list[int]]) -> None:
+    """Add numbers to the ends of the terms' lists."""
     db.executemany(
         "INSERT INTO postings VALUES (?1, ?2) ON CONFLICT (term) DO UPDATE SET numbers = CAST(numbers || ?2 AS BLOB)",
-        ((term, array("I", added[term])) for term in sorted(added) if added[term]),
+        ((term, array("I", added[term])) for term in sorted(added)),
     )
+
+
+def _flip(db: Connection, flipped: dict[str, list[int]]) -> None:
+    """Take these numbers out of the terms' lists, or put them in where they are missing. The lists stay sorted."""
+    terms = sorted(flipped)
+    stored = dict(tables.select(db, "SELECT term, numbers FROM postings WHERE term IN ({})", terms))
+    emptied, changed = [], []
+    for term in terms:
+        numbers, flips = array("I", stored.pop(term, b"")), flipped[term]
+        start, end = bisect_left(numbers, min(flips)), bisect_right(numbers, max(flips))
+        numbers[start:end] = array("I", sorted(set(flips).symmetric_difference(numbers[start:end])))
+        if numbers:
+            changed.append((term, numbers))
+        else:
+            emptied.append((term,))
+    db.executemany("DELETE FROM postings WHERE term = ?", emptied)
+    db.executemany("INSERT OR REPLACE INTO postings VALUES (?, ?)", changed)

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
     from typing import Any
 
-VERSION = 14  # raise it with any change to these tables, to what folding makes of a file or to what is indexed
+VERSION = 15  # raise it with any change to these tables, to what folding makes of a file or to what is indexed
 SCHEMA = (
     "CREATE TABLE mirror(identity TEXT, promote_at INTEGER)",
     "CREATE TABLE compared(name TEXT PRIMARY KEY, value TEXT)",  # how things stood at the last look at the spare
@@ -30,10 +30,10 @@ SCHEMA = (
     " kind TEXT, active INTEGER, external INTEGER, muted INTEGER, expires TEXT, status TEXT,"
     " unsettled INTEGER, date TEXT, source TEXT, count INTEGER, prevented INTEGER, events TEXT, data TEXT)",
     "CREATE INDEX entries_by_id ON entries(id)",
-    "CREATE INDEX entries_queued ON entries(status) WHERE status != ''",
+    "CREATE INDEX entries_queued ON entries(status, active, external, expires) WHERE status != ''",
     "CREATE INDEX entries_unsettled ON entries(unsettled) WHERE unsettled",
-    "CREATE TABLE postings(term TEXT PRIMARY KEY, numbers BLOB NOT NULL)",
-    "CREATE TABLE documents(number INTEGER PRIMARY KEY, terms TEXT, extra TEXT, commands TEXT, marks TEXT,"
+    "CREATE TABLE postings(term TEXT PRIMARY KEY, numbers BLOB NOT NULL) WITHOUT ROWID",
+    "CREATE TABLE documents(number INTEGER PRIMARY KEY, terms TEXT, extra TEXT, marks TEXT,"
     " cue TEXT, digest TEXT, external INT, muted INT, expires TEXT)",
     "CREATE INDEX documents_limited ON documents(external, muted, expires) WHERE external OR muted OR expires > ''",
     "CREATE TABLE neighbours(number INT, other INT, likeness REAL, opposite INT, size INT)",

@@ -39,12 +39,23 @@ def find(mirror: Mirror, query: Query, wanted: int, without: set[int], *, semant
     closest = sorted(cosines.keys() - without, key=cosines.__getitem__, reverse=True)[: _BY_VECTOR + wanted]
     # One character of a longer Chinese query is no more a shared word than one letter is.
     telling = {term for term in query.weights if len(term) > 1} or set(query.weights)
-    found = []
-    for number, document in mirror.index.documents({*numbers, *closest}).items():
+    documents, found = mirror.index.documents({*numbers, *closest}), []
+    if query.commands:
+        _add_commands(mirror, documents, {command.program for command in query.commands})
+    for number, document in documents.items():
         evidence, cosine = scoring.evidence(query, document, rarity), cosines.get(number)
         if evidence >= _LEAST_EVIDENCE or (cosine or 0) >= _LEAST_COSINE or any(map(document.holds, telling)):
             found.append(Candidate(number, document, query, evidence, cosine))
     return sorted(found, key=lambda candidate: (-candidate.match, -candidate.number))
+
+
+def _add_commands(mirror: Mirror, documents: dict[int, scoring.Document], programs: set[str]) -> None:
+    """Tell each document how its entry uses these programs. Indexing that would slow every write for a few queries."""
+    from memloop.match.commands.mentions import uses_of
+
+    for number, entry in mirror.load(documents).items():
+        for at, text in enumerate((*entry.texts, entry.context)):
+            documents[number].commands += [(command, at == 0) for command in uses_of(programs, text)]
 
 
 def second_try(mirror: Mirror, query: Query, wanted: int, without: set[int]) -> list[Candidate]:

@@ -27,6 +27,14 @@ def commands_in(text: str) -> list[Command]:
     return [command for _, _, line in mentions(text) for command in _parsed(line)]
 
 
+def uses_of(wanted: set[str], text: str) -> list[Command]:
+    """Those of `commands_in` that run one of the `wanted` programs. A text without their names is not parsed."""
+    spellings = wanted | {other for other, program in programs.SAME_PROGRAM.items() if program in wanted}
+    if not any(map(text.lower().__contains__, spellings)):
+        return []
+    return [command for command in commands_in(text) if command.program in wanted]
+
+
 # A mention is parsed to see if it is a command, and again to be read. Callers only read the result.
 _parsed = lru_cache(maxsize=4096)(parse)
 

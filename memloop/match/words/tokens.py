@@ -92,6 +92,8 @@ def _chunk_terms(chunk: str) -> list[str]:
     word = chunk.strip("\"'`(),.:;")
     if word.isascii() and word.isalpha() and (word.islower() or word.istitle()):
         return _stems([word.lower()])
+    if word.isalpha() and min(word) > "\x7f":
+        return _foreign_terms(word.casefold())
     found = []
     for token in re.findall(r"[A-Za-z0-9]+(?:[-_.][A-Za-z0-9]+)*|[^\x00-\x7f]+", chunk):
         found += _identifier_terms(token) if token.isascii() else _foreign_terms(token.casefold())
@@ -105,13 +107,20 @@ def _identifier_terms(token: str) -> list[str]:
     found = []
     segments = [name for name in token.split(".") if len(name) <= 64 and not is_hash(name)]
     for name in segments:
-        parts = re.findall(r"[A-Z]+[0-9]*(?![a-z])|[A-Z]?[a-z]+[0-9]*|[0-9]+", name)
+        parts = _parts(name)
         found += _stems([part.lower() for part in parts])
         if len(parts) > 1:
             found.append(stem("".join(parts).lower()))
     if 1 < len(segments) <= 4:
         found.append(stem("".join(segments).replace("-", "").replace("_", "").lower()))
     return found
+
+
+def _parts(name: str) -> list[str]:
+    """The words and numbers of an identifier."""
+    if name.islower() and name.replace("_", "").replace("-", "").isalpha():
+        return name.replace("_", " ").replace("-", " ").split()
+    return re.findall(r"[A-Z]+[0-9]*(?![a-z])|[A-Z]?[a-z]+[0-9]*|[0-9]+", name)
 
 
 def _stems(words: list[str]) -> list[str]:
@@ -146,7 +155,7 @@ def stem(word: str) -> str:
         word = word[:-1]
     if word.endswith(("ing", "ed")) and not word.endswith("eed"):
         word = _verb(word)
-    for ending, replacement, shortest in _ENDINGS:
+    for ending, replacement, shortest in _ENDINGS if word[-1] in "nty" else ():
         if word.endswith(ending) and len(word) - len(ending) >= shortest:
             word = word[: -len(ending)] + replacement
             break
