@@ -6,16 +6,18 @@ import os
 import stat
 import sys
 import time
+from zlib import crc32
 
 from memloop import text
 from memloop.errors import Busy, MemloopError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterator
 
 MAX_FILE = 50_000_000
 _PAGE = 4096
+_CHUNK = 65_536
 _BINARY = getattr(os, "O_BINARY", 0)
 _HELD_SECONDS = 2.0
 _PAST_ANY_END = 2**31 - 2
@@ -23,11 +25,23 @@ _PAST_ANY_END = 2**31 - 2
 
 def read(path: str, limit: int = MAX_FILE) -> bytes:
     """The bytes of a regular file; none if it is missing."""
+    return b"".join(_chunks(path, limit, -1))
+
+
+def checksum(path: str) -> int:
+    """The CRC-32 of what `read` gives. Fresh memory for a whole ledger would take longer than the sum."""
+    crc = 0
+    for chunk in _chunks(path, MAX_FILE, _CHUNK):
+        crc = crc32(chunk, crc)
+    return crc
+
+
+def _chunks(path: str, limit: int, length: int) -> Iterator[bytes]:
     try:
         # Without O_NONBLOCK, opening a named pipe would wait for ever.
         descriptor = os.open(path, os.O_RDONLY | _BINARY | getattr(os, "O_NONBLOCK", 0))
     except FileNotFoundError:
-        return b""
+        return
     except OSError as error:
         raise failure("read", path, error) from error
     try:
@@ -40,7 +54,8 @@ def read(path: str, limit: int = MAX_FILE) -> bytes:
                 "move its older part to another folder"
             )
         with open(descriptor, "rb", buffering=0, closefd=False) as file:
-            return file.readall()
+            while chunk := file.read(length):
+                yield chunk
     finally:
         os.close(descriptor)
 

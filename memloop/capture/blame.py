@@ -6,7 +6,6 @@ import re
 
 from memloop.match.commands import changes
 from memloop.match.commands.shell import Command, main_commands
-from memloop.match.commands.traps import words_of
 from memloop.match.incidents import errors
 
 # What a shell, a package manager or an option parser says when it will not even start the work.
@@ -44,7 +43,7 @@ def refusal(commands: list[Command], output: str, *, failed: bool) -> str:
 
 def culprit(commands: list[Command], error: str) -> Command:
     """The command of a line that `error` is about: the one whose words it names, or else the last that acts."""
-    named = set(words_of(error))
+    named = set(errors.words_of(error))
     main = main_commands(commands)
 
     def suspicion(command: Command) -> tuple[int, bool, bool]:

@@ -9,7 +9,7 @@ from memloop.hosts.events import FAILED, Event
 from memloop.hosts.outcome import is_clean
 from memloop.match.commands import changes, programs
 from memloop.match.commands.shell import Command, main_commands, parse_all
-from memloop.match.commands.traps import missing_program, words_of
+from memloop.match.incidents.errors import missing_program, words_of
 from memloop.text import names
 
 TYPE_CHECKING = False

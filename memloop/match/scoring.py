@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -41,8 +42,7 @@ class Document:
         self.cue = set(cue.split())
         self.least_rarity = _CUE_RARITY * math.sqrt(_SHORT_CUE / max(len(self.cue), _SHORT_CUE))  # of a term of the cue
         self.counts: dict[str, float] = dict.fromkeys(extra.split(), _IN_EXTRA)
-        for term in terms.split():
-            self.counts[term] = self.counts.get(term, 0) + 1
+        self.counts.update(Counter(terms.split()))
         # Counted in characters, since an unspaced script has many short terms for few words.
         length = max((len(terms) + 0.3 * len(extra)) / 6.5, _SHORTEST)
         self._damping = _SATURATION * (1 - _LENGTH_SHARE + _LENGTH_SHARE * length / _USUAL_LENGTH)

@@ -80,9 +80,7 @@ class Index:
 
     def documents(self, numbers: Iterable[int]) -> dict[int, Document]:
         """What is indexed of these entries, by number."""
-        rows = tables.select(
-            self._db, "SELECT number, terms, extra, cue FROM documents WHERE number IN ({})", numbers
-        )
+        rows = tables.select(self._db, "SELECT number, terms, extra, cue FROM documents WHERE number IN ({})", numbers)
         return {number: Document(*fields) for number, *fields in rows}
 
     def counts(self, numbers: Iterable[int]) -> dict[int, Counter[str]]:

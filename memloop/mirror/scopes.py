@@ -1,13 +1,18 @@
 """Finding an entry by name, and the other folders that recall reads: the spare's lessons and the user's own."""
 
-from collections.abc import Callable
+from __future__ import annotations
 
 from memloop import config, text
 from memloop.errors import MemloopError
-from memloop.ledger.entry import Entry
 from memloop.mirror import sparing
 from memloop.mirror.mirror import LOST, Mirror
 from memloop.workspace import Workspace, user_folder
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from memloop.ledger.entry import Entry
 
 
 def others(own: Mirror, opened: dict[str, Mirror]) -> list[Mirror]:

@@ -6,7 +6,6 @@ import _sqlite3 as sqlite3
 import json
 import os
 import time
-from zlib import crc32
 
 from memloop import files
 from memloop.ledger import folder
@@ -32,7 +31,7 @@ SCHEMA = (
     "CREATE INDEX entries_by_id ON entries(id)",
     "CREATE INDEX entries_queued ON entries(status, active, external, expires) WHERE status != ''",
     "CREATE INDEX entries_unsettled ON entries(unsettled) WHERE unsettled",
-    "CREATE TABLE postings(term TEXT PRIMARY KEY, numbers BLOB NOT NULL) WITHOUT ROWID",
+    "CREATE TABLE postings(term TEXT PRIMARY KEY, numbers BLOB NOT NULL)",
     "CREATE TABLE documents(number INTEGER PRIMARY KEY, terms TEXT, extra TEXT, marks TEXT,"
     " cue TEXT, digest TEXT, external INT, muted INT, expires TEXT)",
     "CREATE INDEX documents_limited ON documents(external, muted, expires) WHERE external OR muted OR expires > ''",
@@ -89,7 +88,7 @@ def _unchanged(db: sqlite3.Connection, workspace: Workspace, name: str, old_stam
     current = stamp(workspace, name)
     if current and current == old_stamp:
         return True
-    if crc is None or crc32(files.read(workspace.path(name))) != crc:
+    if crc is None or files.checksum(workspace.path(name)) != crc:
         return False
     if current and old_stamp is not None:
         _restamp(db, name, current, crc)

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 MARK = "[REDACTED]"
 _PASSES = 3  # taking one secret out can change how the text around it reads
+_LONGEST_NAME = 80  # characters, with what may stand between it and its sign
 _NESTING = 2  # how deep a secret is looked for inside values that are none, as in `key="--token=…"`
 
 
@@ -45,9 +46,13 @@ def redact_all(texts: list[str]) -> list[str]:
 
     suspects = holding(["private key", os.path.basename(_home().replace("\\", "/")).lower() or "\0"], lowered)
     suspects |= holding((prefix for _, prefixes, _ in rules.TOKENS for prefix in prefixes.split()), joined)
-    for _, cues, pattern, _ in rules.PLACES:
-        suspects |= {at for at in holding(cues, lowered) if re.search(pattern, texts[at], re.ASCII)}
-    suspects |= holding(rules.PAIR_CUES, lowered) & holding(rules.NAME_CUES, lowered)
+    for kind, cues, pattern, _ in rules.PLACES:
+        if kind == rules.ASSIGNED:
+            cued = {at for at, text in enumerate(texts) if any(map(_assigned_names(text).__contains__, cues))}
+        else:
+            cued = holding(cues, lowered)
+        suspects |= {at for at in cued if re.search(pattern, texts[at], re.ASCII)}
+    suspects |= holding(rules.PAIR_CUES, lowered)
     for cues, command, _, _ in rules.COMMANDS:
         suspects |= {at for at in holding(cues, lowered) if _arguments_of(command, texts[at])}
     return [redact(text) if at in suspects else text for at, text in enumerate(texts)]
@@ -89,7 +94,8 @@ def _rules_for(text: str) -> Iterator[tuple[str, str, str, str | None]]:
             present = "|".join(map(re.escape, found))
             yield kind, f"{rules.WORD_START}(?P<secret>(?:{present})(?P<body>{body}))", "is_token", None
     for kind, cues, pattern, judge in rules.PLACES:
-        if any(map(lowered.__contains__, cues)):
+        source = _assigned_names(text) if kind == rules.ASSIGNED else lowered
+        if any(map(source.__contains__, cues)):
             yield kind, pattern, judge, None
     if any(map(lowered.__contains__, rules.PAIR_CUES)) and any(map(lowered.__contains__, rules.NAME_CUES)):
         for pattern in rules.PAIRS:
@@ -97,6 +103,13 @@ def _rules_for(text: str) -> Iterator[tuple[str, str, str, str | None]]:
     for cues, command, flag, judge in rules.COMMANDS:
         if any(map(lowered.__contains__, cues)):
             yield "password argument", flag + rules.VALUE, judge, command
+
+
+def _assigned_names(text: str) -> str:
+    """The words that stand before a `:` or `=`, in lower case, with a space after each of their parts."""
+    parts = text.replace("=", ":").replace("：", ":").split(":")[:-1]
+    words = [part[-_LONGEST_NAME:].rstrip(" \t\\\"']*").rpartition(" ")[2] for part in parts]
+    return " ".join(["", *words, ""]).lower().replace("_", " ")
 
 
 def _arguments_of(command: str, text: str) -> list[tuple[int, int]]:

@@ -64,6 +64,12 @@ _SUFFIX = r"(?-i:(?P<suffix>(?:_(?!FILE|PATH|DIR|UR[LI]|NAME|ID|TYPE|ENV|HEADER)
 _COLOUR = r"(?:\x1b\[[0-9;]{0,20}m){0,3}"
 _NAME = rf"(?P<name>(?P<password>{_PASSWORD})|{_SECRET}|(?P<maybe>{_MAYBE_SECRET})){_SUFFIX}"
 NAME_CUES = ("pass", "pw", "secret", "token", "credential", "key", "auth", "sig", "session", "_pat", "密", "令")
+# Those words are everywhere. So the cues of this kind are how a `_NAME` ends, and are looked for before signs alone.
+ASSIGNED = "assigned secret"
+_NAME_ENDS = (
+    "password ", "passwd ", "passphrase ", "pass ", "pwd ", "pw ", "secret ", "token ", "credential ", "credentials ",
+    "key ", "key-data ", "auth ", "sig ", "signature ", "session", " pat ", "-pat ", "密", "令",
+)  # fmt: skip
 
 # A name and its value in two fields, in either order: JSON, YAML, XML, or `--name … --value …`.
 _VALUE_FIELD = r"""(?:--|<|\\?["'])?(?:parameter)?value\\?["']?(?: {0,8}[:=>] {0,8}| )"""
@@ -212,8 +218,8 @@ PLACES: tuple[tuple[str, tuple[str, ...], str, str], ...] = (
         "is_literal",
     ),
     (
-        "assigned secret",
-        NAME_CUES,
+        ASSIGNED,
+        _NAME_ENDS,
         rf"""(?i){_NAME}(?:\\?["']\]?|\*\*|: \w{{3,9}}(?= = ["']))?"""
         rf"(?P<sign>[ \t]{{0,8}}(?::=|=>|[:=：])(?![=:])[ \t]{{0,8}}){_COLOUR}{VALUE}",
         "is_assigned_secret",

@@ -1,11 +1,12 @@
 import random
+import re
 import string
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memloop.redact import MARK, redact, redact_all, secrets_in
+from memloop.redact import MARK, _rules_for, redact, redact_all, secret_rules, secrets_in
 from tests.support import WINDOWS
 
 MIXED, HEX = string.ascii_letters + string.digits, "0123456789abcdef"
@@ -183,6 +184,19 @@ def test_many_texts_are_redacted_like_each_alone(home):
         f"ghp_{secret}",
     ]
     assert redact_all(texts) == [*map(redact, texts)] != texts
+
+
+def test_the_cues_of_an_assignment_hold_for_every_spelling_of_its_name():
+    names = (
+        "password Passwd passphrase db-pass DB_PWD pw 密码 口令 secret SecretKey secret_key_base secretkey_base token "
+        "credential credentials apiKey api-key 密钥 令牌 key-data auth sig signature session_id SESSIONID GH_PAT gh-pat "
+        "TOKEN_PROD_EU PASSWORD_2"
+    )
+    forms = ["{}={}", "{} :=\t{}", '"{}": "{}"', '\\"{}\\" => \\"{}\\"', "x['{}']='{}'", "**{}**：{}", '{}: str = "{}"']
+    [pattern] = [pattern for kind, _, pattern, _ in secret_rules.PLACES if kind == secret_rules.ASSIGNED]
+    for text in (f"run\n{form.format(name, 'aB3x' * 9)}" for name in names.split() for form in forms):
+        assert re.search(pattern, text, re.ASCII)
+        assert secret_rules.ASSIGNED in [kind for kind, *_ in _rules_for(text)], text
 
 
 def test_kinds_are_named_once_each():

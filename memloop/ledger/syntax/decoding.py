@@ -9,6 +9,7 @@ import re
 
 from memloop import files
 from memloop.text import BOMS, encode
+from memloop.text import legible as without_surrogates
 
 
 def read(path: str, limit: int = files.MAX_FILE) -> str:
@@ -80,7 +81,7 @@ def with_line_feeds(source: str) -> str:
 
 def legible(text: str) -> str:
     """`text` with undecodable bytes read, line by line, as GBK or else Windows-1252."""
-    if text.isascii() or not re.search("[\ud800-\udfff]", text):
+    if text.isascii() or without_surrogates(text) == text:
         return text
     return "\n".join(map(_legible_line, text.split("\n")))
 

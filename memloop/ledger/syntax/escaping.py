@@ -26,7 +26,8 @@ def escape(text: str) -> str:
 
 def _may_name_field(text: str) -> bool:
     """False if no colon follows a reserved word, which is much quicker to see than with the pattern."""
-    return not text.isascii() or any(part.rstrip("\\ ").endswith(_WORDS) for part in text.lower().split(":")[:-1])
+    parts = text.replace("İ", "i").upper().lower().split(":")[:-1]  # as the pattern ignores case
+    return any(part.rstrip("\\").rstrip().endswith(_WORDS) for part in parts)
 
 
 def unescape(cell: str) -> str:

@@ -8,7 +8,7 @@ from zlib import crc32
 from memloop import files, text
 from memloop.errors import MemloopError
 from memloop.ledger import folder
-from memloop.ledger.syntax import decoding, scan
+from memloop.ledger.syntax import decoding
 from memloop.ledger.syntax.items import Item
 from memloop.ledger.writing import rewrite, scaffold
 from memloop.workspace import Workspace
@@ -88,7 +88,7 @@ class Batch:
             raise files.failure("write", path, PermissionError(13, "Permission denied"))
         # The lines of a multi-line entry may lie on both sides of a conflict.
         edits_multiline = any(raw.lstrip().startswith("#") for raw, _ in self._edited[name].values())
-        if edits_multiline and scan.conflicted(decoding.decode(files.read(path))):
+        if edits_multiline and _is_conflicted(path):
             raise MemloopError(f"{path} has conflict markers; run `memloop doctor --fix` first")
         growth = sum(len(text.encode(item.raw)) + 2 for item in self._added[name].values())
         if growth and files.size(path) + growth > files.MAX_FILE:
@@ -103,6 +103,8 @@ class Batch:
         elif not files.size(path):  # The mirror keeps no checksum of an empty file.
             checksum = 0
         elif checksum is None and folder.kind_of(name) != "rows" and not any(item.multiline for item in added):
+            from memloop.ledger.syntax import scan
+
             lines = scan.closing(decoding.decode(files.read(path)))
         for item in added:
             lines += ["", *item.raw.replace("\r\n", "\n").split("\n")] if item.multiline else [item.raw]
@@ -121,3 +123,9 @@ class Batch:
         # Whether a heading with prose is an entry can depend on the lines around it.
         removes = any(None in replacements for replacements in edits.values())
         return crc32(new) if crc32(old) == checksum and not removes else None
+
+
+def _is_conflicted(path: str) -> bool:
+    from memloop.ledger.syntax import scan
+
+    return scan.conflicted(decoding.decode(files.read(path)))

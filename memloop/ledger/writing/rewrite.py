@@ -15,7 +15,6 @@ from memloop import files, text
 from memloop.errors import MemloopError
 from memloop.ledger import folder
 from memloop.ledger.syntax import decoding
-from memloop.ledger.syntax.scan import scan
 from memloop.workspace import Workspace
 
 _KEEP_SECONDS = 10
@@ -36,6 +35,8 @@ def edited(data: bytes, edits: Edits) -> bytes:
 
 def _without_multiline(data: bytes, blocks: list[str]) -> bytes:
     """`data` without these multi-line entries, each with the blank lines and the rule that follow it."""
+    from memloop.ledger.syntax.scan import scan
+
     source, due = decoding.decode(data), Counter(blocks)
     last_lines = {}  # of each entry that goes, by the number of its first
     for raw, number, _ in scan(decoding.with_line_feeds(source), ""):

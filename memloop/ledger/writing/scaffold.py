@@ -5,7 +5,6 @@ import os
 from memloop import files, text
 from memloop.ledger.folder import ARCHIVE, ATTRIBUTES, JOURNAL, NAMES, ledger_for
 from memloop.ledger.syntax import decoding
-from memloop.ledger.syntax.scan import scan
 from memloop.ledger.writing import rewrite
 from memloop.workspace import Workspace, asset
 
@@ -94,6 +93,7 @@ def add_attributes(workspace: Workspace) -> None:
 
 def union_merged(workspace: Workspace) -> list[str]:
     """The files that git may merge by keeping both sides' lines, which would fuse multi-line entries."""
+    from memloop.ledger.syntax.scan import scan
 
     def one_line(kind: str) -> bool:
         name = ledger_for(workspace, kind)

@@ -10,10 +10,10 @@ from memloop.match.commands.changes import Difference, is_path, job, operands, o
 from memloop.match.commands.mentions import mentions
 from memloop.match.commands.patterns import FROM_ERROR, FROM_FIX, WRITTEN, Pattern, Trap, literal
 from memloop.match.commands.shell import Command, main_commands, parse, parse_all
+from memloop.match.incidents.errors import missing_program, words_of
 
 _LONGEST = 2000
 _DROPPING = ("drop", "remove", "omit", "without", "no", "not")
-_NO_PROGRAM = ("command not found", ": not found", "not recognized as")
 _NOT_THERE = ("no such", "not found", "cannot find", "could not find", "can't open", "did not match", "not exist")
 _REFUSED = ("unknown", "unrecognized", "unexpected", "invalid", "illegal", "not expected", "not supported", "cannot be")
 _NO_SUCH_NAME = (*_NOT_THERE, *_REFUSED, "missing", "no module", "no rule to", "no matching", "is not a", "no_script")
@@ -101,15 +101,6 @@ def _from_error(command: Command, lesson: Lesson) -> list[Trap]:
     if _says(error, _NOT_THERE) and _was_elsewhere(command, lesson):
         return [Trap("*", FROM_ERROR, check=patterns.MISPLACED)]
     return []
-
-
-def missing_program(command: Command, error: str) -> str:
-    """The program or wrapper of `command` that `error` says is not installed; empty if there is none."""
-    if not _says(error.lower(), _NO_PROGRAM):
-        return ""
-    typed = [command.typed[start] for start in command.starts if "=" not in command.typed[start]]
-    named = [word for word in typed if word in words_of(error)]
-    return "".join(named[:1] or (typed[:1] if error.lower().strip(" .") == "command not found" else []))
 
 
 def _own_glob(command: Command) -> list[Trap]:
@@ -234,7 +225,7 @@ def _settings_in(prose: str) -> tuple[list[str], list[str]]:
     """The options and variables that a fix speaks of: those to add, and those to leave out."""
     wanted: list[str] = []
     unwanted: list[str] = []
-    for before, word in pairwise(["", *words_of(prose, keep="=")]):
+    for before, word in pairwise(["", *words_of(prose, settings=True)]):
         if re.match(r"--?[A-Za-z][\w-]*(?:=|$)|[A-Z][A-Z0-9_]+=", word):
             (unwanted if before.lower() in _DROPPING else wanted).append(word.partition("=")[0])
     return wanted, unwanted
@@ -329,9 +320,3 @@ def _setting(name: str) -> str:
 
 def _says(error: str, phrases: tuple[str, ...]) -> bool:
     return any(phrase in error for phrase in phrases)
-
-
-def words_of(text: str, keep: str = "") -> list[str]:
-    """The words of a message, without the quotes and punctuation around them."""
-    spaced = text.translate(dict.fromkeys(map(ord, set("'\"`‘’“”()[]<>,;=，。；") - set(keep)), " "))
-    return [word.rstrip(".:?") or word for word in spaced.split()]

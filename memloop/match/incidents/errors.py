@@ -6,6 +6,10 @@ import re
 
 from memloop.text import both_ends, strip_escapes
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from memloop.match.commands.shell import Command
+
 _LONGEST_OUTPUT = 64_000
 _LONGEST_LINE = 400
 _MOST_LINES = 5
@@ -22,6 +26,8 @@ _CAUSES = (
 )  # fmt: skip
 # That something went wrong, with no word on what.
 _SYMPTOMS = ("error", "fail", "abort", "assert", "expected", "timeout", "✖", "✗", "×")
+_NO_PROGRAM = ("command not found", ": not found", "not recognized as")
+_PUNCTUATION = "'\"`‘’“”()[]<>,;，。；"
 _SHELLS = ("zsh:", "bash:", "sh:", "dash:", "(eval):", "/bin/bash:", "/bin/sh:", "/usr/bin/bash:")
 _FRAMES = ('file "', "at ", "traceback (most", "-->", "raise ", "from /", "during handling", "goroutine ")
 _ROUTINE = ("ok ", "pass", "✓", "✔", "info", "[info", "debug", "[debug", "downloading ", "compiling ", "collect")
@@ -84,6 +90,22 @@ def complaints(lines: list[str]) -> list[str]:
 def quoted_names(text: str) -> list[str]:
     """The identifiers that an error message puts in quotes: what it could not find, import or call."""
     return re.findall(r"""['"`](@?[A-Za-z_][\w-]{1,60})['"`]""", text.replace("‘", "'").replace("’", "'"))
+
+
+def words_of(text: str, *, settings: bool = False) -> list[str]:
+    """The words of a message, without the quotes and punctuation around them. With `settings`, `a=b` is one."""
+    for mark in _PUNCTUATION if settings else _PUNCTUATION + "=":
+        text = text.replace(mark, " ")
+    return [word.rstrip(".:?") or word for word in text.split()]
+
+
+def missing_program(command: Command, error: str) -> str:
+    """The program or wrapper of `command` that `error` says is not installed; empty if there is none."""
+    if not any(map(error.lower().__contains__, _NO_PROGRAM)):
+        return ""
+    typed = [command.typed[start] for start in command.starts if "=" not in command.typed[start]]
+    named = [word for word in typed if word in words_of(error)]
+    return "".join(named[:1] or (typed[:1] if error.lower().strip(" .") == "command not found" else []))
 
 
 def lines_of(output: str) -> list[str]:

@@ -65,11 +65,10 @@ class Output:
             return len(told) >= 7
         if _GENERIC.issuperset(told):
             return False
-        from memloop.match.commands.traps import missing_program
-
         pairs = [(ours, theirs) for ours in self.commands for theirs in named if ours.program == theirs.program]
         return any(
-            len(told) >= 5 or changes.same_job(ours, theirs) or missing_program(theirs, error) for ours, theirs in pairs
+            len(told) >= 5 or changes.same_job(ours, theirs) or errors.missing_program(theirs, error)
+            for ours, theirs in pairs
         )
 
 
