@@ -70,8 +70,9 @@ class Commands(click.Group):
         if cmd_name not in _MODULES:
             return None
         command: click.Command = getattr(import_module(f"memloop.cli.{_MODULES[cmd_name]}"), f"{cmd_name}_command")
-        # Imports make no garbage, so `__main__` spared them the collector; a long command needs it.
+        # Imports make no garbage, so `__main__` spared them the collector; a long command needs it, though seldom.
         gc.freeze()
+        gc.set_threshold(100_000)
         gc.enable()
         return command
 

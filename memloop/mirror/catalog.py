@@ -108,9 +108,8 @@ class Catalog:
         self._db.execute("INSERT INTO names VALUES (?, 0)", (f"{start}{number:03d}".lower(),))
         return f"{start}{number:03d}"
 
-    def refold(self, names: set[str], known: list[Item] | None = None) -> None:
-        """Fold the family of `names` again, or the `known` items, and store the entries that came out changed."""
-        members = self.family(names) if known is None else known
+    def refold(self, names: set[str], members: list[Item]) -> None:
+        """Fold `members`, the family of `names`, and store the entries that came out changed."""
         records = fold(members, self.promote_at)
         stored: dict[str, tuple[int, str]] = {}
         for stem in filter(keys.is_key, names | {keys.stem(item.key) for item in members}):

@@ -89,19 +89,21 @@ def _compare(
     """Add to `pieces` what is new in a file, and to `gone` the numbers of the items that it lost."""
     current = tables.stamp(workspace, name)
     data = files.read(workspace.path(name)) if present else b""
-    appended = _appended(db, name, data)
+    size, crc, appended = len(data), crc32(data), _appended(db, name, data)
     source = decoding.decode(data) if appended is None else appended
+    del data  # up to 50 MB
+    units = items.units(name, source)
     db.execute("DELETE FROM files WHERE name = ?", (name,))
     if present:
-        facts = name, current, len(data), crc32(data), _plain(name, source)
-        db.execute("INSERT INTO files VALUES (?, ?, ?, ?, ?)", facts)
-    del data  # up to 50 MB
-    stored = defaultdict(list)
+        plain = _plain(name, source, any(multiline for _, _, multiline in units))
+        db.execute("INSERT INTO files VALUES (?, ?, ?, ?, ?)", (name, current, size, crc, plain))
+    del source
+    stored = defaultdict(list)  # by the hash of their text, which would fill as much memory again
     if appended is None:
         for number, raw in db.execute("SELECT number, raw FROM items WHERE file = ?", (name,)):
-            stored[raw].append(number)
-    for raw, _, multiline in items.units(name, source):
-        if numbers := stored.get(encoded := text.encode(raw)):
+            stored[hash(raw)].append(number)
+    for raw, _, multiline in units:
+        if numbers := stored.get(hash(encoded := text.encode(raw))):
             numbers.pop()
         else:
             pieces.append((name, encoded, multiline))
@@ -117,12 +119,14 @@ def _appended(db: sqlite3.Connection, name: str, data: bytes) -> str | None:
     return added if "\0" not in added and all(line[:2] in ("[2", '{"', "") for line in added.split("\n")) else None
 
 
-def _plain(name: str, source: str) -> bool:
+def _plain(name: str, source: str, has_multiline: bool) -> bool:
     """Whether a line can be added or changed without altering how any other is read."""
     if folder.kind_of(name) == "rows":
         return True
     from memloop.ledger.syntax import scan
 
+    if has_multiline and scan.MARKED not in source:
+        return False  # as `closing` would find, in a second scan of it all
     return not scan.conflicted(source) and not scan.closing(source)
 
 

@@ -1,5 +1,7 @@
 """Writing the search index: what is kept of an entry, and the lists of entries for each term."""
 
+from __future__ import annotations
+
 import zlib
 from array import array
 from bisect import bisect_left, bisect_right
@@ -12,6 +14,7 @@ from memloop.match.incidents import sameness
 from memloop.match.words import tokens
 from memloop.mirror import file_marks, index, neighbours, tables
 from memloop.store import embeddings
+from memloop.store.rows import batches
 from memloop.text import both_ends
 
 _LONGEST = 8000  # characters indexed of a field, half from each end
@@ -102,16 +105,17 @@ def _append(db: Connection, added: dict[str, list[int]]) -> None:
 
 def _flip(db: Connection, flipped: dict[str, list[int]]) -> None:
     """Take these numbers out of the terms' lists, or put them in where they are missing. The lists stay sorted."""
-    terms = sorted(flipped)
-    stored = dict(tables.select(db, "SELECT term, numbers FROM postings WHERE term IN ({})", terms))
-    emptied, changed = [], []
-    for term in terms:
-        numbers, flips = array("I", stored.pop(term, b"")), flipped[term]
-        start, end = bisect_left(numbers, min(flips)), bisect_right(numbers, max(flips))
-        numbers[start:end] = array("I", sorted(set(flips).symmetric_difference(numbers[start:end])))
-        if numbers:
-            changed.append((term, numbers))
-        else:
-            emptied.append((term,))
-    db.executemany("DELETE FROM postings WHERE term = ?", emptied)
-    db.executemany("INSERT OR REPLACE INTO postings VALUES (?, ?)", changed)
+    for terms in batches(sorted(flipped)):
+        stored = dict(tables.select(db, "SELECT term, numbers FROM postings WHERE term IN ({})", terms))
+        lists = [(term, _flipped(array("I", stored.get(term, b"")), flipped[term])) for term in terms]
+        db.executemany("DELETE FROM postings WHERE term = ?", [(term,) for term, numbers in lists if not numbers])
+        db.executemany(
+            "INSERT INTO postings VALUES (?1, ?2) ON CONFLICT (term) DO UPDATE SET numbers = ?2",
+            [(term, numbers) for term, numbers in lists if numbers],
+        )
+
+
+def _flipped(numbers: array[int], flips: list[int]) -> array[int]:
+    start, end = bisect_left(numbers, min(flips)), bisect_right(numbers, max(flips))
+    numbers[start:end] = array("I", sorted(set(flips).symmetric_difference(numbers[start:end])))
+    return numbers

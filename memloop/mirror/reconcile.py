@@ -105,7 +105,7 @@ def _copy_unspared(mirror: Mirror) -> None:
     lines = [line.split() for line in noted.splitlines() if line.strip()]
     if len(lines) > _QUICK_LESSONS and not mirror.patient:
         raise Busy("too many lessons for a hook")
-    if lines:
+    if lines := _without_archived(mirror, lines):
         _copy_lessons(
             mirror, {keys.stem(line[0]) for line in lines}, {keys.stem(line[0]) for line in lines if line[1:]}
         )
@@ -115,6 +115,16 @@ def _copy_unspared(mirror: Mirror) -> None:
     local.move_to_spare(workspace, _wait(mirror))
     if files.read_text(note) == noted:
         files.remove(note)
+
+
+def _without_archived(mirror: Mirror, lines: list[list[str]]) -> list[list[str]]:
+    """The noted lines, less those of archived entries that the spare never had. A tidy notes thousands."""
+    entries = (mirror.get(line[0]) for line in lines)
+    archived = {entry.key for entry in entries if entry and entry.archived and not entry.merged_into}
+    if archived:
+        with Spare(mirror.workspace, _wait(mirror)) as spare:
+            archived -= spare.homes().keys()
+    return [line for line in lines if line[0] not in archived]
 
 
 def _copy_lessons(mirror: Mirror, names: set[str], new: set[str]) -> None:

@@ -163,11 +163,14 @@ class Change:
             values["rule"] = redact(values["rule"])
         return self.apply(entry, [fields.setting(record, op, values)])
 
-    def archive(self, entries: list[Entry]) -> None:
-        """Move entries to the archive."""
-        self._settle(
-            set(), [fields.setting(record, "archive", {"archived": "yes"}) for record in self._records(entries)]
-        )
+    def archive(self, chosen: list[str]) -> None:
+        """Move the entries with these keys to the archive."""
+        self._set_in_each(chosen, lambda record: fields.setting(record, "archive", {"archived": "yes"}))
+
+    def _set_in_each(self, chosen: list[str], row_for: Callable[[Record], journal.Row]) -> None:
+        members = self._catalog.family(map(keys.stem, chosen))
+        records = {record.key: record for record in fold(members, self.mirror.promote_at)}
+        self._settle(set(), [row_for(records[key]) for key in chosen], members)
 
     def reset(self, entry: Entry, counter: str, number: int) -> Entry:
         """Void the tokens of a counter, so that it stands at `number`."""
@@ -183,9 +186,9 @@ class Change:
         rows.append(journal.new("void", entry.key, entry.id, {"field": counter, "void": void, "base": number - merged}))
         return self.apply(entry, rows)
 
-    def convert(self, entries: list[Entry]) -> None:
-        """Turn multi-line entries into lines, each with the whole original as its detail file."""
-        self._settle(set(), [self._conversion(record) for record in self._records(entries)])
+    def convert(self, chosen: list[str]) -> None:
+        """Turn the multi-line entries with these keys into lines, each with the whole original as its detail file."""
+        self._set_in_each(chosen, self._conversion)
 
     def _conversion(self, record: Record) -> journal.Row:
         entry, copy = record.entry, record.copies[0]
@@ -208,15 +211,10 @@ class Change:
 
     def record(self, entry: Entry) -> Record:
         """All that the files say about an entry."""
-        return self._records([entry])[0]
-
-    def _records(self, entries: list[Entry]) -> list[Record]:
-        members = self._catalog.family(keys.stem(entry.key) for entry in entries)
-        records = {record.key: record for record in fold(members, self.mirror.promote_at)}
-        for entry in entries:
-            if entry.key not in records:
-                raise MemloopError(f"{entry.ref} has just left the files; see `memloop list`")
-        return [records[entry.key] for entry in entries]
+        for record in fold(self._catalog.family([keys.stem(entry.key)]), self.mirror.promote_at):
+            if record.key == entry.key:
+                return record
+        raise MemloopError(f"{entry.ref} has just left the files; see `memloop list`")
 
     def current(self, entry: Entry) -> Entry:
         """An entry as it now stands."""
@@ -232,17 +230,22 @@ class Change:
         self._settle({keys.stem(entry.key), *names}, rows)
         return self.current(entry)
 
-    def _settle(self, names: set[str], rows: list[journal.Row]) -> None:
-        """Add rows, and make the lines of everything that they touch say what the fold says."""
+    def _settle(self, names: set[str], rows: list[journal.Row], known: Iterable[Item] = ()) -> None:
+        """Add rows, and make the lines of everything that they touch say what the fold says.
+
+        The `known` items need not be read again.
+        """
         for row in rows:
             names |= self._read(folder.JOURNAL, journal.write(row)).names()
-        members = self._catalog.family(names)
+        members = self._catalog.family(names, known)
         records = fold(members, self.mirror.promote_at, rows)
         names |= {name for item in members for name in item.names()}
+        written: list[Item] = []
         for record in records:
             self._touched.setdefault(record.key, False)
-            names |= self._carry_out(settle.Settlement(record, self._default_target), record.entry)
-        self._catalog.refold(names)
+            written += self._carry_out(settle.Settlement(record, self._default_target), record.entry)
+        names.update(name for item in written for name in item.names())
+        self._catalog.refold(names, self._catalog.family(names, members + written))
 
     def _settle_the_rest(self) -> None:
         """Persist what hooks, hand edits and git left for the next write."""
@@ -254,14 +257,16 @@ class Change:
                 rows.append(fields.setting(record, "renumber", {"id": new_id}) | {"id": new_id})
             self._settle(unsettled, rows)
 
-    def _carry_out(self, plan: settle.Settlement, entry: Entry) -> set[str]:
-        names = set()
+    def _carry_out(self, plan: settle.Settlement, entry: Entry) -> list[Item]:
+        """Change the items as planned. Returns those that are new or edited."""
+        edited = []
         for old, raw in plan.edits:
             new = None if raw is None else self._read(old.file, raw)
-            names |= self._catalog.remove([old])
+            self._catalog.remove([old])
             if new:
                 new.number = old.number
-                names |= self._catalog.add([new])
+                self._catalog.add([new])
+                edited.append(new)
             self._batch.edit(old, new)
         added = [self._read(folder.JOURNAL, journal.write(row)) for row in plan.rows]
         for kind, raw, multiline in plan.additions:
@@ -269,10 +274,10 @@ class Change:
             name = self._ledger_for(kind, archived=archived, multiline=multiline)
             added.append(self._read(name, raw, multiline))
         if added:
-            names |= self._catalog.add(added)
+            self._catalog.add(added)
         for item in added:
             self._batch.add(item)
-        return names
+        return edited + added
 
     def _default_target(self, entry: Entry) -> str:
         from memloop import instructions

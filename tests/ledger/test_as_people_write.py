@@ -86,7 +86,7 @@ def test_an_entry_inherits_the_date_above_it_and_keeps_its_key(learnings, put):
     assert (entry.date, *entry.texts) == ("2026-05-04", "Gotcha", "Scales differ", "Convert")
     assert entry.key == keys.derive("learning", "", ["Category: Gotcha\nOne is 0-1"], False)
     assert [one.subject for one in learnings.entries(all=True) if one.retired] == ["Next steps"]
-    learnings.write(lambda change: change.convert([entry]))
+    learnings.write(lambda change: change.convert([entry.key]))
     assert [(one.date, one.multiline) for one in learnings.entries()] == [("2026-05-04", False)]
 
 

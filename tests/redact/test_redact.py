@@ -189,8 +189,8 @@ def test_many_texts_are_redacted_like_each_alone(home):
 def test_the_cues_of_an_assignment_hold_for_every_spelling_of_its_name():
     names = (
         "password Passwd passphrase db-pass DB_PWD pw 密码 口令 secret SecretKey secret_key_base secretkey_base token "
-        "credential credentials apiKey api-key 密钥 令牌 key-data auth sig signature session_id SESSIONID GH_PAT gh-pat "
-        "TOKEN_PROD_EU PASSWORD_2"
+        "credential credentials apiKey api-key 密钥 令牌 key-data auth sig signature session_id SESSIONID GH_PAT "
+        "gh-pat TOKEN_PROD_EU PASSWORD_2"
     )
     forms = ["{}={}", "{} :=\t{}", '"{}": "{}"', '\\"{}\\" => \\"{}\\"', "x['{}']='{}'", "**{}**：{}", '{}: str = "{}"']
     [pattern] = [pattern for kind, _, pattern, _ in secret_rules.PLACES if kind == secret_rules.ASSIGNED]

@@ -18,8 +18,9 @@ from memloop.ledger.syntax.outline import Outline
 Unit = tuple[str, int, bool]
 
 # Nothing reaches across a marker, so no line that is added below one changes what stands above it.
-END_MARKER = "<!-- memloop: one-line entries follow -->"
-_CLOSED_MARKER = "<!-- memloop: closed the block above; one-line entries follow -->"
+MARKED = "one-line entries follow -->"
+END_MARKER = f"<!-- memloop: {MARKED}"
+_CLOSED_MARKER = f"<!-- memloop: closed the block above; {MARKED}"
 
 _DATED = r"[\s\ufeff]*+(?:[-*+•]\s*+|\d{1,4}[.)]\s++)?\[ *+\d{4}[-/.]\d\d?[-/.]\d\d?([T ][\d:.+Z -]{0,24})?\]"
 
@@ -28,6 +29,7 @@ def scan(text: str, kind: str) -> list[Unit]:
     """The units of a ledger in order. With conflict markers, those of both sides, each once."""
     lines = text.split("\n")
     sides = conflicts.sides(lines) if "<<<<<<<" in text else None
+    del text  # up to 100 MB, which goes now unless the caller keeps it
     if not sides:
         return _units(lines, kind)
     ours, theirs = (_side_units(lines, side, kind) for side in sides)
@@ -132,7 +134,7 @@ def _with_dates(units: list[Unit], dates: dict[int, str]) -> list[Unit]:
 
 def _parts(lines: list[str], kind: str) -> list[_Part]:
     """The stretches between our markers."""
-    prose = [at for at, dated in enumerate(map(re.compile(_DATED).match, lines)) if not dated]
+    prose = (at for at, dated in enumerate(map(re.compile(_DATED).match, lines)) if not dated)
     parts, start = [], 0
     own: list[int] = []
     for at in prose:

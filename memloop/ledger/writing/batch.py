@@ -62,6 +62,8 @@ class Batch:
         except MemloopError as error:
             self._take_back(error)
             raise
+        finally:
+            self._undo.clear()  # They hold whole files, in a cycle that only the collector would free.
         return known
 
     def _take_back(self, cause: MemloopError) -> None:

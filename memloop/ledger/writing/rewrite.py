@@ -35,23 +35,28 @@ def edited(data: bytes, edits: Edits) -> bytes:
 
 def _without_multiline(data: bytes, blocks: list[str]) -> bytes:
     """`data` without these multi-line entries, each with the blank lines and the rule that follow it."""
-    from memloop.ledger.syntax.scan import scan
-
-    source, due = decoding.decode(data), Counter(blocks)
-    last_lines = {}  # of each entry that goes, by the number of its first
-    for raw, number, _ in scan(decoding.with_line_feeds(source), ""):
-        if due[raw]:
-            due[raw] -= 1
-            last_lines[number] = number + raw.count("\n")
+    last_lines = _last_lines(data, blocks)
     kept = bytearray(BOM_UTF8 if data.startswith(BOM_UTF8) else b"")
     last = -1
-    for number, line in enumerate(_lines(source), 1):
+    for number, line in enumerate(_lines(decoding.decode(data)), 1):
         last = last_lines.get(number, last)
         if number == last + 1 and line.strip() in ("", "---") and line.endswith(("\n", "\r")):
             last = number
         if number > last:
             kept += text.encode(line)
     return bytes(kept)
+
+
+def _last_lines(data: bytes, blocks: list[str]) -> dict[int, int]:
+    """The number of the last line of each of these multi-line entries, by that of its first."""
+    from memloop.ledger.syntax.scan import scan
+
+    due, found = Counter(blocks), {}
+    for raw, number, _ in scan(decoding.with_line_feeds(decoding.decode(data)), ""):
+        if due[raw]:
+            due[raw] -= 1
+            found[number] = number + raw.count("\n")
+    return found
 
 
 def _edit_run(run: bytes, codec: str, edits: Edits) -> bytes:
