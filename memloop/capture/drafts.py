@@ -23,7 +23,7 @@ MAX_COMMAND = 400
 _TEXTS = ("command", "error", "fix", "signature", "source", "date")
 _SIGNATURE_RULES = 2  # stored with each draft; one that has another number gets its signature anew
 _NAMED_REF = r"""\b((?:branch|tag)(?: named)?) (['"`])[^\s'"`]+\2"""
-_WORD = r"""[^\s'"`\u2018\u2019()\[\]<>,;:]*[^\s'"`\u2018\u2019()\[\]<>,;:.]"""
+_WORD = r"""[^\s'"`\u2018\u2019()\[\]<>,;:]+(?<!\.)"""
 
 
 class Draft:
@@ -71,7 +71,7 @@ def signature(command: str, error: str) -> str:
     main = shell.main_commands(shell.parse(command))[-1:]
     named = {word for one in main for word in _branches_and_files(one)}
     error = re.sub(_NAMED_REF, r"\1", error)
-    if named:
+    if any(map(error.__contains__, named)):
         error = re.sub(_WORD, lambda word: "" if word[0] in named else word[0], error)
     return f"{main[0].program if main else ''}: {errors.signature(error)}"
 

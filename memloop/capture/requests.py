@@ -38,10 +38,10 @@ _ANYWHERE = {
     "told|said|many times": r"i(?: have|'ve)?(?: already| just)? (?:told you|said)|how many times (?:do|have|must) i",
     "you keep|again": r"you keep \w+ing|you (?:forgot|missed) [^\n]{0,60} again",
 }
-_CHINESE = (
-    r"记住(?!密码|我\b)|記住|牢记|别忘了|不要忘|从现在(?:开始|起)"
-    r"|(?:以后|今后|下次)(?:都|不要|别|请|要|一律|记得)|(?:说|讲)过(?:了|多少|很多)"
-)
+_CHINESE = {
+    "记|記|忘|现在": r"记住(?!密码|我\b)|記住|牢记|别忘了|不要忘|从现在(?:开始|起)",
+    "以后|今后|下次|说过|讲过": r"(?:以后|今后|下次)(?:都|不要|别|请|要|一律|记得)|(?:说|讲)过(?:了|多少|很多)",
+}
 
 
 def asks_to_remember(prompt: str) -> bool:
@@ -70,8 +70,7 @@ def _wording_in(lowered: str) -> bool:
     clause_start = r"(?:^|[\n.,:!?] |\n)(?:(?:and|also|but|so|ok|please|pls|just),? ){0,3}"
     wordings = [clause_start + wording for wording in _possible(_AT_CLAUSE_START, lowered)]
     wordings += [rf"\b(?:{wording})\b" for wording in _possible(_ANYWHERE, lowered)]
-    if not lowered.isascii():
-        wordings.append(_CHINESE)
+    wordings += _possible(_CHINESE, lowered)
     return any(re.search(wording, lowered) for wording in wordings)
 
 

@@ -1,12 +1,8 @@
 """Keeps an agent from deciding on rules, which is for a person to do."""
 
-from __future__ import annotations
-
 from itertools import pairwise
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from memloop.match.commands.shell import Command
+from memloop.match.commands.shell import Command, parse
 
 _NAMES = ("memloop", "agent-memloop", "memloop.__main__")
 _DECISIONS = ("approve", "reject")
@@ -21,10 +17,6 @@ _REFUSAL = (
 
 def refusal(line: str) -> str:
     """Why `line` may not run; empty if it may."""
-    if "memloop" not in line.lower():
-        return ""
-    from memloop.match.commands.shell import parse
-
     commands = parse(line)
     for command, following in pairwise(commands[:]):
         if command.then == "|" and following.name in ("sh", "bash", "zsh") and not following.subcommand:

@@ -9,7 +9,7 @@ import time
 
 from memloop import hosts, workspace
 from memloop.errors import MemloopError
-from memloop.hooks import activity, guard, moments
+from memloop.hooks import activity, moments
 from memloop.hooks.payload import read as read_payload
 from memloop.hosts.events import BEFORE, Event, Reply
 
@@ -71,8 +71,11 @@ class Call:
 
     def _reply(self, event: Event) -> Reply:
         # The refusal needs no workspace, and must not depend on a sound one.
-        if event.moment == BEFORE and event.shell and (refusal := guard.refusal(event.command)):
-            return Reply("refused a decision that is a person's", deny=refusal)
+        if event.moment == BEFORE and event.shell and "memloop" in event.command.lower():
+            from memloop.hooks import guard
+
+            if refusal := guard.refusal(event.command):
+                return Reply("refused a decision that is a person's", deny=refusal)
         self.workspace = _find(self.folders)
         return moments.respond(self.workspace, event) if self.workspace else Reply()
 

@@ -63,14 +63,16 @@ def brief(lessons: Lessons, conversation: Conversation, event: Event) -> str:
 
 def _notes(lessons: Lessons, conversation: Conversation, event: Event) -> dict[str, str]:
     from memloop.recall import history
-    from memloop.store import embeddings
 
     workspace, prompt = lessons.workspace, event.prompt
     hits = lessons.recall(prompt, "task")
     facts = _facts(workspace, prompt)
-    if not (hits or facts) and embeddings.enabled():
+    if not (hits or facts):
+        from memloop.store import embeddings
+
         # Loading the model may take the hook's whole second, so that is risked only with nothing to lose.
-        hits = lessons.recall(prompt, "task", semantic=True)
+        if embeddings.enabled():
+            hits = lessons.recall(prompt, "task", semantic=True)
     directory = lessons.relative(event.directory) or "."
     hits[:] = [hit for hit in hits if hit.match >= _SURE or not _comes_by_itself(hit.entry)]
     hits[:] = [hit for hit in hits if _concerns(hit.entry, directory, prompt) and lessons.is_current(hit.entry)]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
+from functools import cached_property
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,18 +35,27 @@ _AGREEMENT = 0.15  # added for the same subcommand, for a shared flag, and for b
 
 
 class Document:
-    """A text as it is indexed: its terms, further terms, and the terms of its cue."""
+    """A text as it is indexed: its terms, further terms, and the terms of its cue.
 
-    def __init__(self, terms: str, extra: str = "", cue: str = "") -> None:
-        self.text = terms
+    A search has it count `only` the terms that it will ask about, which takes a third of the time.
+    """
+
+    def __init__(self, terms: str, extra: str = "", cue: str = "", only: set[str] | None = None) -> None:
+        self.text, self._extra = terms, extra
         self.commands: list[tuple[Command, bool]] = []  # those that it names, each with whether it is the subject
         self.cue = set(cue.split())
         self.least_rarity = _CUE_RARITY * math.sqrt(_SHORT_CUE / max(len(self.cue), _SHORT_CUE))  # of a term of the cue
-        self.counts: dict[str, float] = dict.fromkeys(extra.split(), _IN_EXTRA)
-        self.counts.update(Counter(terms.split()))
+        wanted = None if only is None else only.__contains__
+        self.counts: dict[str, float] = dict.fromkeys(filter(wanted, extra.split()), _IN_EXTRA)
+        self.counts.update(Counter(filter(wanted, terms.split())))
         # Counted in characters, since an unspaced script has many short terms for few words.
         length = max((len(terms) + 0.3 * len(extra)) / 6.5, _SHORTEST)
         self._damping = _SATURATION * (1 - _LENGTH_SHARE + _LENGTH_SHARE * length / _USUAL_LENGTH)
+
+    @cached_property
+    def terms(self) -> set[str]:
+        """All its terms, counted or not."""
+        return {*self.text.split(), *self._extra.split()}
 
     def holds(self, term: str) -> bool:
         return term in self.counts or term in self.cue
@@ -133,5 +143,5 @@ def likeness(first: Document, second: Document, rarity: Mapping[str, float]) -> 
 
 def overlap(first: Document, second: Document) -> float:
     """The share of their terms that two texts have in common."""
-    shared = len(first.counts.keys() & second.counts.keys())
-    return shared / (len(first.counts) + len(second.counts) - shared) if shared else 0.0
+    shared = len(first.terms & second.terms)
+    return shared / (len(first.terms) + len(second.terms) - shared) if shared else 0.0

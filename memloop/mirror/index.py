@@ -78,10 +78,10 @@ class Index:
                 sums[number] += weights[term]
         return _heaviest(best, sums, limit)
 
-    def documents(self, numbers: Iterable[int]) -> dict[int, Document]:
-        """What is indexed of these entries, by number."""
+    def documents(self, numbers: Iterable[int], only: set[str] | None = None) -> dict[int, Document]:
+        """What is indexed of these entries, by number, with the counts of all terms or `only` of some."""
         rows = tables.select(self._db, "SELECT number, terms, extra, cue FROM documents WHERE number IN ({})", numbers)
-        return {number: Document(*fields) for number, *fields in rows}
+        return {number: Document(terms, extra, cue, only) for number, terms, extra, cue in rows}
 
     def counts(self, numbers: Iterable[int]) -> dict[int, Counter[str]]:
         """Roughly the counts of `documents`, in a fraction of the time."""

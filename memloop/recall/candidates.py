@@ -39,7 +39,7 @@ def find(mirror: Mirror, query: Query, wanted: int, without: set[int], *, semant
     closest = sorted(cosines.keys() - without, key=cosines.__getitem__, reverse=True)[: _BY_VECTOR + wanted]
     # One character of a longer Chinese query is no more a shared word than one letter is.
     telling = {term for term in query.weights if len(term) > 1} or set(query.weights)
-    documents, found = mirror.index.documents({*numbers, *closest}), []
+    documents, found = mirror.index.documents({*numbers, *closest}, {*rarity, *query.names}), []
     if query.commands:
         _add_commands(mirror, documents, {command.program for command in query.commands})
     for number, document in documents.items():

@@ -1,14 +1,20 @@
 """Entries that may no longer hold: git shows that a cited file was deleted, or a command that they stopped passed."""
 
+from __future__ import annotations
+
 import os
 import re
-from collections.abc import Container
 
 from memloop import git
-from memloop.ledger.entry import Entry
 from memloop.match import paths
 from memloop.recall import deletions
-from memloop.workspace import Workspace
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Container
+
+    from memloop.ledger.entry import Entry
+    from memloop.workspace import Workspace
 
 PASSED = "a command that it stopped then passed unchanged"
 # Entries have no time of day, so only its words tell whether a lesson of the same day came after the deletion.
