@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING
 import click
 
 from memloop import extras, text
-from memloop.cli.common import json_option, named_directory, print_json, say, warn
+from memloop.cli.common import json_option, named_directory
+from memloop.cli.plain.output import print_json, say, warn
 from memloop.errors import InvalidInput
 
 if TYPE_CHECKING:

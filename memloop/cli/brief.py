@@ -5,6 +5,7 @@ import os
 import click
 
 from memloop.cli import common
+from memloop.cli.plain.output import print_json, say, warn
 from memloop.recall.brief import compose
 
 
@@ -25,8 +26,8 @@ def brief_command(as_json: bool) -> None:
     directory = os.path.relpath(learnings.start, workspace.root).replace(os.sep, "/")
     brief = learnings.search(lambda mirrors: compose(mirrors, workspace, directory, budget))
     if as_json:
-        common.print_json(brief.as_json())
+        print_json(brief.as_json())
     elif brief.text:
-        common.say(brief.text)
+        say(brief.text)
     else:
-        common.warn(f"There is no brief, since brief_tokens is {budget}; raise it in .learnings/config.toml.")
+        warn(f"There is no brief, since brief_tokens is {budget}; raise it in .learnings/config.toml.")

@@ -1,8 +1,7 @@
-"""What commands share: their common options, finding the workspace, and printing safely."""
+"""What commands share: their common options, finding the workspace, and asking a person."""
 
 from __future__ import annotations
 
-import json
 import os
 import re
 import sys
@@ -13,6 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from memloop import text, workspace
+from memloop.cli.plain import daily
 from memloop.errors import MemloopError
 
 if TYPE_CHECKING:
@@ -76,10 +76,7 @@ def named_directory() -> str | None:
     """The folder that `--global`, `--dir` or MEMLOOP_DIR names."""
     if wants_global():
         return workspace.user_folder()
-    named: str | None = click.get_current_context().meta.get("dir") or os.environ.get("MEMLOOP_DIR")
-    if named and not os.path.isdir(named):
-        raise MemloopError(f"{named} is not a folder; --dir and MEMLOOP_DIR name the one that holds .learnings/")
-    return named or None
+    return daily.named_directory(click.get_current_context().meta.get("dir"))
 
 
 def find_workspace() -> workspace.Workspace:
@@ -94,30 +91,8 @@ def open_learnings() -> Learnings:
     learnings = (
         Learnings.init(workspace.user_folder()) if wants_global() else Learnings.open(named_directory() or os.getcwd())
     )
-    warn_of_unknown_settings(learnings)
+    daily.warn_of_unknown_settings(learnings)
     return click.get_current_context().with_resource(learnings)
-
-
-def warn_of_unknown_settings(learnings: Learnings) -> None:
-    for name in learnings.config.unknown:
-        warn(f"config.toml: {name!r} is no setting, and was ignored; `memloop doctor` lists the settings")
-
-
-def say(message: str = "", **style: Any) -> None:
-    """Print text that may come from anywhere. Colour reaches only a terminal, and escapes never do."""
-    message = text.inert_lines(message)
-    click.echo(click.style(message, **style) if style and not os.environ.get("NO_COLOR") else message)
-
-
-def warn(message: str) -> None:
-    """Print to standard error, where it does not mix with data."""
-    click.echo(text.inert_lines(message), err=True)
-
-
-def print_json(value: object) -> None:
-    """Print JSON with readable non-ASCII text, unless some of it would be unsafe on a terminal."""
-    readable = json.dumps(value, ensure_ascii=False)
-    click.echo(readable if readable.isprintable() else json.dumps(value))
 
 
 def read_stdin(*, ends_only: bool = False) -> str:

@@ -9,7 +9,7 @@ import click
 
 from memloop import config, extras, files, instructions
 from memloop.cli import common
-from memloop.cli.common import say
+from memloop.cli.plain.output import print_json, say
 from memloop.errors import MemloopError
 from memloop.facts.fact_store import FactStore
 from memloop.hooks import activity
@@ -46,7 +46,7 @@ def doctor_command(check: bool, fix: bool, as_json: bool) -> None:
         here = Workspace(workspace.checkout)
         findings += [*_store(workspace), *_setup(here), *_permissions(here), *_hooks(workspace, here)]
     if as_json:
-        common.print_json({"fixed": fixed, "findings": [vars(finding) for finding in findings]})
+        print_json({"fixed": fixed, "findings": [vars(finding) for finding in findings]})
     else:
         _show(fixed, findings)
     if check and any(finding.damage for finding in findings):

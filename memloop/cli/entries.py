@@ -6,7 +6,8 @@ import click
 
 from memloop import text, wording
 from memloop.cli import common
-from memloop.cli.common import folder_options, id_argument, json_option, open_learnings, print_json, say
+from memloop.cli.common import folder_options, id_argument, json_option, open_learnings
+from memloop.cli.plain.output import print_json, say
 from memloop.ledger.entry import KINDS, SEVERITIES, SOURCES, Entry
 from memloop.ledger.writing import details
 from memloop.mirror.triggers import traps_of

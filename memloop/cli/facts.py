@@ -8,6 +8,7 @@ import click
 
 from memloop import text, workspace
 from memloop.cli import common
+from memloop.cli.plain.output import print_json, say, warn
 from memloop.errors import MemloopError
 from memloop.facts import fact_store
 from memloop.facts.format import Fact, fold
@@ -58,17 +59,17 @@ def add(subject: str, relation: str, object: str, repo: bool, as_json: bool, **o
     before = store.get_facts(subject, relation)
     fact = store.save_fact(subject, relation, object, **options)
     if as_json:
-        return common.print_json(fact)
+        return print_json(fact)
     after = store.get_facts(subject, relation)
     own = " in your own folder" if store.path == fact_store.stores(None)[0].path else ""
-    common.say(f"Saved{own}: {text.inert(str(fact))}")
+    say(f"Saved{own}: {text.inert(str(fact))}")
     if MARK in str(fact) and MARK not in subject + relation + object:
-        common.say("A secret was left out. Save where it is kept instead.")
+        say("A secret was left out. Save where it is kept instead.")
     if ended := [old for old in before if old not in after and old.object != fact.object]:
-        common.say(f"Ended: {_objects(ended)}")
+        say(f"Ended: {_objects(ended)}")
     if others := [old for old in after if fold(old.object) != fold(fact.object)]:
         hint = "" if options["replace"] else " (--replace ends earlier values)"
-        common.say(f"Still standing: {_objects(others)}{hint}")
+        say(f"Still standing: {_objects(others)}{hint}")
     return None
 
 
@@ -94,9 +95,9 @@ def get(subject: str | None, relation: str | None, as_json: bool, **options: Any
     for store in stores:
         _warn_of_damage(store)
     if as_json:
-        common.print_json(found)
+        print_json(found)
     else:
-        common.say("\n".join(_described(fact, options["history"]) for fact in found) or "No facts found.")
+        say("\n".join(_described(fact, options["history"]) for fact in found) or "No facts found.")
 
 
 @fact_command.command()
@@ -120,9 +121,9 @@ def retract(subject: str, relation: str, object: str | None, source: str, as_jso
         asked = " ".join(filter(None, (subject, relation, object)))
         raise MemloopError(f"no current {which} matches {asked!r}; see `memloop fact get {shlex.quote(subject)}`")
     if as_json:
-        common.print_json(ended)
+        print_json(ended)
     else:
-        common.say("\n".join(f"Retracted: {text.inert(str(fact))}" for fact in ended))
+        say("\n".join(f"Retracted: {text.inert(str(fact))}" for fact in ended))
 
 
 def _workspace() -> workspace.Workspace | None:
@@ -147,7 +148,7 @@ def _described(fact: Fact, dated: bool) -> str:
 def _warn_of_damage(store: fact_store.FactStore) -> None:
     if lines := store.damaged():
         more = f" and {text.plural(len(lines) - 1, 'more line')}" if lines[1:] else ""
-        common.warn(
+        warn(
             f"Skipped {store.path}:{lines[0]}{more}; a fact is one line of JSON with a subject, a relation, "
             "an object and a valid_from as YYYY-MM-DD"
         )

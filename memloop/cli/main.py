@@ -1,17 +1,10 @@
-"""The table of commands, each imported only when it runs, and the one place where failures become exits."""
+"""The table of commands, each imported only when it runs."""
 
-import errno
-import gc
-import io
-import os
-import sqlite3
-import sys
 from importlib import import_module
 
 import click
 
-from memloop import text, workspace
-from memloop.errors import InvalidInput, MemloopError
+from memloop.cli.plain import exits
 from memloop.version import __version__
 
 _HELP = """\
@@ -61,7 +54,7 @@ _MODULES = {name: module for module, names in _COMMANDS.items() for name in name
 
 
 class Commands(click.Group):
-    """A group that loads its commands late and turns expected failures into one line."""
+    """A group that loads its commands late."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_MODULES)
@@ -70,51 +63,10 @@ class Commands(click.Group):
         if cmd_name not in _MODULES:
             return None
         command: click.Command = getattr(import_module(f"memloop.cli.{_MODULES[cmd_name]}"), f"{cmd_name}_command")
-        # Imports make no garbage, so `__main__` spared them the collector; a long command needs it, though seldom.
-        gc.freeze()
-        gc.set_threshold(100_000)
-        gc.enable()
         return command
 
     def format_help(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         formatter.write(_HELP)
-
-    def invoke(self, ctx: click.Context) -> object:
-        try:
-            return super().invoke(ctx)
-        except MemoryError:
-            raise click.ClickException("there is too little memory for this input; send it in smaller parts") from None
-        except (MemloopError, OSError, sqlite3.Error) as error:
-            if _is_closed_pipe(error):
-                raise
-            failure = click.ClickException(text.inert_lines(_sandbox_refusal(error) or str(error)))
-            failure.exit_code = 2 if isinstance(error, InvalidInput) else 1  # type: ignore[misc]
-            raise failure from error
-
-
-def _is_closed_pipe(error: Exception) -> bool:
-    """Whether the reader of our output has gone. Windows calls that an invalid argument, and names no file."""
-    if sys.platform == "win32" and isinstance(error, OSError) and error.errno == errno.EINVAL:
-        return error.filename is None and error.winerror is None
-    return isinstance(error, BrokenPipeError)
-
-
-def _sandbox_refusal(error: Exception) -> str:
-    """The message for an agent that may not write the user's own folder; empty for any other error."""
-    from memloop.hosts import HOSTS, host_named
-
-    cause = error if isinstance(error, OSError) else error.__cause__
-    if not isinstance(cause, OSError) or cause.errno not in (errno.EROFS, errno.EACCES, errno.EPERM):
-        return ""
-    folder = os.path.realpath(workspace.user_folder())
-    running = [host for host in map(host_named, HOSTS) if any(map(os.environ.get, host.variables.split()))]
-    if folder not in str(error) or not running:
-        return ""
-    setting = running[0].writable_folders or "the folders that its sandbox may write"
-    return (
-        f"cannot write {folder}: {cause.strerror}. {running[0].title}'s sandbox keeps commands out of the home "
-        f"folder; ask to run this one outside it, or have the user add that folder to {setting}"
-    )
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -127,21 +79,6 @@ def memloop(ctx: click.Context, directory: str | None) -> None:
 
 
 def main() -> None:
-    """Run the command line, and leave without the interpreter's slow clean-up."""
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="replace")
-    try:
-        # On Windows, click would put the values of variables and the names of files into a lesson's text.
-        memloop(prog_name="memloop", windows_expand_args=False)
-    except OSError as error:
-        if not _is_closed_pipe(error):
-            raise
-        os._exit(1)
-    except SystemExit as stop:
-        try:
-            sys.stdout.flush()
-            sys.stderr.flush()
-        except OSError:
-            os._exit(1)
-        os._exit(stop.code if isinstance(stop.code, int) else 1)
+    """Run the command line, and exit."""
+    # On Windows, click would put the values of variables and the names of files into a lesson's text.
+    exits.run(lambda: memloop(prog_name="memloop", windows_expand_args=False))

@@ -10,7 +10,7 @@ import click
 
 from memloop import extras, git, instructions, workspace
 from memloop.cli import common
-from memloop.cli.common import say
+from memloop.cli.plain.output import say, warn
 from memloop.errors import InvalidInput
 from memloop.hosts import HOSTS, host_named
 from memloop.install import hosts, installer, permissions, private
@@ -194,7 +194,7 @@ def _show_progress(done: int, total: int) -> None:
 def _show_next_steps(here: Workspace, wanted: list[Wanted], scope: Scope, plan: Plan, *, named: bool) -> None:
     if scope is Scope.PRIVATE:
         for path in private.showing(here, [edit.path for edit in plan.edits]):
-            common.warn(f"git still lists {path}, because a .gitignore asks for it with a `!`.")
+            warn(f"git still lists {path}, because a .gitignore asks for it with a `!`.")
     elif scope is Scope.SHARED and private.folder_is_hidden(here):
         say(f"The lessons are hidden from git. To share them, delete {FOLDER}/.gitignore.")
     written = [edit.name for edit in plan.edits if not os.path.isabs(edit.name)]
@@ -212,7 +212,7 @@ def _show_next_steps(here: Workspace, wanted: list[Wanted], scope: Scope, plan: 
         say(f"{each.host.title}: {each.host.trust}")
         _show_rule(here, each)
     if not shutil.which("memloop"):
-        common.warn("memloop is not on PATH, and the hooks do nothing until it is.")
+        warn("memloop is not on PATH, and the hooks do nothing until it is.")
     last = {
         Scope.SHARED: "Commit these files to share the set-up.",
         Scope.PRIVATE: "Only this clone is set up; `memloop uninstall` undoes it.",

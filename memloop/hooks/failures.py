@@ -109,7 +109,6 @@ def _unknown(
 ) -> Reply | None:
     """Wait for the command that fixes a new failure. Show the one that did last time, or ask for the lesson."""
     from memloop.capture import drafts, unfixed
-    from memloop.hooks import messages
 
     failure = None if event.tool in (events.EDIT, events.READ) else unfixed.failure_in(event, commands, outcome)
     if failure is None:
@@ -121,6 +120,8 @@ def _unknown(
     known = drafts.find(workspace, signature)
     if known is None and not failure["refused"]:
         return Reply()
+    from memloop.hooks import messages
+
     draft = drafts.Draft.of(failure["command"], failure["error"], "", conversation.name)
     if drafts.record(workspace, [draft], wait=WAIT):
         return Reply("asked for the lesson of a failure", context=messages.offer(draft, powershell=event.powershell))

@@ -4,9 +4,9 @@ import os
 import tomllib
 
 import pytest
-from click.testing import CliRunner
 
 from memloop.cli.main import memloop
+from memloop.cli.plain.exits import exit_code
 from memloop.install import permissions
 from tests.install.test_installer import CLAUDE, put, set_up, take_out, tree
 from tests.support import git
@@ -78,10 +78,12 @@ def test_a_short_allow_list_is_spread_as_a_formatter_would(repo):
 @pytest.mark.parametrize(
     ("variables", "remedy"), [({"CODEX_THREAD_ID": "1"}, "writable_roots"), ({}, "yours and writable")]
 )
-def test_a_sandbox_that_refuses_the_home_folder_gets_its_own_remedy(repo, monkeypatch, variables, remedy):
+def test_a_sandbox_that_refuses_the_home_folder_gets_its_own_remedy(repo, monkeypatch, capsys, variables, remedy):
     def refuse(path, *_):
         raise OSError(errno.EROFS, "Read-only file system", path)
 
     monkeypatch.setattr(os, "mkdir", refuse)
-    result = CliRunner().invoke(memloop, ["remember", "--global", "Answer briefly"], env=variables)
-    assert result.exit_code == 1 and remedy in result.output
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    assert exit_code(lambda: memloop(["remember", "--global", "Answer briefly"])) == 1
+    assert remedy in capsys.readouterr().err

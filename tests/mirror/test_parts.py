@@ -45,3 +45,18 @@ def test_progress_shows_only_on_a_terminal_and_is_wiped(repo, learnings, monkeyp
     learnings.entries()
     out, err = capsys.readouterr()
     assert not out and (("Reading .learnings: 50%" in err and err.endswith(" \r")) if terminal else not err)
+
+
+def test_the_index_after_edits_is_the_one_that_a_rebuild_makes(repo, learnings):
+    synthetic.write(repo, 30)
+    first, second, *_, last = learnings.entries()
+    learnings.edit(first.key, what=last.what)
+    learnings.retire(second.key)
+    learnings.retire(second.key, undo=True)
+    learnings.retire(last.key)
+    index = learnings.mirror.index
+    assert all(list(numbers) == sorted(set(numbers)) for numbers in index.postings(index.terms_from("")).values())
+    edited = contents(learnings)
+
+    learnings.mirror.delete()
+    assert contents(learnings) == edited

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import click
 
 from memloop.cli import common, screen
+from memloop.cli.plain.output import print_json, say
 from memloop.evaluate import stats
 from memloop.evaluate.replay import Drift
 from memloop.evaluate.stats import Stats
@@ -39,9 +40,9 @@ def stats_command(as_json: bool) -> None:
     """
     figures = stats.gather(common.open_learnings())
     if as_json:
-        common.print_json(figures.as_json())
+        print_json(figures.as_json())
     elif not figures.totals["entries"]:
-        common.say("Nothing is logged yet. To start: memloop log error COMMAND WHAT FIX")
+        say("Nothing is logged yet. To start: memloop log error COMMAND WHAT FIX")
     else:
         _show(figures)
 
@@ -51,7 +52,7 @@ def _show(figures: Stats) -> None:
         screen.labelled(f"{label:<12}", said, bold=True)
     _show_lessons("Helped most", figures.helped)
     _show_lessons("Recurred in spite of being shown (reword with `memloop edit`)", figures.recurring)
-    common.say("\n".join(["", *_chart(figures), ""]))
+    say("\n".join(["", *_chart(figures), ""]))
     for label, said in _facts(figures):
         screen.labelled(f"{label:<12}", said)
 
@@ -118,6 +119,6 @@ def _facts(figures: Stats) -> Iterator[tuple[str, str]]:
 
 def _show_lessons(title: str, counted: list[tuple[Entry, int]]) -> None:
     if counted:
-        common.say(f"\n{title}", bold=True)
+        say(f"\n{title}", bold=True)
     for entry, times in counted:
-        common.say(screen.fit(f"{times:>4}× {entry.ref} {entry.subject}: {entry.what}"))
+        say(screen.fit(f"{times:>4}× {entry.ref} {entry.subject}: {entry.what}"))

@@ -6,6 +6,7 @@ import click
 
 from memloop.cli import common, screen
 from memloop.cli.evaluate.stats import drifted
+from memloop.cli.plain.output import print_json, say
 from memloop.evaluate import tuning
 from memloop.evaluate.tuning_search import LEAST_OUTCOMES, LEAST_RECALLS, Tuning
 from memloop.learnings import Learnings
@@ -48,19 +49,19 @@ def tune_command(apply: bool, reset: bool, as_json: bool) -> None:
     if applied:
         tuning.adopt(learnings, advice.changes)
     if as_json:
-        common.print_json(advice.as_json() | {"tuned": tuned, "applied": applied})
+        print_json(advice.as_json() | {"tuned": tuned, "applied": applied})
     else:
-        common.say("\n\n".join(_report(advice, tuned, applied)))
+        say("\n\n".join(_report(advice, tuned, applied)))
 
 
 def _reset(learnings: Learnings, as_json: bool) -> None:
     restored = {name: getattr(learnings.config, name) for name in tuning.reset(learnings)}
     if as_json:
-        common.print_json({"reset": restored})
+        print_json({"reset": restored})
         return
-    common.say("\n".join(f"{name} is {value} again." for name, value in restored.items()) or "Nothing was tuned.")
+    say("\n".join(f"{name} is {value} again." for name, value in restored.items()) or "Nothing was tuned.")
     if learnings.config.auto_tune:
-        common.say("auto_tune is on in config.toml, so tuning will run again by itself.")
+        say("auto_tune is on in config.toml, so tuning will run again by itself.")
 
 
 def _report(advice: Tuning, tuned: list[str], applied: bool) -> Iterator[str]:

@@ -5,7 +5,8 @@ import contextlib
 import click
 
 from memloop.cli import common
-from memloop.cli.common import folder_options, id_argument, json_option, open_learnings, print_json, say
+from memloop.cli.common import folder_options, id_argument, json_option, open_learnings
+from memloop.cli.plain.output import print_json, say
 from memloop.cli.review import queue, report, upkeep
 from memloop.errors import MemloopError
 from memloop.evaluate import tuning

@@ -1,7 +1,7 @@
 """Review's screen for the lessons that git took from this checkout."""
 
 from memloop.cli import screen
-from memloop.cli.common import say
+from memloop.cli.plain.output import say
 from memloop.cli.review.queue import choose, show_lesson
 from memloop.learnings import Learnings
 from memloop.ledger.entry import Entry

@@ -4,7 +4,8 @@ import re
 
 from memloop import instructions
 from memloop.cli import screen
-from memloop.cli.common import ask, say
+from memloop.cli.common import ask
+from memloop.cli.plain.output import say
 from memloop.errors import MemloopError
 from memloop.learnings import Learnings
 from memloop.ledger.entry import Entry

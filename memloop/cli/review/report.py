@@ -4,7 +4,8 @@ from collections import Counter
 from typing import Any
 
 from memloop import clock
-from memloop.cli.common import say, wants_global
+from memloop.cli.common import wants_global
+from memloop.cli.plain.output import say
 from memloop.learnings import Learnings
 from memloop.ledger.entry import SOURCES
 from memloop.review import decisions, findings

@@ -3,7 +3,8 @@
 import click
 
 from memloop.cli import screen
-from memloop.cli.common import folder_options, json_option, open_learnings, print_json, say
+from memloop.cli.common import folder_options, json_option, open_learnings
+from memloop.cli.plain.output import print_json, say
 from memloop.review import tidy
 from memloop.text import plural
 

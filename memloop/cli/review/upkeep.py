@@ -6,7 +6,8 @@ from typing import Any
 from memloop import instructions
 from memloop.capture import drafts, request_drafts
 from memloop.cli import screen
-from memloop.cli.common import confirm, say
+from memloop.cli.common import confirm
+from memloop.cli.plain.output import say
 from memloop.cli.review import lost, queue
 from memloop.cli.review.queue import Proposal, choose, show_lesson
 from memloop.errors import MemloopError
