@@ -203,6 +203,13 @@ PLACES: tuple[tuple[str, tuple[str, ...], str, str], ...] = (
         rf"""(?= {{0,8}}\\?\|(?:[^|;&\n]{{0,200}}?[ "'])??{_READS_A_SECRET})""",
         "is_literal",
     ),
+    (
+        "password argument",
+        ("sqlplus ", "expdp ", "impdp ", "sqlldr "),
+        # The `@host` goes too: nothing tells it from the end of a password.
+        r"\b(?:sqlplus|expdp|impdp|sqlldr)(?: -\w{1,10}){0,4} (?:userid=)?\w{1,40}/(?P<secret>[^\s`]{1,200}+)",
+        "is_literal",
+    ),
     ("password in a URL", ("@tcp(",), r"(?<=\w):(?P<secret>[^\s:]{1,200}?)@tcp\(", "is_literal"),
     (
         "password in SQL",

@@ -43,6 +43,8 @@ gh secret set DEPLOY_KEY < deploy2.pem
 gh pr create --title "Rotate the secret" --body "see build 42"
 aws ssm put-parameter --name /app/region --type String --value eu-west-1
 fly secrets set NODE_ENV=production
+sqlplus scott/$ORACLE_PASSWORD @scripts/load.sql
+sqlplus / as sysdba
 echo "$SUDO_PASSWORD" | sudo -S true
 echo "root:$ROOT_PW" | chpasswd
 printf '%s' "$TOKEN" | docker login --password-stdin
@@ -132,6 +134,8 @@ env: [{name: CLIENT_SECRET, value: "§"}]
 --parameters ParameterKey=DBPassword,ParameterValue=§
 define('DB_PASSWORD', '§');
 gh secret set KEY --body §
+sqlplus -S scott/§ @load.sql
+expdp userid=system/§ schemas=hr
 gh secret set KEY -R org/app -b "§"
 az keyvault secret set --vault-name v --name db --value '§'
 aws secretsmanager put-secret-value --secret-id db --secret-string §
