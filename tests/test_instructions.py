@@ -66,6 +66,14 @@ def test_a_folders_rule_goes_where_its_hosts_read_it(place, hosts, root, target,
     assert instructions.caveats(workspace, document, KEY) == []
 
 
+def test_hosts_that_are_set_up_for_all_repos_count_where_the_repo_has_none(place, cli):
+    workspace = place("", {"AGENTS.md": "# All\n", "CLAUDE.md": "# Claude\n"})
+    assert instructions.default_target(workspace) == "AGENTS.md"
+    cli("init", "--global", "--host", "claude")
+    assert instructions.default_target(workspace) == "CLAUDE.md"
+    assert instructions.default_target(place("codex", {})) == "AGENTS.md"
+
+
 def test_a_link_counts_as_the_file(place, repo):
     workspace = place("claude codex", {"AGENTS.md": "a\n"})
     (repo / "CLAUDE.md").symlink_to("AGENTS.md")

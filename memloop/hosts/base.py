@@ -71,6 +71,10 @@ class Host:
         """The user's own counterpart of the repo's folder that holds `hooks_file`."""
         return os.path.expanduser(f"~{os.sep}.{self.name}")
 
+    def user_file(self, name: str) -> str:
+        """The user's own counterpart of one of the host's files in a repo."""
+        return os.path.abspath(os.path.join(self.user_folder(), name.partition("/")[2]))
+
     def hook_lines(self, call: str) -> dict[str, str]:
         """The fields of a hook that run `call`. Each is silent and exits 0 when memloop is missing."""
         # One field serves sh and PowerShell. To sh the backticks hold a comment, and another begins at `#>`.

@@ -23,7 +23,7 @@ class Scope(Enum):
 def placed(host: Host, name: str, scope: Scope) -> str:
     """Where the host keeps, for `scope`, the file that has this name in a shared set-up."""
     if scope is Scope.USER:
-        return os.path.abspath(os.path.join(host.user_folder(), name.partition("/")[2]))
+        return host.user_file(name)
     if scope is Scope.PRIVATE and name == host.hooks_file:
         return host.private_hooks_file or name
     return name

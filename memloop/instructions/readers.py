@@ -5,6 +5,7 @@ import re
 
 from memloop import files
 from memloop.errors import MemloopError
+from memloop.hosts import host_named
 from memloop.workspace import Workspace
 
 
@@ -13,9 +14,8 @@ class Reader:
 
     def __init__(
         self,
-        title: str,
+        host: str,
         *,
-        hooks: tuple[str, ...],  # memloop is installed for it if one of these files says so
         own: tuple[str, ...],  # the files that it reads whenever they exist
         fallback: str = "",  # the file that it reads if it has none of its own
         rule_folders: tuple[str, ...] = (),  # it reads the files in these, and they hide nothing
@@ -24,9 +24,13 @@ class Reader:
         renamed_in: str = "",  # the settings whose `context.fileName` replaces `own` and `nested`
         limit: int = 0,  # the bytes that it reads of a file, if not all
     ) -> None:
-        self.title, self.hooks, self.own, self.fallback = title, hooks, own, fallback
+        self.host, self.own, self.fallback = host, own, fallback
         self.rule_folders, self.nested, self.imports = rule_folders, nested, imports
         self.renamed_in, self.limit = renamed_in, limit
+
+    @property
+    def title(self) -> str:
+        return host_named(self.host).title
 
     def reads(self, workspace: Workspace, name: str) -> bool:
         """Whether it reads the file, once that exists. A link to the file, or an import of it, will do."""
@@ -59,40 +63,35 @@ class Reader:
 
 READERS = (
     Reader(
-        "Claude Code",
-        hooks=(".claude/settings.json", ".claude/settings.local.json"),
+        "claude",
         own=("CLAUDE.md", ".claude/CLAUDE.md"),
         fallback="AGENTS.md",
         rule_folders=(".claude/rules/",),
         nested=("CLAUDE.md",),
         imports=True,
     ),
-    Reader("Codex", hooks=(".codex/hooks.json",), own=("AGENTS.override.md",), fallback="AGENTS.md", limit=32 * 1024),
+    Reader("codex", own=("AGENTS.override.md",), fallback="AGENTS.md", limit=32 * 1024),
     Reader(
-        "Gemini CLI",
-        hooks=(".gemini/settings.json",),
+        "gemini",
         own=("GEMINI.md",),
         nested=("GEMINI.md",),
         imports=True,
         renamed_in=".gemini/settings.json",
     ),
     Reader(
-        "Copilot",
-        hooks=(".github/hooks/memloop.json",),
+        "copilot",
         own=(".github/copilot-instructions.md", "AGENTS.md", "CLAUDE.md", "GEMINI.md"),
         rule_folders=(".claude/rules/", ".github/instructions/"),
         nested=("AGENTS.md",),
     ),
     Reader(
-        "OpenCode",
-        hooks=(".opencode/plugins/memloop.js",),
+        "opencode",
         own=("AGENTS.md",),
         fallback="CLAUDE.md",
         nested=("AGENTS.md",),
     ),
     Reader(
-        "Cursor",
-        hooks=(".cursor/hooks.json",),
+        "cursor",
         own=("AGENTS.md",),
         rule_folders=(".cursor/rules/",),
         nested=("AGENTS.md",),
@@ -101,10 +100,17 @@ READERS = (
 
 
 def installed(workspace: Workspace) -> list[Reader]:
-    """The hosts that run memloop in this repo."""
+    """The hosts that run memloop in this repo: those that it sets up, or else those that the user has for all repos."""
     if workspace.personal:
         return []
-    return [reader for reader in READERS if any("memloop" in read(workspace, name) for name in reader.hooks)]
+    here, everywhere = [], []
+    for reader in READERS:
+        host = host_named(reader.host)
+        if any("memloop" in read(workspace, name) for name in (host.hooks_file, host.private_hooks_file) if name):
+            here.append(reader)
+        elif "memloop" in _text_at(host.user_file(host.hooks_file)):
+            everywhere.append(reader)
+    return here or everywhere
 
 
 def of(workspace: Workspace, name: str) -> list[Reader]:
@@ -120,6 +126,13 @@ def read(workspace: Workspace, name: str) -> str:
     """The text of a file in the repo; empty if it is missing or cannot be read."""
     try:
         return files.read_text(workspace.inside(name), 2_000_000)
+    except MemloopError:
+        return ""
+
+
+def _text_at(path: str) -> str:
+    try:
+        return files.read_text(path, 2_000_000)
     except MemloopError:
         return ""
 
