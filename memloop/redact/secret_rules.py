@@ -94,6 +94,9 @@ _READS_A_SECRET = (
     r"|(?<!grep )(?:(?:ch|smb|ht|vnc)?passwd|kinit|su|cryptsetup))(?![\w-])"
 )
 
+# `user/password@host`. The host goes too: nothing tells it from the end of a password.
+_ORACLE_LOGIN = rf"""(?:\\?["'])?[\w#]{{1,40}}/(?!\$[A-Za-z_]{{1,40}}@){VALUE}"""
+
 # The rest of a shell command, in which `COMMANDS` looks for arguments.
 ARGUMENTS = r"""(?P<arguments> (?:\\\r?\n|'[^'\n]*+'|"[^"\n]*+"|[^\n|;&`]|(?<! )[|;&](?![\s&|]))*+)"""
 
@@ -205,9 +208,14 @@ PLACES: tuple[tuple[str, tuple[str, ...], str, str], ...] = (
     ),
     (
         "password argument",
-        ("sqlplus ", "expdp ", "impdp ", "sqlldr "),
-        # The `@host` goes too: nothing tells it from the end of a password.
-        r"\b(?:sqlplus|expdp|impdp|sqlldr)(?: -\w{1,10}){0,4} (?:userid=)?\w{1,40}/(?P<secret>[^\s`]{1,200}+)",
+        ("sqlplus", "expdp", "impdp"),
+        rf"\b(?:sqlplus|expdp|impdp)(?:\.exe)?(?: -\w{{1,10}}){{0,4}} {_ORACLE_LOGIN}",
+        "is_credential",
+    ),
+    (
+        "password argument",
+        ("userid=", "jdbc:oracle:"),
+        rf"(?i: userid=|jdbc:oracle:\w{{3,4}}:){_ORACLE_LOGIN}",
         "is_literal",
     ),
     ("password in a URL", ("@tcp(",), r"(?<=\w):(?P<secret>[^\s:]{1,200}?)@tcp\(", "is_literal"),

@@ -45,6 +45,9 @@ aws ssm put-parameter --name /app/region --type String --value eu-west-1
 fly secrets set NODE_ENV=production
 sqlplus scott/$ORACLE_PASSWORD @scripts/load.sql
 sqlplus / as sysdba
+sqlplus scott/$PW@db
+expdp import/export is slow, with sqlplus and/or sqlldr data/load2.ctl
+jdbc:oracle:thin:@db:1521/orcl2
 echo "$SUDO_PASSWORD" | sudo -S true
 echo "root:$ROOT_PW" | chpasswd
 printf '%s' "$TOKEN" | docker login --password-stdin
@@ -136,6 +139,10 @@ define('DB_PASSWORD', '§');
 gh secret set KEY --body §
 sqlplus -S scott/§ @load.sql
 expdp userid=system/§ schemas=hr
+sqlplus.exe "sys/§ as sysdba"
+impdp 'c##scott/§'; echo done
+sqlldr control=a.ctl USERID=scott/"§"@db
+jdbc:oracle:thin:scott/§
 gh secret set KEY -R org/app -b "§"
 az keyvault secret set --vault-name v --name db --value '§'
 aws secretsmanager put-secret-value --secret-id db --secret-string §
