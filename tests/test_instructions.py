@@ -34,6 +34,7 @@ def place(learnings, repo):
         ("claude codex", {"AGENTS.md": "a", "CLAUDE.md": "@AGENTS.md\n"}, "AGENTS.md"),
         ("claude copilot", {"AGENTS.md": "a", "CLAUDE.md": "Not `@AGENTS.md`"}, "CLAUDE.md"),
         ("claude", {"AGENTS.md": GENERATED}, ".claude/rules/memloop.md"),
+        ("", {"AGENTS.md": "a", "CLAUDE.md": "c", ".claude/settings.json": '{"model": "memloop"}'}, "AGENTS.md"),
         ("codex", {"CLAUDE.md": "c"}, "AGENTS.md"),
         ("codex", {"AGENTS.md": "a", "AGENTS.override.md": "o"}, "AGENTS.override.md"),
         ("gemini", {"AGENTS.md": "a"}, "GEMINI.md"),

@@ -25,6 +25,18 @@ F = TypeVar("F", bound=Callable[..., Any])
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
+class TakesDashes(click.Command):
+    """A command whose text may quote a command line. Unknown options are words, and so is `-h` unless it is alone."""
+
+    ignore_unknown_options = True
+
+    def get_help_option_names(self, ctx: click.Context) -> list[str]:
+        return ["--help"]
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        return super().parse_args(ctx, ["--help"] if args == ["-h"] else args)
+
+
 def _remember(ctx: click.Context, option: click.Parameter, value: object) -> None:
     if value:
         ctx.meta[str(option.name)] = value

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from memloop.cli.common import applies_options, folder_options, json_option, open_learnings, read_stdin
+from memloop.cli.common import TakesDashes, applies_options, folder_options, json_option, open_learnings, read_stdin
 from memloop.cli.plain import daily
 from memloop.cli.plain.output import warn
 from memloop.errors import InvalidInput, MemloopError
@@ -18,21 +18,18 @@ _ALIASES = dict.fromkeys(("command", "category", "capability"), "subject") | {"f
 _OUTPUT_ONLY = ("key", "date", "count", "prevented")
 
 
-class _TextFirst(click.Command):
+class _TextFirst(TakesDashes):
     """Reads an argument such as "--force is refused" or "-bash: x: not found" as text, not as options."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         def is_text(word: str) -> bool:
             return word.startswith("-") and any(map(str.isspace, word.partition("=")[0]))
 
-        ctx.ignore_unknown_options = True
-        if args == ["-h"]:
-            args = ["--help"]
         # An argument cannot hold NUL, so one in front is a mark that `log_command` can take off again.
         return super().parse_args(ctx, ["\0" + word if is_text(word) else word for word in args])
 
 
-@click.command(cls=_TextFirst, options_metavar="", context_settings={"help_option_names": ["--help"]})
+@click.command(cls=_TextFirst, options_metavar="")
 @click.argument("kind", type=click.Choice([*KINDS, "-"], case_sensitive=False), metavar="KIND")
 @click.argument("texts", nargs=-1, metavar="SUBJECT WHAT [ACTION] [OPTIONS]")
 @click.option("--id", metavar="ID", help="This is a repeat of that entry.")
@@ -75,7 +72,7 @@ def log_command(kind: str, texts: tuple[str, ...], as_json: bool, **options: Any
     daily.log(open_learnings(), kind, words, as_json, **options)
 
 
-@click.command(cls=_TextFirst, context_settings={"help_option_names": ["--help"]})
+@click.command(cls=_TextFirst)
 @click.argument("words", nargs=-1, required=True, metavar="TEXT")
 @applies_options
 @click.option("--severity", type=click.Choice(SEVERITIES, case_sensitive=False), help="Default: medium.")

@@ -7,13 +7,11 @@ import click
 from memloop import workspace
 from memloop.cli import common
 from memloop.cli.plain import daily
-from memloop.cli.plain.output import say
 from memloop.learnings import Learnings
 from memloop.match.query import KINDS
 
 
-# A query is often a command, so its flags are words of the query, and -h is ours only when it stands alone.
-@click.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
+@click.command(cls=common.TakesDashes)
 @click.argument("query", nargs=-1, required=True)
 @click.option("--kind", type=click.Choice(KINDS), help="Default: worked out from the query.")
 @click.option("--top-k", type=click.IntRange(min=1), metavar="N", help="The most hits to show. Default: 3.")
@@ -29,9 +27,6 @@ def recall_command(query: tuple[str, ...], kind: str | None, top_k: int | None, 
       memloop recall src/api/client.ts
       make 2>&1 | memloop recall -
     """
-    if query == ("-h",):
-        say(click.get_current_context().get_help())
-        return
     words = common.read_stdin(ends_only=True) if query == ("-",) else " ".join(query)
     if common.wants_global():
         Learnings.init(workspace.user_folder())

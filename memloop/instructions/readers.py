@@ -106,9 +106,10 @@ def installed(workspace: Workspace) -> list[Reader]:
     here, everywhere = [], []
     for reader in READERS:
         host = host_named(reader.host)
-        if any("memloop" in read(workspace, name) for name in (host.hooks_file, host.private_hooks_file) if name):
+        sign = "memloop" if host.plugin else r"""memloop(\.exe)?[\\"']* hook """
+        if any(re.search(sign, read(workspace, name)) for name in (host.hooks_file, host.private_hooks_file) if name):
             here.append(reader)
-        elif "memloop" in _text_at(host.user_file(host.hooks_file)):
+        elif re.search(sign, _text_at(host.user_file(host.hooks_file))):
             everywhere.append(reader)
     return here or everywhere
 

@@ -72,3 +72,13 @@ def test_its_options_are_those_of_the_command(name):
 
 def test_a_lone_h_asks_recall_for_help(cli, learnings):
     assert cli("recall", "-h").stdout == cli("recall", "--help").stdout != cli("recall", "du", "-h").stdout
+    assert cli("recall", "-h", "--json").stdout == cli("recall", "--json", "--", "-h").stdout == "[]\n"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs sh")
+def test_warnings_stay_out_of_the_data_when_standard_error_is_closed(tmp_path):
+    (tmp_path / ".learnings").mkdir()
+    (tmp_path / ".learnings/config.toml").write_text("colour = 1\n")
+    line = ["sh", "-c", '"$0" -m memloop recall tests --json 2>&-', sys.executable]
+    run = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True)
+    assert (run.returncode, run.stdout) == (0, "[]\n")

@@ -14,13 +14,13 @@ from memloop.errors import InvalidInput, MemloopError
 
 def run(command: Callable[[], object]) -> None:
     """Run `command`, and leave without the interpreter's slow clean-up."""
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="replace")
+    streams = [stream for stream in (sys.stdout, sys.stderr) if isinstance(stream, io.TextIOWrapper)]
+    for stream in streams:
+        stream.reconfigure(encoding="utf-8", errors="replace")
     try:
         code = exit_code(command)
-        sys.stdout.flush()
-        sys.stderr.flush()
+        for stream in streams:
+            stream.flush()
     except OSError:  # There is no way left to say so.
         code = 1
     os._exit(code)

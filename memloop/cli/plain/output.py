@@ -21,7 +21,8 @@ def say(message: str = "", **style: Any) -> None:
 
 def warn(message: str) -> None:
     """Print to standard error, where it does not mix with data."""
-    print(text.inert_lines(message), file=sys.stderr, flush=True)
+    if sys.stderr:  # Given None for a closed one, `print` would use standard output.
+        print(text.inert_lines(message), file=sys.stderr, flush=True)
 
 
 def print_json(value: object) -> None:
