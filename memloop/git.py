@@ -8,6 +8,12 @@ from memloop.errors import Busy
 
 def run(folder: str, *arguments: str, wait: float | None = None) -> str | None:
     """What git prints, or None when it is missing or fails. Raises `Busy` if it takes more than `wait` seconds."""
+    printed = output(folder, *arguments, wait=wait)
+    return None if printed is None else printed.decode("utf-8", "replace")
+
+
+def output(folder: str, *arguments: str, wait: float | None = None) -> bytes | None:
+    """As `run`, for an answer that may be too long to decode at once."""
     import subprocess
 
     command = ["git", "--no-optional-locks", "-c", "core.quotePath=false", "-C", folder, *arguments]
@@ -19,7 +25,7 @@ def run(folder: str, *arguments: str, wait: float | None = None) -> str | None:
         raise Busy(f"git took more than {wait} seconds") from None
     except (OSError, ValueError):
         return None
-    return done.stdout.decode("utf-8", "replace") if done.returncode == 0 else None
+    return done.stdout if done.returncode == 0 else None
 
 
 def other_worktrees(folder: str) -> list[str]:

@@ -1,7 +1,8 @@
 """Questions to git about lessons: which are committed, and which of those that are absent were deleted on purpose."""
 
+import io
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from memloop import git
 from memloop.ledger import folder
@@ -20,13 +21,13 @@ class Repository:
     def __init__(self, workspace: Workspace, wait: float | None) -> None:
         self._workspace, self._wait = workspace, wait
         self._index = os.path.join(git_directory(repository_root(workspace.root) or workspace.root), "index")
-        self._answers: dict[tuple[str, ...], list[str]] = {}
+        self._answers: dict[tuple[str, ...], bytes] = {}
 
-    def _lines(self, *arguments: str) -> list[str]:
+    def _lines(self, *arguments: str) -> Iterator[str]:
+        """The lines that git prints, one at a time: they may be the whole log."""
         if arguments not in self._answers:
-            printed = git.run(self._workspace.root, *arguments, wait=self._wait) or ""
-            self._answers[arguments] = [line.strip("\r\ufeff") for line in printed.split("\n")]
-        return self._answers[arguments]
+            self._answers[arguments] = git.output(self._workspace.root, *arguments, wait=self._wait) or b""
+        return (line.decode("utf-8", "replace").strip("\r\n\ufeff") for line in io.BytesIO(self._answers[arguments]))
 
     def is_at_work(self) -> bool:
         """Whether git is changing the checkout just now."""
@@ -41,12 +42,13 @@ class Repository:
     def once_committed(self, lessons: Mapping[str, SparedLesson], since: int) -> set[str]:
         """The keys of the lessons that this branch has held. Being absent, they were deleted or reverted."""
         changes = self._lines(*_LOG, f"--since=@{since - _CLOCK_SLACK}", "HEAD", "--", _LEDGERS)
-        held = self.committed_lines() | {line[1:] for line in changes}
         firsts = {key: first_line(lesson.pieces[0][1]) for key, lesson in lessons.items()}
+        dates = tuple({line[:12] for line in firsts.values()})
+        held = {line for line in self.committed_lines() if line.startswith(dates)}
+        held |= {line[1:] for line in changes if line.startswith(dates, 1)}
         found = {key for key, line in firsts.items() if line in held}
         for name in {lesson.pieces[0][0] for lesson in lessons.values()}:
-            dates = tuple({line[:12] for line in firsts.values()})
-            found |= keys_of(name, (line for line in held if line.startswith(dates)))
+            found |= keys_of(name, held)
         return found & lessons.keys()
 
     def committed_rows(self, since: str) -> str:
@@ -64,7 +66,7 @@ class Repository:
         had_rows = any(name == folder.JOURNAL for name, _, _ in lesson.pieces)
         if not os.path.exists(path) or (had_rows and not rows_remain):
             return False
-        tracked = self._lines("ls-files", "--", FOLDER)
+        tracked = set(self._lines("ls-files", "--", FOLDER))
         if f"{FOLDER}/{ledger}" not in tracked or (rows_remain and f"{FOLDER}/{folder.JOURNAL}" in tracked):
             return True
         return os.stat(path).st_mtime_ns > os.stat(self._index).st_mtime_ns
