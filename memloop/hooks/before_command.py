@@ -23,7 +23,7 @@ _SECONDS = 0.1  # of processor time for the patterns of one line, which may have
 _ONLY_ASKS = frozenset(("--version", "--dry-run"))
 _ELSEWHERE = ("-C", "--prefix", "--cwd", "--dir", "--directory", "--filter")  # options that move a command
 _NEVER_A_FILE = r"^-|\?\w+=|://|:\*|\[[.A-Za-z,]{2,}\]|\)/|/\("  # an option, an address, `a:*`, `[id]`, `(auth)/`
-_MOST_FILES = 2000  # that are listed to expand one glob
+_MOST_LEVELS = 3  # of a glob that have a wildcard; more would take long to expand
 
 
 class Stop:
@@ -37,16 +37,15 @@ class Stop:
 
 
 class Location:
-    """Where a command runs. Both are None after a `cd` that only the shell can work out."""
+    """Where a command runs, in a line that begins in `start`. Both are None if only the shell can work it out."""
 
     def __init__(self, root: str, start: str, command: Command) -> None:
-        self.root, self._start = root, os.path.join(root, start)
+        self.root, self.start = root, os.path.join(root, start)
         self.path: str | None = None
         self.directory: str | None = None  # from the repo's root, with forward slashes
-        moved = command.words[2:3] if command.words[:2] in (["git", "-C"], ["make", "-C"]) else []
-        steps = [start, *map(os.path.expanduser, [command.directory, *moved])]
-        if not any("\0" in step for step in steps) and not any("$" in step for step in steps[1:]):
-            self.path = os.path.realpath(os.path.join(root, *steps))
+        moved = os.path.expanduser(command.runs_in())
+        if "\0" not in start + moved and "$" not in moved:
+            self.path = os.path.realpath(os.path.join(self.start, moved))
             if os.path.splitdrive(self.path)[0] == os.path.splitdrive(root)[0]:
                 self.directory = os.path.relpath(self.path, root).replace(os.sep, "/")
 
@@ -55,7 +54,7 @@ class Location:
 
         A folder that MEMLOOP_DIR names also serves the repository that the agent is in.
         """
-        served = [self.root, self._start] if os.environ.get("MEMLOOP_DIR") else [self.root]
+        served = [self.root, self.start] if os.environ.get("MEMLOOP_DIR") else [self.root]
         if not self.path or repository_root(self.path) in (None, *map(repository_root, served)):
             return False
         there = find(self.path)
@@ -166,11 +165,13 @@ def _holds(check: str, command: Command, place: Location, earlier: list[Command]
     # What the disk shows now says nothing of files that the line is about to make.
     if not all(map(shell.only_looks, earlier)):
         return False
-    paths = [os.path.normpath(os.path.join(place.path, os.path.expanduser(word))) for word in globs]
+    folder = os.path.realpath(os.path.join(place.start, os.path.expanduser(command.directory)))  # the shell's own
+    globs = [os.path.expanduser(word) for word in globs]
     if check == patterns.UNMATCHED:
         # The agent's shell may run in a container, so only the files of a checkout are surely the same for us.
-        paths = [path for path in paths if path.startswith(place.root + os.sep) and _has_files(place.root)]
-    return any(map(_is_unmatched, paths))
+        globs = [word for word in globs if os.path.normpath(os.path.join(folder, word)).startswith(place.root + os.sep)]
+        globs = globs if globs and next(os.walk(place.root))[2] else []
+    return any(_is_unmatched(word, folder) for word in globs)
 
 
 def _repeats_directory(command: Command, path: str, directory: str) -> bool:
@@ -192,31 +193,12 @@ def _unquoted_globs(command: Command) -> list[str]:
     return [word for word in globs if not set(word) & set("${\0")]
 
 
-def _is_unmatched(glob: str) -> bool:
-    """Whether no file matches an absolute glob. False if it would take long to tell."""
-    glob = glob.replace(os.sep, "/")
-    fixed = re.split(r"[*?[]", glob)[0].rpartition("/")[0]
-    if "**" in glob:
-        return False
-    found, listed = [fixed or "/"], 0
-    for part in filter(None, glob[len(fixed) :].split("/")):
-        names = [(folder, name) for folder in found for name in _listing(folder)]
-        if (listed := listed + len(names)) > _MOST_FILES:
-            return False
-        visible = [(folder, name) for folder, name in names if part.startswith(".") or not name.startswith(".")]
-        found = [os.path.join(folder, name) for folder, name in visible if fnmatchcase(name, part)]
-    return not found
+def _is_unmatched(word: str, folder: str) -> bool:
+    """Whether no file matches a glob. False if it would take long to tell."""
+    from glob import iglob
 
-
-def _has_files(folder: str) -> bool:
-    return any(os.path.isfile(os.path.join(folder, name)) for name in _listing(folder))
-
-
-def _listing(folder: str) -> list[str]:
-    try:
-        return os.listdir(folder)
-    except OSError:
-        return []
+    is_deep = "**" in word or sum(map(is_glob, word.split("/"))) > _MOST_LEVELS
+    return not is_deep and not any(iglob(word, root_dir=folder))
 
 
 def is_commit(command: Command) -> bool:

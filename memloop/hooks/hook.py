@@ -93,7 +93,7 @@ class Call:
                 return Reply("refused a decision that is a person's", deny=refusal)
         self.workspace = home = _find(self.folders)
         if event.prompt.strip() or (event.tool == ASK and event.outcome == PASSED):
-            _release_holds(event)
+            _release_holds(home, event)
         replies = []
         for self.workspace in _reached(home, event):
             # Begun outside any repo, a conversation gets a repo's brief when it first works there.
@@ -128,9 +128,7 @@ def _find(folders: tuple[str, ...]) -> workspace.Workspace | None:
 def _reached(home: Workspace | None, event: Event) -> list[Workspace]:
     """The workspaces whose lessons bear on an event: `home`, and those of other repos that a call works in."""
     places = [os.path.dirname(path) for path in event.paths]
-    for command in event.commands() if event.shell else []:
-        moved = command.words[2:3] if command.words[1:2] in (["-C"], ["--prefix"], ["--cwd"], ["--dir"]) else []
-        places += [] if command.only_prepares else [os.path.join(command.directory, *moved)]
+    places += [command.runs_in() for command in event.commands() if not command.only_prepares] if event.shell else []
     places = [place for place in dict.fromkeys(places) if "\0" not in event.directory + place]
     own = home if home and not home.is_global else None
     top = own and workspace.repository_root(own.checkout)
@@ -175,9 +173,13 @@ def _note_hold(held_in: Workspace, event: Event) -> None:
         return  # The stop must still be made.
 
 
-def _release_holds(event: Event) -> None:
-    roots = files.read(path := _holds_file(event)).split(b"\0")[:-1]
-    holders = [one for one in map(Workspace, map(os.fsdecode, set(roots))) if os.path.isdir(one.local_folder)]
+def _release_holds(home: Workspace | None, event: Event) -> None:
+    """The user has spoken. `home` hears of it in any case, since a sandbox may keep the list from being written."""
+    roots = {
+        *map(os.fsdecode, files.read(path := _holds_file(event)).split(b"\0")[:-1]),
+        *([home.root] if home else []),
+    }
+    holders = [one for one in map(Workspace, roots) if os.path.isdir(one.local_folder)]
     released = [Conversation(one, _name(event)).hear_user(event.prompt or event.identity()) for one in holders]
     if not any(released):  # Otherwise the next prompt must find them, to end the release.
         files.remove(path)
@@ -236,8 +238,6 @@ def _deliver(conversation: Conversation, event: Event, reply: Reply) -> Reply:
 
 
 def _reply(workspace: Workspace, conversation: Conversation, event: Event) -> Reply:
-    if event.prompt.strip() or (event.tool == ASK and event.outcome == PASSED):
-        conversation.hear_user(event.prompt or event.identity())
     if event.moment == COMPACT or event.tool == ASK:
         return Reply()
     if event.moment == AFTER:

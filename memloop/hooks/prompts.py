@@ -168,7 +168,8 @@ def _notes(lessons: Lessons, conversation: Conversation, event: Event) -> dict[s
     hits[:] = [
         hit for hit in hits if _concerns(hit.entry, directory, prompt) and not staleness.hides(workspace, hit.entry)
     ]
-    hits[:] = [hit for hit in hits if not (conversation.is_cured(hit.entry) or rests.Rests(workspace).hides(hit.entry))]
+    resting = rests.Rests(workspace)
+    hits[:] = [hit for hit in hits if not (conversation.is_cured(hit.entry) or resting.hides(hit.entry))]
     with conversation:
         new_prompt = conversation.once(ASKED, digest(prompt))
         unseen = [hit.entry for hit in hits if not conversation.has(BRIEFED, hit.entry.key)]

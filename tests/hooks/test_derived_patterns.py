@@ -293,6 +293,11 @@ CASES = {
         ["rm -f *.tmp", "grep -r x --include=*.py .", "curl http://h.invalid/a?b=1", "pip install shop[dev]"],
         ["ls *.md web/*.js", "rm -f '*.tmp'", "touch a.tmp; rm *.tmp", "ls $DIR/*.x", "echo $?", "[ -f x ]"],
     ),
+    "a glob that the shell expands before the program moves": (
+        error("ls build/*.o", "zsh: no matches found: build/*.o", "use find"),
+        ["git -C web add *.js", "cd web && ls *.md"],
+        ["git -C web log -- *.md", "cd web && ls *.js ../*.md"],
+    ),
 }
 
 

@@ -164,6 +164,25 @@ def test_a_lesson_stops_nothing_in_another_repo(repo, tmp_path, learnings):
     assert Agent(repo).before("cd ../linked && npm install").deny
 
 
+@pytest.mark.parametrize("form", ["cd {} && npm test", "npm --prefix {} test", "npm test --prefix={}"])
+def test_every_way_to_run_elsewhere_finds_that_folders_and_that_repos_lessons(repo, tmp_path, learnings, form):
+    remember(learnings, "Never test the generated client", avoid=["npm test @client"])
+    git(tmp_path, "init", "-q", "other")
+    with Learnings.init(tmp_path / "other") as other:
+        remember(other, "Test with pnpm", avoid=["npm test"])
+    stops = [Agent(repo).before(form.format(folder)).deny for folder in ("client", "server", "../other")]
+    assert "generated" in stops[0] and not stops[1] and "pnpm" in stops[2]
+
+
+def test_a_hold_is_released_though_the_users_folder_cannot_be_written(repo, learnings, home):
+    remember(learnings, "Never force-push", avoid=["git push --force"], severity="critical")
+    (home / ".memloop").mkdir(exist_ok=True), (home / ".memloop/holds").touch()
+    agent = Agent(repo).started()
+    assert agent.before(PUSH).deny and agent.before(PUSH).deny
+    agent.prompt("Go on")
+    assert agent.before(PUSH) == SILENCE
+
+
 def test_a_pattern_may_name_branches(repo, learnings):
     remember(learnings, "Never commit to main", avoid=["git commit|push on:main|release/*"])
     commit(repo)

@@ -58,6 +58,11 @@ UP_TO_DASHES = ("mise exec", "mise x")
 KEYWORDS = names("if then elif else while until do ! { } fi done $")
 SHELLS = names("sh bash zsh dash ksh fish pwsh powershell cmd script expect su")
 CHANGE_DIRECTORY = names("cd pushd set-location")
+# The options that have a program work in another directory, each after its program.
+MOVING = names(
+    "git:-C make:-C make:--directory ninja:-C go:-C npm:-C npm:--prefix pnpm:-C pnpm:--dir pnpm:--prefix "
+    "yarn:--cwd bun:--cwd uv:--directory poetry:-C poetry:--directory"
+)
 
 # Programs whose first operand is the script that says what they do.
 INTERPRETERS = names("python node ruby perl php tsx ts-node rscript sh bash zsh pwsh powershell source")

@@ -7,6 +7,7 @@ An open quote just ends with the line.
 from __future__ import annotations
 
 import re
+from itertools import pairwise
 
 from memloop.match.commands import programs
 from memloop.text import names
@@ -79,11 +80,19 @@ class Command:
         script = self.words[0].startswith(("./", ".\\")) or self.words[0].endswith((".sh", ".ps1"))
         return bool(marked) or script or self.program in programs.KNOWN
 
+    def runs_in(self) -> str:
+        """Its `directory`, or where an option such as `git -C` or `npm --prefix` takes it from there."""
+        directory = self.directory
+        for word, following in pairwise([*self.words[1:], ""]):
+            name, equals, value = word.partition("=")
+            if f"{self.program}:{name}" in programs.MOVING:
+                directory = _moved(directory, value if equals else following)
+            elif word == "--" or (self.program not in ("make", "npm") and word in self.subcommand.split()):
+                break  # The rest is the subcommand's, as in `git commit -C HEAD`.
+        return directory
+
     def __str__(self) -> str:
         return " ".join(self.typed)
-
-    def __repr__(self) -> str:
-        return f"<Command {self}>"
 
 
 def parse(line: str) -> list[Command]:
@@ -107,7 +116,7 @@ def parse_all(line: str, directory: str = "", depth: int = 0) -> list[Command]:
             found.append(command)
             if command.program in programs.CHANGE_DIRECTORY:
                 command.only_prepares = True
-                directory = directory if simple.nested else _moved(directory, command)
+                directory = directory if simple.nested else _moved(directory, "".join(command.arguments[-1:]) or "~")
             elif depth < _MAX_DEPTH and (script := _script(command)):
                 command.only_prepares = True
                 found += [_inside(command, inner) for inner in parse_all(script, directory, depth + 1)]
@@ -118,9 +127,9 @@ def parse_all(line: str, directory: str = "", depth: int = 0) -> list[Command]:
     return found
 
 
-def _moved(directory: str, cd: Command) -> str:
-    """Where `cd` leads from `directory`. A place that only the shell knows starts with `$`."""
-    target = cd.arguments[-1].replace("\\", "/") if cd.arguments else "~"
+def _moved(directory: str, target: str) -> str:
+    """Where `cd target` leads from `directory`. A place that only the shell knows starts with `$`."""
+    target = target.replace("\\", "/")
     if "$" in target or target == "-" or len(directory) > _LONGEST_DIRECTORY:
         return "$"
     absolute = target.startswith(("/", "~")) or target[1:2] == ":"

@@ -66,3 +66,21 @@ def test_any_text_can_be_read_and_compared(subject, what, action, kind):
     for trap in traps_in(Lesson(kind, subject, what, action, what), [], grave=True):
         for command in parse(subject) + commands_in(action):
             assert Pattern(trap.pattern).matches_words(command) >= Pattern(trap.pattern).matches(command, ".")
+
+
+@pytest.mark.parametrize(
+    ("line", "directory"),
+    [
+        ("cd a && git -c x=y -C b -C c status", "a/b/c"),
+        ("git commit -C HEAD", ""),
+        ("make all --directory=fw", "fw"),
+        ("npm test --prefix web", "web"),
+        ("npm run build -- --prefix out", ""),
+        ("cd a; pnpm --dir /srv/b install", "/srv/b"),
+        ("yarn --cwd $APP test", "$"),
+        ("grep -C 3 x a.py", ""),
+        ("./configure --prefix /usr", ""),
+    ],
+)
+def test_only_a_programs_own_option_moves_it(line, directory):
+    assert parse(line)[-1].runs_in() == directory
