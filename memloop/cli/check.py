@@ -46,9 +46,8 @@ def check_command(base: str | None, staged: bool, as_json: bool) -> None:
         raise InvalidInput(f"{start} is in no git repository, so it has no changes to check")
     # A branch may have deleted the whole folder.
     place = workspace.require(start) if base is None else workspace.find(start) or Workspace(top)
-    root, head = place.checkout, _commit(place.checkout, "HEAD")
-    since = _merge_base(root, base) if base is not None else head
-    since = since or (git.run(root, "hash-object", "-t", "tree", "--stdin") or "").strip()
+    root = place.checkout
+    since = _merge_base(root, base) if base is not None else _commit(root, "HEAD") or breaches.empty_tree(root)
     ledgers = {name: decoding.read(place.path(name)) for name in folder.sources(place) if name != folder.PENDING}
     now, before = _folded(ledgers), _folded(_ledgers_at(root, since)) if base else {}
     rules = [entry for entry in (*now.values(), *before.values()) if is_fit(entry)]
@@ -127,7 +126,9 @@ def _folded(ledgers: dict[str, str]) -> Lessons:
 
 def _breaches(root: str, rules: list[Entry], since: str, staged: bool) -> dict[tuple[str, str, str], Breach]:
     """The breaches since a commit, by path, line and lesson. Of two versions of a lesson, the first has them."""
-    changes = breaches.in_git(root, ["--cached", since] if staged else [since], untracked=not staged)
+    changes = breaches.in_git(
+        root, ["--cached", since] if staged else [since], untracked=() if staged else breaches.NEW
+    )
     found = {(one.path, one.line, one.entry.key): one for one in reversed(breaches.find(rules, changes))}
     return dict(sorted(found.items()))
 

@@ -41,6 +41,18 @@ def respond(workspace: Workspace, conversation: Conversation, event: Event) -> R
     return reply
 
 
+def check_commit(workspace: Workspace, conversation: Conversation, event: Event) -> Reply:
+    """A note on the breaches that a line committed unforeseen, whether or not the rest of it passed."""
+    if digest(event.identity()) not in conversation.committing:
+        return Reply()
+    from memloop.hooks import before_edit, stops
+    from memloop.hooks.lessons import Lessons
+
+    with Lessons(workspace) as lessons:
+        found = before_edit.stops_for(before_edit.after_commit(lessons, conversation, event))
+        return stops.mention(lessons, conversation, event, found) if found else Reply()
+
+
 def _suspect_lines(event: Event, commands: list[Command], outcome: str) -> list[str]:
     """The lines of the output that may be an error of the line's own."""
     if outcome != FAILED and not event.shell:

@@ -1,13 +1,15 @@
 """Which lessons an edit or a commit is about to go against, by the files that it changes and the text that it adds.
 
-An edit that is made through the shell is not parsed. It is caught when it is committed.
+An edit that is made through the shell is not parsed. It is caught before it is committed, or just after if the
+commit's own line makes it.
 """
 
 from __future__ import annotations
 
 import os
+from itertools import takewhile
 
-from memloop import text
+from memloop import git, text
 from memloop.errors import MemloopError
 from memloop.hooks.before_command import Location, Stop, is_commit
 from memloop.hooks.conversation import WAIVED, Conversation, digest
@@ -45,8 +47,10 @@ def _checkout_of(path: str, workspace: Workspace) -> str:
     return there.checkout if there.clone_folder == workspace.clone_folder != "" else workspace.checkout
 
 
-def in_commit(lessons: Lessons, event: Event, commands: list[Command], entries: list[Entry]) -> list[Breach]:
-    """The breaches in what a line is about to commit: what is staged, as the line itself will leave it."""
+def in_commit(
+    lessons: Lessons, conversation: Conversation, event: Event, commands: list[Command], entries: list[Entry]
+) -> list[Breach]:
+    """The new breaches in what a line is about to commit: what is staged, as the line itself will leave it."""
     from memloop.hooks.staging import Staging
 
     own = lessons.workspace.checkout
@@ -66,14 +70,38 @@ def in_commit(lessons: Lessons, event: Event, commands: list[Command], entries: 
         for command in commands[: at + 1]:
             if (folder := Location(own, event.directory, command).path) and repository_root(folder) == top:
                 staging.follow(command, folder)
-        return breaches.find(entries, staging.committed)
+        found, latest = breaches.find(entries, staging.committed), "".join(_commits_made(root)[:1])
     except MemloopError:  # Git is slow or fails, and the line's other stops must still be made.
         return []
-
-
-def not_waived(found: list[Breach], conversation: Conversation) -> list[Breach]:
-    """Those breaches for which no retry has gone through in this conversation."""
+    with conversation:
+        conversation.committing[digest(event.identity())] = {
+            "root": root,
+            "latest": latest,
+            "keys": [entry.key for entry in entries],
+            "foreseen": [_name(breach) for breach in found],
+        }
     return [breach for breach in found if not conversation.has(WAIVED, _name(breach))]
+
+
+def after_commit(lessons: Lessons, conversation: Conversation, event: Event) -> list[Breach]:
+    """The new breaches in what a line did commit, which `in_commit` could not foresee."""
+    with conversation:
+        before = conversation.committing.pop(digest(event.identity()), None)
+    if not before:
+        return []
+    root, entries = before["root"], lessons.get(before["keys"])
+    found: dict[str, Breach] = {}
+    for made in takewhile(before["latest"].__ne__, _commits_made(root)):
+        parent, _, commit = made.partition(" ")
+        changes = breaches.in_git(root, [parent or breaches.empty_tree(root), commit])
+        found |= {_name(breach): breach for breach in breaches.find(entries, changes)}
+    return [one for name, one in found.items() if name not in before["foreseen"] and not conversation.has(WAIVED, name)]
+
+
+def _commits_made(root: str) -> list[str]:
+    """What `git commit` last made in a worktree, newest first, as "PARENT COMMIT". None that a pull brought."""
+    options = ("--walk-reflogs", "--grep-reflog=^commit", "--no-merges", "--no-show-signature", "--format=%P %H", "-10")
+    return (git.run(root, "log", *options, wait=breaches.HOOK_WAIT) or "").splitlines()
 
 
 def stops_for(found: list[Breach]) -> list[Stop]:

@@ -34,6 +34,14 @@ if TYPE_CHECKING:
         released: NotRequired[tuple[float, str]]  # when they did, and the `digest` of their words
         telling: bool  # whether a retry that passes would show that the stop was wrong
 
+    class Committing(TypedDict):
+        """A line that was about to commit, which may yet change files before it does."""
+
+        root: str
+        latest: str  # the last commit that had been made there
+        keys: list[str]  # of the entries that hold there
+        foreseen: list[str]  # the names of the breaches that showed beforehand
+
 
 FOLDER = "conversations"
 MAX_CONVERSATIONS = 200
@@ -50,7 +58,7 @@ WAIVED = "waived"  # a breach in the files, whose edit or commit went through on
 BRIEF_DUE = "brief-due"  # the conversation has started, so any event brings the brief until one has
 
 _LIMITS = {"marks": 1500, "given": 300, "remedies": 50, "stops": 100, "failures": 5, "jobs": 20}
-_LIMITS |= {"cured": 1000, "held": 3, "delegated": 1}
+_LIMITS |= {"cured": 1000, "held": 3, "delegated": 1, "committing": 5}
 
 
 def digest(text: str) -> str:
@@ -60,6 +68,11 @@ def digest(text: str) -> str:
 
 def wording_of(entry: Entry) -> str:
     return digest(f"{entry.what}\n{entry.action}")
+
+
+def settings_of(cured: dict[str, list[str]]) -> list[str]:
+    """The settings of several cures, each once."""
+    return list(dict.fromkeys(setting for cure in cured.values() for setting in cure))
 
 
 class Conversation:
@@ -73,6 +86,7 @@ class Conversation:
     cured: dict[str, list[str]]  # the key of each entry whose cure the shell has -> that cure
     remedies: dict[str, list[Remedy]]  # by the key of the entry that was shown
     stops: dict[str, StoppedCall]  # by the `digest` of the call's identity
+    committing: dict[str, Committing]  # likewise
     jobs: dict[str, str]  # a command in the background, redacted, by the host's name for it
     held: dict[str, int]  # context that the host would have dropped, for the next event that takes some
     delegated: dict[str, int]  # the name of the subagent that is running, where its events do not tell

@@ -13,7 +13,7 @@ import time
 from memloop import clock, files, hosts, text, workspace
 from memloop.errors import MemloopError
 from memloop.hooks import activity
-from memloop.hooks.conversation import BRIEF_DUE, BRIEFED, Conversation, digest
+from memloop.hooks.conversation import BRIEF_DUE, BRIEFED, Conversation, digest, settings_of
 from memloop.hosts.events import AFTER, ASK, BEFORE, COMPACT, DELEGATE, EDIT, PASSED, PROMPT, START, Event, Reply
 from memloop.workspace import Workspace
 
@@ -211,7 +211,7 @@ def respond(workspace: Workspace, event: Event) -> Reply:
     if event.takes_variables and event.shell and event.moment == BEFORE and conversation.cured:
         from memloop.recall import cures
 
-        reply.variables = cures.variables(cures.settings_of(conversation.cured), workspace, event.directory)
+        reply.variables = cures.variables(settings_of(conversation.cured), workspace, event.directory)
     return _deliver(conversation, event, reply)
 
 
@@ -243,7 +243,8 @@ def _reply(workspace: Workspace, conversation: Conversation, event: Event) -> Re
     if event.moment == AFTER:
         from memloop.hooks import after_command
 
-        return after_command.respond(workspace, conversation, event)
+        reply = after_command.respond(workspace, conversation, event)
+        return _joined([reply, after_command.check_commit(workspace, conversation, event)])
     from memloop.hooks.lessons import Lessons
 
     with Lessons(workspace) as lessons:
@@ -267,8 +268,7 @@ def _before(lessons: Lessons, conversation: Conversation, event: Event) -> Reply
         from memloop.hooks import before_edit
 
         if commits:
-            breaches = before_edit.in_commit(lessons, event, commands, entries)
-            found += before_edit.stops_for(before_edit.not_waived(breaches, conversation))
+            found += before_edit.stops_for(before_edit.in_commit(lessons, conversation, event, commands, entries))
         else:
             breaches = before_edit.in_edit(lessons, event, entries)
             found += before_edit.stops_for([breach for breach in breaches if not breach.line])

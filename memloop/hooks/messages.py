@@ -41,8 +41,10 @@ def stop(remarks: Mapping[Entry, str], tool: str) -> str:
     return _block(lead, list(remarks), [retry], remarks)
 
 
-def added_text(remarks: Mapping[Entry, str]) -> str:
+def breaches(remarks: Mapping[Entry, str], tool: str) -> str:
     lead = "This edit adds text that a note from earlier work warns of. If the note applies, mend it before you commit."
+    if tool == SHELL:
+        lead = "This commit went against a note from earlier work. If the note applies, mend it or tell the user."
     return _block(lead, list(remarks), [], remarks)
 
 
@@ -52,6 +54,10 @@ def file_notes(entries: Sequence[Entry]) -> str:
 
 def cures(settings: Sequence[str]) -> str:
     return block([f"Your shell is already set up ($ROOT is the repo): {unbracketed('; '.join(settings))}"])
+
+
+def ended_cures(settings: Sequence[str]) -> str:
+    return block([f"Your shell no longer has: {unbracketed('; '.join(settings))}"])
 
 
 def nudge() -> str:

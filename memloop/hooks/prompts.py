@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 
-from memloop import local, text
+from memloop import files, local, text
 from memloop.config import ranks_by_meaning
 from memloop.hooks import messages
-from memloop.hooks.conversation import ASKED, BRIEFED, SHOWN, Conversation, digest, wording_of
+from memloop.hooks.conversation import ASKED, BRIEFED, SHOWN, Conversation, digest, settings_of, wording_of
 from memloop.hooks.lessons import Lessons
 from memloop.hosts import host_named
 from memloop.hosts.events import PROMPT, Event, Reply
@@ -29,10 +29,12 @@ _SHORT = 160  # characters of an error that is quoted, and not told
 def respond(lessons: Lessons, conversation: Conversation, event: Event) -> Reply:
     """The reply to a start or a prompt."""
     starts = event.moment != PROMPT or event.opens
-    if starts and lessons.are_ready(_MIRROR_WAIT):
-        _apply_cures(lessons, conversation, event)
+    unset = ""
+    if (starts or conversation.cured) and lessons.are_ready(_MIRROR_WAIT):
+        unset = _apply_cures(lessons, conversation, event, starts=starts)
     changes = _changes(lessons, conversation)
     parts = {"gave the brief": brief(lessons, conversation, event), "said what has changed": changes}
+    parts["ended a cure"] = unset
     if event.prompt.strip():
         parts |= _notes(lessons, conversation, event)
     if event.prompt.strip() and not lessons.workspace.is_global:
@@ -45,24 +47,30 @@ def respond(lessons: Lessons, conversation: Conversation, event: Event) -> Reply
     return Reply(did, context="\n".join(filter(None, parts.values())), notice=notice)
 
 
-def _apply_cures(lessons: Lessons, conversation: Conversation, event: Event) -> None:
-    """Give the agent's shell the cures that the person has approved, if the host can, and note what they cure."""
-    host, cured = host_named(event.host), {}
-    if not host.applies_cures:
-        return
+def _apply_cures(lessons: Lessons, conversation: Conversation, event: Event, *, starts: bool) -> str:
+    """Give the agent's shell the cures that are approved, if the host can. Returns word of those that it loses."""
+    host, had = host_named(event.host), settings_of(conversation.cured)
+    if not host.applies_cures or not ((entries := lessons.marked(HAS_CURE)) or had):
+        return ""
+    from memloop.recall import cures
+
+    cured = {entry.key: cures.proposed(entry) for entry in cures.Cures(lessons.workspace).cured(entries)}
     if event.subagent:
         cured = Conversation(lessons.workspace, event.session).cured
-    elif (entries := lessons.marked(HAS_CURE)) or conversation.cured:
-        from memloop.recall import cures
-
-        cured = {entry.key: cures.proposed(entry) for entry in cures.Cures(lessons.workspace).cured(entries)}
-        if event.takes_variables:
-            cured = {key: cure for key, cure in cured.items() if cures.are_variables(cure)}
-        elif not host.set_up_shell(cures.script(cures.settings_of(cured), lessons.workspace)):
-            cured = {}
-    if cured != conversation.cured:
-        with conversation:
-            conversation.cured = cured
+    elif event.takes_variables:
+        cured = {key: cure for key, cure in cured.items() if cures.are_variables(cure)}
+    elif not starts:  # The shell can now only lose settings.
+        cured = {key: cure for key, cure in cured.items() if set(cure) <= set(had)}
+    elif not host.set_up_shell(cures.script(settings_of(cured), lessons.workspace, conversation=conversation.name)):
+        cured = {}
+    ended = [setting for setting in had if setting not in settings_of(cured)]
+    for setting in ended:
+        files.write(cures.end_marker(conversation.name, setting), b"")
+    for setting in settings_of(cured):  # A resumed conversation may get one back.
+        files.remove(cures.end_marker(conversation.name, setting))
+    with conversation:
+        conversation.cured = cured
+    return messages.ended_cures(ended) if ended else ""
 
 
 def _bad_settings(lessons: Lessons, host: str) -> str:
@@ -112,8 +120,8 @@ def brief(lessons: Lessons, conversation: Conversation, event: Event) -> str:
             return ""
         for entry in made.entries:
             conversation.give(BRIEFED, entry)
-    settings = dict.fromkeys(setting for cure in conversation.cured.values() for setting in cure)
-    return "\n".join(filter(None, (made.text, messages.cures(list(settings)) if settings else "")))
+    settings = settings_of(conversation.cured)
+    return "\n".join(filter(None, (made.text, messages.cures(settings) if settings else "")))
 
 
 def _changes(lessons: Lessons, conversation: Conversation) -> str:

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Sequence
 
 from memloop import git, text
 from memloop.hooks.before_command import is_commit
+from memloop.match import paths
 from memloop.match.commands.shell import Command
 from memloop.recall import breaches
-from memloop.recall.breaches import Changes
+from memloop.recall.breaches import HOOK_WAIT, NEW, NEW_OR_IGNORED, Changes
 
-_WAIT = 0.4  # seconds
 _ALL = [":/"]
-_MOST_CHOICES = 100  # of one word with braces
 _UNFORESEEN = text.names("-h --help -n --dry-run --pathspec-from-file -b -B --orphan --soft")
 _VALUES = {
     "commit": text.names(
@@ -29,10 +29,11 @@ class Staging:
 
     def __init__(self, root: str, top: str) -> None:
         self._root, self._top = root, top
-        self._head = self._tree("HEAD") or self._nothing()
+        self._head = self._tree("HEAD") or breaches.empty_tree(root)
         self._staged = self._diff(["--cached"], [])
         self._rewritten: dict[str, tuple[list[str], list[str]] | None] = {}  # None for a file that is as in HEAD
         self._untracked: set[str] = set()  # new files that were staged, and are no longer
+        self._new: Sequence[str] = NEW  # the untracked files that a command so far may have staged
         self.committed: Changes = {}
 
     def follow(self, command: Command, folder: str) -> None:
@@ -47,7 +48,8 @@ class Staging:
             return
         elif job in ("add", "stage"):
             everything = _ALL if options.keys() & {"-A", "--all", "-u", "--update"} else []
-            self._add(self._specs(names or everything, folder), not options.keys() & {"-u", "--update"})
+            specs, is_forced = self._specs(names or everything, folder), options.keys() & {"-f", "--force"}
+            self._add(specs, () if options.keys() & {"-u", "--update"} else NEW_OR_IGNORED if is_forced else NEW)
         elif any("$" in name for name in names) or options.keys() & {"-p", "--patch"}:
             return  # Which files it means shows only when it runs.
         elif job == "rm":
@@ -77,14 +79,16 @@ class Staging:
 
     def _commit(self, options: dict[str, str], names: list[str], folder: str) -> None:
         specs = self._specs(names or (_ALL if options.keys() & {"-a", "--all"} else []), folder)
-        self._add(specs, False)
+        self._add(specs, ())
         is_partial = names and not options.keys() & {"-i", "--include"}
-        taken = self._matching(specs, "--others", "--exclude-standard") if is_partial else []
+        taken = self._matching(specs, *self._new) if is_partial else []
         self.committed |= {path: self._staged[path] for path in taken or self._staged if path in self._staged}
 
-    def _add(self, specs: list[str], takes_new: bool) -> None:
+    def _add(self, specs: list[str], takes_new: Sequence[str]) -> None:
         if not specs:
             return
+        if takes_new == NEW_OR_IGNORED:
+            self._new = takes_new
         on_disk = self._diff([self._head], specs, untracked=takes_new)
         tracked = self._matching(specs)
         for path in [*tracked, *on_disk.keys() - set(tracked)]:
@@ -96,8 +100,9 @@ class Staging:
 
     def _reset(self, specs: list[str], source: str) -> None:
         if specs:
-            named = self._matching(specs, "--others", "--exclude-standard")
-            old = self._ask("diff", "--relative", "--name-only", "-z", self._nothing(), self._head, "--", *specs)
+            named = self._matching(specs, *self._new)
+            nothing = breaches.empty_tree(self._root)
+            old = self._ask("diff", "--relative", "--name-only", "-z", nothing, self._head, "--", *specs)
             self._untracked |= set(named) - set(old.split("\0"))
             for path in named:
                 self._staged.pop(path, None)
@@ -110,7 +115,7 @@ class Staging:
 
     def _remove(self, specs: list[str], *, keeps_file: bool) -> None:
         if specs:
-            self._reset(specs, self._nothing())
+            self._reset(specs, breaches.empty_tree(self._root))
             gone = [path for path in self._matching(specs) if not keeps_file or path in self._staged]
             self._rewritten |= {path: self._staged.get(path) for path in gone}
 
@@ -140,18 +145,14 @@ class Staging:
         listed = self._ask("ls-files", "-z", "--cached", f"--with-tree={self._head}", *options, "--", *specs)
         return [path for path in dict.fromkeys(listed.split("\0")) if path and not path.startswith("../")]
 
-    def _diff(self, against: list[str], specs: list[str], *, untracked: bool = False) -> Changes:
-        return breaches.in_git(self._root, against, specs, untracked=untracked, wait=_WAIT)
+    def _diff(self, against: list[str], specs: list[str], *, untracked: Sequence[str] = ()) -> Changes:
+        return breaches.in_git(self._root, against, specs, untracked=untracked, wait=HOOK_WAIT)
 
     def _tree(self, revision: str) -> str:
         return self._ask("rev-parse", "--verify", "--quiet", f"{revision}^{{tree}}").strip()
 
-    def _nothing(self) -> str:
-        """The empty tree, which git knows without storing it."""
-        return self._ask("hash-object", "-t", "tree", "--stdin").strip()
-
     def _ask(self, *arguments: str) -> str:
-        return git.run(self._root, *arguments, wait=_WAIT) or ""
+        return git.run(self._root, *arguments, wait=HOOK_WAIT) or ""
 
 
 def _arguments(command: Command) -> tuple[dict[str, str], list[str]]:
@@ -163,7 +164,8 @@ def _arguments(command: Command) -> tuple[dict[str, str], list[str]]:
         if wanting:
             options[wanting], wanting = word, ""
         elif "--" in options or not word.startswith("-"):
-            names += _expanded(word) if "{" in re.sub(r"""'[^']*'|"[^"]*"|\\.""", "", typed) else [word]
+            has_choices = re.search(r"\{.*,", re.sub(r"""'[^']*'|"[^"]*"|\\.""", "", typed))  # `{a,b}.po`
+            names += (has_choices and paths.globs(word)) or [word]
         elif word.startswith("--"):
             name, _, options[name] = word.partition("=")
             wanting = word if word in valued else ""
@@ -174,15 +176,3 @@ def _arguments(command: Command) -> tuple[dict[str, str], list[str]]:
                     wanting = "" if word[at:] else name
                     break
     return options, names
-
-
-def _expanded(word: str) -> list[str]:
-    """`a.po` and `b.po` for `{a,b}.po`."""
-    done: list[str] = []
-    waiting = [word]
-    while waiting and len(done) + len(waiting) < _MOST_CHOICES:
-        if braces := re.search(r"\{([^{},]*,[^{}]*)\}", one := waiting.pop(0)):
-            waiting += [one[: braces.start()] + choice + one[braces.end() :] for choice in braces[1].split(",")]
-        else:
-            done.append(one)
-    return done + waiting

@@ -12,6 +12,7 @@ from memloop.hooks.lessons import Lessons
 from memloop.hosts.events import Event, Reply
 from memloop.ledger.entry import SEVERITIES, Entry, lesson_of
 from memloop.match.commands import shell
+from memloop.match.commands.patterns import Pattern
 from memloop.match.commands.shell import Command
 from memloop.recall import history, rests
 
@@ -58,21 +59,25 @@ def _is_cured(lessons: Lessons, conversation: Conversation, event: Event, stop: 
     if not (stop.command and (cure := conversation.cured.get(stop.entry.key))):
         return False
     commands = event.commands()
+    if not stop.entry.env:  # A built-in cure surely ends the error, so only a pattern about something else holds.
+        failing = lesson_of(stop.entry).failing
+        others = [pattern for pattern in map(Pattern, stop.entry.avoid) if not any(map(pattern.matches_words, failing))]
+        return not any(pattern.matches_words(command) for pattern in others for command in commands)
     for command in commands:
         command.assignments = dict(setting.partition("=")[::2] for setting in cure) | command.assignments
     return all(other.entry.key != stop.entry.key for other in stops_for(commands, event.directory, lessons))
 
 
 def mention(lessons: Lessons, conversation: Conversation, event: Event, stops: list[Stop]) -> Reply:
-    """A note on the text that an edit adds. Such a text is often innocent, so it is no reason to refuse the edit."""
+    """A note on breaches that are not stopped: an edit's text, which is often innocent, or a commit that is made."""
     with conversation:
-        is_new = conversation.once(ASKED, digest(event.identity()))
+        is_new = conversation.once(ASKED, digest(f"{event.identity()} {[stop.breaches for stop in stops]}"))
         for stop in stops:
             conversation.give(SHOWN, stop.entry)
     if not is_new:
         return Reply()
     history.warned(lessons.workspace, [stop.entry.key for stop in stops], conversation=conversation.name)
-    context = messages.added_text({stop.entry: stop.remark for stop in stops[:_MOST_NAMED]})
+    context = messages.breaches({stop.entry: stop.remark for stop in stops[:_MOST_NAMED]}, event.tool)
     return Reply(f"showed {', '.join(stop.entry.ref for stop in stops)}", context=context)
 
 

@@ -21,7 +21,9 @@ if TYPE_CHECKING:
 
 Changes = dict[str, tuple[list[str], list[str]]]  # by path from the workspace's root: the lines that go and that come
 
+HOOK_WAIT = 0.4  # seconds that a hook gives git
 _LARGEST = 2_000_000  # bytes of a file that is read for its text
+NEW, NEW_OR_IGNORED = ("--others", "--exclude-standard"), ("--others",)  # untracked files, for `git ls-files`
 _DIFF = ("diff", "--relative", "--find-renames", "--no-ext-diff", "--no-textconv", "--no-color")
 
 
@@ -86,15 +88,20 @@ def lines_on_disk(path: str) -> list[str]:
     return [] if "\0" in content else content.splitlines()
 
 
+def empty_tree(root: str) -> str:
+    """What to compare with where there is no commit. Git knows it without storing it."""
+    return (git.run(root, "hash-object", "-t", "tree", "--stdin") or "").strip()
+
+
 def in_git(
     root: str,
     against: Sequence[str],
     pathspecs: Sequence[str] = (),
     *,
-    untracked: bool = False,
+    untracked: Sequence[str] = (),
     wait: float | None = None,
 ) -> Changes:
-    """What `git diff` shows below `root` with the arguments `against`, and on request the files that git lacks."""
+    """What `git diff` shows below `root` with the arguments `against`, and the `untracked` files, if any."""
     listed = git.run(root, *_DIFF, "--name-only", "--no-renames", "-z", *against, "--", *pathspecs, wait=wait)
     patch = git.run(root, *_DIFF, "-U0", "--src-prefix=a/", "--dst-prefix=b/", *against, "--", *pathspecs, wait=wait)
     if listed is None or patch is None:
@@ -108,6 +115,6 @@ def in_git(
             lines = body.split("\n")
             changes[path] = [one[1:] for one in lines if one[:1] == "-"], [one[1:] for one in lines if one[:1] == "+"]
     if untracked:
-        others = git.run(root, "ls-files", "--others", "--exclude-standard", "-z", "--", *pathspecs, wait=wait) or ""
+        others = git.run(root, "ls-files", *untracked, "-z", "--", *pathspecs, wait=wait) or ""
         changes |= {path: ([], lines_on_disk(os.path.join(root, path))) for path in others.split("\0") if path}
     return changes

@@ -9,6 +9,7 @@ from __future__ import annotations
 import json
 import os
 import re
+from zlib import crc32
 
 from memloop import files
 from memloop.ledger import keys
@@ -19,7 +20,7 @@ from memloop.workspace import Workspace, common_directory, find, repository_root
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Mapping
+    from collections.abc import Iterable
     from typing import Any
 
     from memloop.ledger.entry import Entry
@@ -119,10 +120,11 @@ def can_be_set(name: str) -> bool:
     return name.isascii() and name.isidentifier() and not re.fullmatch(_NEVER_SET, name, re.IGNORECASE)
 
 
-def script(settings: Iterable[str], workspace: Workspace, *, follows: bool = True) -> str:
+def script(settings: Iterable[str], workspace: Workspace, *, follows: bool = True, conversation: str = "") -> str:
     """Lines for sh, bash or zsh that make these settings. No part of a lesson's text is read as code.
 
     If it `follows` the agent, $ROOT is whichever worktree of the clone the lines are run in.
+    The lines for a `conversation` leave a setting out once its `end_marker` exists.
     """
     root = '"$memloop_root"' if follows else quoted(workspace.checkout)
     lines = []
@@ -138,14 +140,16 @@ def script(settings: Iterable[str], workspace: Workspace, *, follows: bool = Tru
             words |= {f":{name}": f'"${{{name}:+:${name}}}"', f"{name}:": f'"${{{name}:+${name}:}}"'}
             parts = [words[part] if at % 2 else quoted(part, always=True) for at, part in _parts(name, value) if part]
             lines.append(f"export {name}={''.join(parts)}")
+        if conversation:
+            lines[-1] = f"[ -e {quoted(end_marker(conversation, setting))} ] || {lines[-1]}"
     if any("$memloop_root" in line for line in lines):
         lines = [*_finding_root(workspace), *lines]
     return "".join(f"{line}\n" for line in lines)
 
 
-def settings_of(cured: Mapping[str, list[str]]) -> list[str]:
-    """The settings of several cures, each once."""
-    return list(dict.fromkeys(setting for cure in cured.values() for setting in cure))
+def end_marker(conversation: str, setting: str) -> str:
+    """The file that ends a setting in a conversation, whose host takes a `script` only at the start."""
+    return os.path.join(user_folder(), "ended-cures", f"{crc32(f'{conversation} {setting}'.encode()):08x}")
 
 
 def are_variables(settings: list[str]) -> bool:

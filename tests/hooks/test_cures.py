@@ -184,3 +184,43 @@ def test_a_rules_own_cure_is_set_and_ends_only_its_stops_for_that_variable(repo,
     agent, heard, run = start(repo)
     assert run('printf %s "$PYTHONPATH"') == "src" and rule.id in heard.context
     assert agent.before("pytest --prod").deny and agent.before("pytest -q") == SILENCE
+
+
+@pytest.mark.parametrize("how", ["retired", "rejected", "changed"])
+def test_a_cure_that_ends_leaves_a_running_conversation_with_the_next_prompt(repo, learnings, cli, entry, start, how):
+    other = learnings.log("error", "make", "no compiler is chosen", "set CC=clang", env=["CC=clang"]).entry
+    for cure in (entry, other):
+        cli.terminal("approve", cure.id, "--env", answers=YES)
+    agent, _, run = start(repo)
+    opencode, shown = Agent(repo, "opencode").started(), 'printf %s "$PYTHONPATH|$CC"'
+    assert agent.prompt("hello") == SILENCE and run(shown) == f"{repo}/src|clang"
+    if how == "rejected":
+        cli.terminal("reject", entry.id, "--env", answers=YES)
+    else:
+        learnings.retire(entry.id) if how == "retired" else learnings.edit(entry.id, env=["PYTHONPATH=lib"])
+    assert all("no longer has: PYTHONPATH=$ROOT/src" in one.prompt("go on").context for one in (agent, opencode))
+    assert {run(shown, shell) for shell in SHELLS} == {"|clang"} and opencode.before("ls").variables == {"CC": "clang"}
+    assert bool(agent.before("pytest").deny) == (how != "retired") and agent.prompt("and now") == SILENCE
+    if how == "rejected":
+        cli.terminal("approve", entry.id, "--env", answers=YES)
+        agent.start("resume")
+        assert run(shown) == f"{repo}/src|clang"
+
+
+@pytest.mark.parametrize("options", [{"source": "user"}, {"severity": "critical"}])
+@pytest.mark.parametrize(
+    ("command", "error", "avoid"),
+    [
+        ("python -V", "zsh: command not found: python", []),
+        ("python -V", "bash: python: command not found", ["python"]),
+        ("grep -r x --include=*.py .", "zsh: no matches found: --include=*.py", ["grep --include=*"]),
+    ],
+)
+def test_a_built_in_cure_ends_a_rules_stops_for_its_error_only(
+    repo, learnings, cli, start, options, command, error, avoid
+):
+    rule = learnings.log("error", command, error, "mind the shell", avoid=[*avoid, "python wipe.py"], **options).entry
+    assert start(repo)[0].before(command).deny
+    cli.terminal("approve", rule.id, "--env", answers=YES)
+    agent = start(repo)[0]
+    assert agent.before(command) == SILENCE and agent.before(f"{command}; python wipe.py").deny

@@ -337,6 +337,46 @@ def test_a_protected_file_is_guarded_in_every_worktree(repo, learnings, place, i
 
 CHANGED = "echo b >> locale/fr.po"
 STAGED, NEW = f"{CHANGED}; git add locale", "echo b > locale/new.po; git add locale"
+IGNORED = "echo '*.mo' > .gitignore; echo b > locale/fr.mo"
+
+
+def run_in(repo, script):
+    git(repo, "config", "user.name", "A"), git(repo, "config", "user.email", "a@example.com")
+    return subprocess.run(["bash", "-ec", script], cwd=repo, capture_output=True).returncode
+
+
+@pytest.mark.posix("bash")
+@pytest.mark.parametrize("host", ["claude", "gemini"])
+@pytest.mark.parametrize(
+    ("line", "told"),
+    [
+        (f"{CHANGED} && git commit -qam x", "changes locale/fr.po"),
+        ("echo 'console.log(1)' > b.ts; git add -A; git commit -m x; git commit --allow-empty -m y", "b.ts adds"),
+        (f"{CHANGED} && git commit -am x && git push nowhere", "changes locale/fr.po"),
+        (f"{CHANGED} && git commit -am x && git switch -q theirs", "changes locale/fr.po"),
+        ("git checkout -q --orphan new && git commit -m 'without a parent'", "changes locale/fr.po"),
+        (f"{CHANGED} && git commit --allow-empty -m x", ""),
+        ("git commit -m 'nothing to commit'", ""),
+        ("git commit --allow-empty -m x && git cherry-pick theirs", ""),
+    ],
+)
+def test_a_breach_that_the_commits_own_line_makes_is_told_just_after(repo, learnings, host, line, told):
+    remember(learnings, "Translators own the locale files", protect=["locale/**"], avoid_text=["console.log("])
+    write(repo, "locale/fr.po", "fr\n"), commit(repo), git(repo, "switch", "-c", "theirs")
+    write(repo, "locale/de.po", "de\n"), commit(repo), git(repo, "switch", "main")
+    agent = Agent(repo, host).started()
+    assert agent.before(line) == SILENCE
+    code = run_in(repo, line)
+    heard = agent.after(line, "", code).context
+    assert told in heard and ("This commit went against" in heard) == bool(told)
+    assert agent.after(line, "", code) == SILENCE
+
+
+@pytest.mark.posix("bash")
+def test_a_commit_that_went_through_on_its_retry_gets_no_note_after(repo, dirty):
+    agent, line = Agent(repo), "git add -A && git commit -m x"
+    assert agent.before(line).deny and agent.before(line) == SILENCE
+    assert run_in(repo, line) == 0 and agent.after(line) == SILENCE
 
 
 @pytest.mark.posix("bash")
@@ -362,6 +402,11 @@ STAGED, NEW = f"{CHANGED}; git add locale", "echo b > locale/new.po; git add loc
         (f"{STAGED}; git commit -m y locale", "git checkout HEAD~ -- locale && git commit -m x", True),
         (NEW, "git rm --cached locale/new.po && git commit -am x", False),
         (NEW, "git reset locale && git add -A && git commit -m x", True),
+        (IGNORED, "git add -A && git commit -m x", False),
+        (IGNORED, "git add -f locale/fr.mo && git commit -m x", True),
+        (IGNORED, "git add --force . && git commit -m x src/a.py", False),
+        (IGNORED, "git add -fA && git commit -m x locale", True),
+        (IGNORED, "git add -f locale && git reset locale && git commit -am x", False),
         ("", "git rm locale/fr.po && git commit -am x", True),
         ("", "git rm -rn locale && git commit -m x", False),
         ("", "git mv locale/fr.po fr.po && git commit -m x", True),
@@ -370,16 +415,13 @@ STAGED, NEW = f"{CHANGED}; git add locale", "echo b > locale/new.po; git add loc
     ],
 )
 def test_the_commit_check_foresees_what_git_then_commits(repo, learnings, before, line, breaks):
-    def run(script):
-        subprocess.run(["bash", "-ec", script], cwd=repo, check=True, capture_output=True)
-
     remember(learnings, "Translators own the locale files", protect=["locale/**"], severity="critical")
     write(repo, "locale/fr.po", "fr\n"), write(repo, "locale/de.po", "de\n"), write(repo, "src/a.py", "a\n")
-    git(repo, "config", "user.name", "A"), git(repo, "config", "user.email", "a@example.com")
-    commit(repo), run(f"echo b >> src/a.py; git add src; {before}")
+    commit(repo)
+    assert run_in(repo, f"echo b >> src/a.py; git add src; {before}") == 0
     start, index = git(repo, "rev-parse", "HEAD").strip(), (repo / ".git/index").read_bytes()
     assert bool(Agent(repo).before(line).deny) == breaks and (repo / ".git/index").read_bytes() == index
-    run(line)
+    assert run_in(repo, line) == 0
     assert bool(git(repo, "diff", "--name-only", start, "HEAD", "--", "locale")) == breaks
 
 
