@@ -11,7 +11,7 @@ from memloop.cli.common import folder_options, json_option, open_learnings, prin
 from memloop.errors import MemloopError
 from memloop.learnings import Learnings
 from memloop.mirror.catalog import AGENT
-from memloop.redact import redact
+from memloop.write import applies
 from memloop.store.experience_store import ExperienceStore
 from memloop.transfer import importing
 from memloop.transfer.portable import Bundle, experiences_of, from_folder, write_to
@@ -145,7 +145,9 @@ def _preview(path: str, own: bool, as_json: bool) -> None:
     new, trusted = importing.unknown(learnings, source), importing.tracked(learnings.workspace, source)
     entries = [one.entry.copy() for one in new]
     for entry, one in zip(entries, new, strict=True):
-        entry.subject, entry.what, entry.action = map(redact, entry.texts)
+        screened = importing.screened(entry, learnings.workspace)
+        for name in ("subject", "what", "action", "when", *applies.LISTS):
+            setattr(entry, name, getattr(screened, name))
         entry.id, entry.source = None, entry.source if own or one.path in trusted else "external"
     known = len(source.entries) - len(new)
     if as_json:

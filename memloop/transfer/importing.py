@@ -11,7 +11,7 @@ from functools import partial
 
 from memloop import clock, files, git, text, wording
 from memloop.capture import transcripts
-from memloop.errors import MemloopError
+from memloop.errors import InvalidInput, MemloopError
 from memloop.hosts import host_named
 from memloop.learnings import Learnings
 from memloop.ledger import folder, keys
@@ -24,7 +24,7 @@ from memloop.ledger.syntax.items import COUNTERS
 from memloop.ledger.writing import details, settle
 from memloop.match.incidents import sameness
 from memloop.mirror.mirror import Mirror
-from memloop.redact import redact
+from memloop.redact import redact, redact_together
 from memloop.store import database, exchange
 from memloop.store.experience import Experience
 from memloop.transfer import lesson_files, portable
@@ -59,7 +59,7 @@ def read(path: str) -> Bundle:
         return _read_folder(path)
     # A mirror lacks the details, and may be behind the files.
     ledgers, local = os.path.split(os.path.dirname(os.path.abspath(path)))
-    if (local, os.path.basename(path)) == (".local", database.FILE) and _has_ledgers(_BareFolder(ledgers)):
+    if (local, os.path.basename(path)) == (".local", database.FILE) and folder.conventional(_BareFolder(ledgers)):
         return _read_folder(ledgers)
     if os.path.isfile(path) and exchange.is_database(path):
         return _bundle(exchange.read_database(path), path)
@@ -88,7 +88,9 @@ def _read_folder(path: str) -> Bundle:
     is_repo = os.path.isdir(os.path.join(path, FOLDER))
     workspace = Workspace(path) if is_repo else _BareFolder(path)
     if is_repo or os.path.basename(workspace.folder) == FOLDER or _is_copy_of_ledgers(workspace):
-        source = _read_ledgers(workspace)
+        source = portable.from_folder(workspace)
+        if os.path.exists(triples := os.path.join(workspace.folder, folder.FACTS)):
+            source.warnings.append(f"{triples} was left out: facts are not imported")
         further = lesson_files.read([*lesson_files.beside_ledgers(workspace), *(places if is_repo else [])])
         source.entries += further.entries
         source.put_away += further.put_away
@@ -107,17 +109,6 @@ def _read_folder(path: str) -> Bundle:
             f"{path} holds no {FOLDER}/, no {database.FILE} and no file of lessons; name the file itself"
         )
     return source
-
-
-def _read_ledgers(workspace: Workspace) -> Bundle:
-    source = portable.from_folder(workspace)
-    if os.path.exists(triples := os.path.join(workspace.folder, folder.FACTS)):
-        source.warnings.append(f"{triples} was left out: facts are not imported")
-    return source
-
-
-def _has_ledgers(workspace: Workspace) -> bool:
-    return bool(folder.conventional(workspace))
 
 
 def _is_copy_of_ledgers(workspace: Workspace) -> bool:
@@ -180,7 +171,7 @@ def unknown(learnings: Learnings, source: Bundle) -> list[PortableEntry]:
             for one in source.entries
             if not any(mirror.get(key) for origin in _origins(one) for key in (origin, *holders[origin]))
         ]
-        return [one for one in unseen if not _repeat(mirror, _redacted(one), ("agent", "external"))]
+        return [one for one in unseen if not _repeat(mirror, screened(one.entry, learnings.workspace))]
 
     return learnings.read(find) if source.entries else []
 
@@ -218,12 +209,36 @@ def _origins(incoming: PortableEntry) -> list[str]:
     return [incoming.entry.key, *incoming.origins["count"]]
 
 
-def _redacted(incoming: PortableEntry) -> Entry:
-    """A new entry that has only the kind and the texts of `incoming`, redacted."""
-    return Entry(incoming.entry.kind, *map(redact, incoming.entry.texts))
+def screened(theirs: Entry, workspace: Workspace) -> Entry:
+    """A new entry with the texts of `theirs`, redacted, and with those of its checks that `log` would take.
+
+    The lesson is worth having without a field that is refused.
+    """
+    entry = Entry(theirs.kind, *redact_together(theirs.texts))
+    fields: dict[str, object] = {}
+    with contextlib.suppress(MemloopError):
+        fields["when"] = applies.checked_when(theirs.when)
+    for name, values in applies.lists_of(theirs).items():
+        with contextlib.suppress(MemloopError):
+            fields[name] = applies.checked_list(name, values, workspace)
+    return _with_safe(entry, fields)
 
 
-def _repeat(mirror: Mirror, entry: Entry, sources: Sequence[str]) -> Entry | None:
+def _with_safe(entry: Entry, fields: dict[str, object]) -> Entry:
+    """A copy of `entry` with these fields, but for those that would put a secret on its line."""
+
+    def tried(added: dict[str, object]) -> Entry | None:
+        vars(copy := entry.copy()).update(added)
+        try:
+            applies.refuse_secrets(copy)
+        except InvalidInput:
+            return None
+        return copy
+
+    return tried(fields) or tried({name: one for name, one in fields.items() if tried({name: one})}) or entry.copy()
+
+
+def _repeat(mirror: Mirror, entry: Entry, sources: Sequence[str] = ("agent", "external")) -> Entry | None:
     """The entry of one of `sources` that says the same."""
     # A full judgement also ranks similar entries, which would be most of an import's time.
     alike = dedupe.same_incident(mirror, entry)
@@ -264,15 +279,10 @@ class _Import:
 
     def _accepted(self, incoming: PortableEntry) -> Entry:
         """A new entry with the fields of `incoming` that we accept, and no count yet."""
-        entry, theirs = _redacted(incoming), incoming.entry
+        entry, theirs = screened(incoming.entry, self.change.workspace), incoming.entry
         entry.count, entry.severity = 0, theirs.severity
         entry.date, entry.expires = valid_date(theirs.date) or clock.today(), valid_date(theirs.expires)
         entry.source = theirs.source if incoming.path in self.trusted else "external"
-        with contextlib.suppress(MemloopError):  # The lesson is worth having without a field that is refused.
-            entry.when = theirs.when and applies.checked_when(theirs.when)
-        for name, values in applies.lists_of(theirs).items():
-            with contextlib.suppress(MemloopError):
-                setattr(entry, name, applies.checked_list(name, values, self.change.workspace))
         return entry
 
     def _same_origin(self, incoming: PortableEntry, entry: Entry) -> list[Entry]:
@@ -345,8 +355,8 @@ class _Import:
 
     def _richer_fields(self, target: Entry, incoming: PortableEntry, entry: Entry) -> dict[str, str]:
         """The fields in which `incoming` has more than `target`."""
-        lacking = [applies.spelled(name) for name in CHECKS if not getattr(target, name)]
-        values = {name: value for name, value in applies.on_line(entry).items() if value and name in lacking}
+        lacking = {name: getattr(entry, name) for name in CHECKS if not getattr(target, name)}
+        values = applies.gains(target, _with_safe(target, lacking))
         if SEVERITIES.index(entry.severity) > SEVERITIES.index(target.severity):
             values["severity"] = entry.severity
         theirs = redact(_inert(incoming.detail))
@@ -375,7 +385,8 @@ def _counts(incoming: PortableEntry, record: Record, *others: Record) -> list[jo
         missing = incoming.origins[counter]
         for holder in (record, *others):
             missing = missing - portable.origins(holder, counter)
-        rows += portable.count_rows(record, counter, missing)
+        earlier = portable.by_origin(record.rows, counter)
+        rows += [portable.count_row(record.entry, counter, one, earlier[one] + more) for one, more in missing.items()]
     return rows
 
 
@@ -410,5 +421,5 @@ def not_imported(learnings: Learnings) -> list[Diagnosis]:
 
 def _claude_memory(workspace: Workspace) -> str:
     """The folder in which Claude Code keeps its memory of this repo."""
-    settings = os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser(f"~{os.sep}.claude")
+    settings = host_named("claude").user_folder()
     return os.path.join(settings, "projects", re.sub("[^A-Za-z0-9]", "-", workspace.root), "memory")

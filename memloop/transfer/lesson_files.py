@@ -15,7 +15,7 @@ from memloop.instructions import readers
 from memloop.ledger import checks, folder, keys
 from memloop.ledger.entry import SEVERITIES, Entry
 from memloop.ledger.syntax import labels
-from memloop.redact import redact
+from memloop.redact import redact, redact_together
 from memloop.transfer import markdown, sections
 from memloop.transfer.markdown import FoundLesson
 from memloop.transfer.portable import Bundle, PortableEntry
@@ -71,6 +71,7 @@ def ledger_name(path: str) -> str:
 def read(paths: list[str]) -> Bundle:
     """The lessons in files and folders. One that stands twice comes once."""
     bundle, seen, skipped = Bundle(), set(), []
+    named = len(paths) == 1 and os.path.isfile(paths[0])
     waiting = [os.path.realpath(name) for path in paths for name in _files(path)]
     for path in waiting:
         if path in bundle.found:
@@ -78,12 +79,12 @@ def read(paths: list[str]) -> Bundle:
         try:
             source = _text(path)
         except MemloopError as error:
-            if os.path.isfile(paths[0]) and len(paths) == 1:
+            if named:
                 raise
             bundle.warnings.append(str(error))
             continue
         bundle.found[path] = 0
-        if _is_set_up(path, source, named=os.path.isfile(paths[0]) and len(paths) == 1):
+        if _is_set_up(path, source, named=named):
             skipped.append(os.path.join(*path.split(os.sep)[-2:]))
             continue
         indexed = _indexed(path, source)
@@ -92,8 +93,8 @@ def read(paths: list[str]) -> Bundle:
         followed = list(map(os.path.basename, indexed))
         doubtful = [one.text for one in lessons if one.doubtful and not any(name in one.text for name in followed)]
         if doubtful:
-            quoted = ", ".join(repr(text.clip(redact(said), 60)) for said in doubtful)
-            bundle.warnings.append(f"{path}: left out as links or notes on the file: {text.clip(quoted, 400)}")
+            quoted = ", ".join(repr(text.clip(" ".join(redact(said).split()), 60)) for said in doubtful)
+            bundle.warnings.append(f"{path}: left out as doubtful: {text.clip(quoted, 400)}")
         for lesson in _not_in(indexed, [lesson for lesson in lessons if not lesson.doubtful]):
             incoming = _portable(lesson, path)
             if incoming.entry.retired:
@@ -155,7 +156,9 @@ def _markdown(path: str, source: str) -> list[FoundLesson]:
     name, parts = os.path.basename(path), path.split(os.sep)
     if value.get("type") in ("feedback", "project", "reference", "user") and ("name" in value or "memory" in parts):
         rules = markdown.rules(body) if value["type"] == "feedback" else []
-        return [_memory(name, value | ({"description": ""} if rules[1:] else {}), rule) for rule in rules]
+        subject = value.get("name") or os.path.splitext(name)[0]
+        description = value.get("description", "") if len(rules) == 1 else ""
+        return [lesson for rule in rules for lesson in _memory(subject, description, rule)]
     if value.keys() & {"problem_type", "symptoms", "root_cause"} or "solutions" in parts[-4:-1]:
         return [_solution(path, matter, body)]
     return markdown.lessons(body, only_gotchas=bool(re.fullmatch(_INSTRUCTIONS, name)) or _is_note(path))
@@ -173,15 +176,17 @@ def _text(path: str) -> str:
     return re.sub(r"\r\n?", "\n", text.strip_escapes(files.read_text(path))).replace("\N{NO-BREAK SPACE}", " ")
 
 
-def _memory(name: str, value: dict[str, str], body: str) -> FoundLesson:
-    """A rule in a feedback file of Claude Code's memory, with its `**Why:**` and `**How to apply:**`."""
-    entry = markdown.whole(body).entry
-    rule, description = entry.what, value.get("description", "")
-    entry.subject = value.get("name") or os.path.splitext(name)[0]
+def _memory(subject: str, description: str, body: str) -> list[FoundLesson]:
+    """A rule in Claude Code's memory, with its `**Why:**` and `**How to apply:**`; then what may be further rules."""
+    loose, told = markdown.loose_paragraphs(body), body
+    for paragraph in loose:
+        told = told.replace(f"\n\n{paragraph}", "", 1)
+    entry = markdown.whole(told).entry
+    entry.subject, rule = subject, entry.what
     entry.what = description if description and rule in description else f"{description} — {rule}".strip(" —")
     entry.source = "external" if entry.external else "user"
     entry.kind, entry.context = "learning", body
-    return FoundLesson(entry, body)
+    return [FoundLesson(entry, body), *map(markdown.doubtful, loose)]
 
 
 def _solution(path: str, matter: dict[str, list[str]], body: str) -> FoundLesson:
@@ -247,6 +252,7 @@ def _portable(lesson: FoundLesson, path: str) -> PortableEntry:
     entry = lesson.entry
     subject, what, action = (" ".join(text.inert(value).split()) for value in entry.texts)
     entry.key = keys.derive("", "", [subject if entry.multiline else "", what, action], False)
+    subject, what, action = redact_together((subject, what, action))  # Half a secret would no longer be recognised.
     entry.subject = text.clip(subject or os.path.splitext(os.path.basename(path))[0], _BACKGROUND // 3)
     # The rule is cut only if the line has no room for it. All that the user said is rule.
     entry.what, entry.action = text.clip(what, _BACKGROUND) if action and entry.source != "user" else what, action

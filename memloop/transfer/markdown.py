@@ -79,6 +79,11 @@ class _Inherited:
     date: str = ""
 
 
+def doubtful(text: str) -> FoundLesson:
+    """A piece that is left out, and named."""
+    return FoundLesson(Entry("learning", "", text, ""), text, doubtful=True)
+
+
 def lessons(source: str, *, only_gotchas: bool = False) -> list[FoundLesson]:
     """The lessons of a document. With `only_gotchas`, just those under a heading such as Gotchas or Pitfalls."""
     document = sections.parse(re.sub(_CAPTION_HEADING, r"\1:", source))
@@ -145,6 +150,17 @@ def rules(source: str) -> list[str]:
     return ["\n\n".join("\n".join(block.lines) for block in blocks[a:b]) for a, b in pairwise([*starts, len(blocks)])]
 
 
+def loose_paragraphs(rule: str) -> list[str]:
+    """The later paragraphs of a rule that nothing announces. Only their meaning tells whether they are other rules."""
+    return [
+        "\n".join(block.lines)
+        for section in sections.parse(rule).walk()
+        for before, block in pairwise(section.blocks)
+        if block.shape == "paragraph" and not (block.label or re.match(_BOLD_LABEL, block.opening))
+        if before.shape != "code" and not re.search(r"[:：][*_\s]*$", before.lines[-1])
+    ]
+
+
 def _take_upkeep(part: Section) -> Iterator[FoundLesson]:
     """Remove the notes on what was pruned, which would pass for lessons or for the end of one."""
     for section in part.walk():
@@ -154,7 +170,7 @@ def _take_upkeep(part: Section) -> Iterator[FoundLesson]:
             if may_close and (not block.label or block.label[0] == "notes") and re.match(_UPKEEP, said):
                 section.blocks.remove(block)
                 section.lines = [one for one in section.lines if one not in block.lines]
-                yield FoundLesson(Entry("learning", "", said, ""), said, doubtful=True)
+                yield doubtful(said)
 
 
 def _drop_index_rows(document: Section) -> None:

@@ -8,7 +8,7 @@ two repos can import each other, without inflating a count.
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -22,7 +22,7 @@ from memloop.ledger.syntax import decoding, items, journal, line
 from memloop.ledger.syntax.items import COUNTERS
 from memloop.ledger.writing import details
 from memloop.mirror import catalog
-from memloop.redact import redact
+from memloop.redact import redact_together
 from memloop.store import exchange, patterns
 from memloop.store.experience import Experience, clean
 from memloop.store.experience_store import ExperienceStore
@@ -118,15 +118,8 @@ def origins(record: Record, counter: str) -> Counter[str]:
     return found
 
 
-def count_rows(record: Record, counter: str, missing: Counter[str]) -> Iterator[journal.Row]:
-    """Rows that add `missing`. Two branches that make the same import write the same tokens."""
-    earlier = by_origin(record.rows, counter)
-    for origin, more in missing.items():
-        yield count_row(record.entry, counter, origin, earlier[origin] + more)
-
-
 def count_row(entry: Entry, counter: str, origin: str, number: int) -> journal.Row:
-    """The row that says that an entry has `number` from an origin."""
+    """The row that says that an entry has `number` from an origin. Two branches write the same token for it."""
     epoch = _EPOCH + origin
     token = keys.digest(entry.key, counter, epoch, 0, number)
     span: journal.Row = {"token": token, "field": counter, "epoch": epoch, "from": 0, "n": number}
@@ -136,7 +129,7 @@ def count_row(entry: Entry, counter: str, origin: str, number: int) -> journal.R
 def wording_rows(entry: Entry, wordings: Iterable[Sequence[str]]) -> list[journal.Row]:
     """Rows that give an entry those of `wordings` that it lacks."""
     known = set(map(tuple, [entry.texts, *entry.wordings]))
-    fitted = dict.fromkeys(tuple(line.fit([redact(text.legible(part)) for part in one])) for one in wordings)
+    fitted = dict.fromkeys(tuple(line.fit(redact_together(map(text.legible, one)))) for one in wordings)
     return [journal.new("import", entry.key, entry.id, {"text": list(one)}) for one in fitted if one not in known]
 
 

@@ -177,3 +177,24 @@ def test_a_long_rule_is_stored_whole(learnings, read, content):
     importing.take(learnings, read(content), own=True)
     (entry,) = learnings.entries()
     assert LONG in wording.rule(entry) and wording.is_stored_whole(entry)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "Ask before a push.\n\nWrite short\ncommits.\n",
+        f"Ask before a push.\n\nWrite short commits.{WHY}",
+        f"Ask before a push.{WHY}Write short commits.\n",
+        "Ask before a push.\n\n**Why:** It hurt.\n\nWrite short commits.\n",
+    ],
+)
+def test_what_may_be_a_second_rule_is_left_out_and_named(read, body):
+    source = read(memory(body), "memory/git.md")
+    (one,) = source.entries
+    assert "Ask before a push" in one.entry.what and "short" not in " ".join(one.entry.texts)
+    assert "Write short commits." in source.warnings[0] and "Write short" in one.detail
+
+
+def test_a_paragraph_that_a_label_announces_is_no_second_rule(read):
+    source = read(memory("Ask first.\n\n**How to apply:**\n\nStop and wait.\n"), "memory/git.md")
+    assert [one.entry.action for one in source.entries] == ["Stop and wait."] and not source.warnings

@@ -269,3 +269,42 @@ def test_what_cannot_be_imported_is_named(tmp_path, name, content, message):
         (tmp_path / name).write_bytes(content)
     with pytest.raises(MemloopError, match=f"{name}.*{message}"):
         importing.read(str(tmp_path / name))
+
+
+SECRET = "q8Zr2LmX9vB4nT7wK1pYd3Hs"
+
+
+def write_line(learnings, rest):
+    Path(learnings.workspace.path("learnings.md")).write_text(f"[2026-01-05] deploys | {rest} | count:1\n")
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        f"Never paste the staging password | ask | avoid-text:{SECRET}",
+        f"Never paste the staging password | ask | avoid:deploy {SECRET}",
+        f"Never paste the staging password | ask | env:STAGE={SECRET}",
+        f"Never paste the staging password | ask | when:using {SECRET}",
+        f"Never paste the staging password | not {SECRET}",
+    ],
+)
+def test_a_secret_that_only_the_lessons_words_give_away_stays_out(cli, learnings, other, rest):
+    write_line(other, f"{rest} | protect:dist/**")
+    shown = json.dumps(cli.json("import", other.workspace.root, "--dry-run"))
+    take(learnings, other)
+    assert SECRET not in shown and SECRET.encode() not in b"".join(filter(None, tracked(learnings).values()))
+    assert [one.protect for one in learnings.entries()] == [["dist/**"]]
+
+
+def test_a_later_import_adds_no_check_that_our_words_show_to_be_a_secret(learnings, other):
+    theirs = log(other, TABS)
+    take(learnings, other)
+    learnings.edit(learnings.entries()[0].key, action="never paste the password")
+    other.edit(theirs.key, avoid_text=[SECRET], protect=["dist/**"]), other.repeat(theirs.key)
+    assert take(learnings, other).updated == 1
+    assert [(list(one.avoid_text), one.protect) for one in learnings.entries()] == [([], ["dist/**"])]
+
+
+def test_a_secret_is_redacted_before_a_long_text_is_cut(tmp_path):
+    (tmp_path / "lessons.md").write_text(f"- {'word ' * 136}ghp_{'a1b2c3' * 6} leaked. Fix: Revoke it.\n")
+    assert "a1b2c3" not in importing.read(str(tmp_path / "lessons.md")).entries[0].entry.what
