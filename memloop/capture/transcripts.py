@@ -154,7 +154,8 @@ def _checked_events(transcript: Transcript, advance: Advance) -> Iterator[Event]
         counts["events"] += 1
         if event.shell:
             counts["open" if event.outcome == UNKNOWN else "ended"] += 1
-        yield event
+        if not (transcript.subagent and event.moment == PROMPT):
+            yield event
     if (counts["rows"] > _FEW_ROWS and not counts["events"]) or (
         counts["open"] > _FEW_COMMANDS and not counts["ended"]
     ):
@@ -173,9 +174,7 @@ class _Miner:
         self._signatures: set[str] = set()
 
     def read(self, conversation: str, events: Iterable[Event]) -> None:
-        failed, fixed = _replay(
-            conversation, self._without_prompts(conversation, filter(self._note_first_sight, events))
-        )
+        failed, fixed = _replay(conversation, self._new_calls(conversation, events))
         self._conversations.add(conversation)  # a host that changes its format may keep both files
         self.report.conversations = len(self._conversations)
         self.report.failures += len(failed)
@@ -185,9 +184,12 @@ class _Miner:
         for signature, draft in fixed.items():
             self._drafts.setdefault(signature, []).append(draft)
 
-    def _without_prompts(self, conversation: str, events: Iterable[Event]) -> Iterator[Event]:
-        """The tool calls among `events`. The requests in the prompts are kept on the way."""
+    def _new_calls(self, conversation: str, events: Iterable[Event]) -> Iterator[Event]:
+        """The tool calls among `events`, but for those that a fork copied. Requests in prompts are kept on the way."""
         for event in events:
+            if (mark := hash((event.call, event.prompt, event.command, event.output))) in self._calls:
+                continue
+            self._calls.add(mark)
             if event.moment != PROMPT:
                 yield event
             elif request := drafts.draft_of(event.prompt, conversation):
@@ -197,11 +199,6 @@ class _Miner:
         """Those that recurred most, then the latest: few enough to leave the hooks' own drafts their room."""
         groups = sorted(self._drafts.values(), key=len)[-drafts.MAX_DRAFTS // 2 :]
         return [draft for group in groups for draft in group]
-
-    def _note_first_sight(self, event: Event) -> bool:
-        known = len(self._calls)
-        self._calls.add(hash((event.call, event.prompt, event.command, event.output)))
-        return len(self._calls) > known
 
 
 def _replay(conversation: str, events: Iterable[Event]) -> tuple[set[str], dict[str, drafts.Draft]]:

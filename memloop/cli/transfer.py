@@ -11,10 +11,10 @@ from memloop.cli.common import folder_options, json_option, open_learnings, prin
 from memloop.errors import MemloopError
 from memloop.learnings import Learnings
 from memloop.mirror.catalog import AGENT
-from memloop.write import applies
 from memloop.store.experience_store import ExperienceStore
 from memloop.transfer import importing
 from memloop.transfer.portable import Bundle, experiences_of, from_folder, write_to
+from memloop.write import applies
 
 _MOST_WARNINGS = 10
 _MOST_FILES = 20

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 
@@ -9,16 +10,15 @@ from memloop import files
 from memloop.errors import MemloopError
 from memloop.hosts import events
 from memloop.hosts.events import AFTER, BEFORE, COMPACT, PROMPT, START, Event, Reply
-from memloop.text import both_ends, legible
+from memloop.text import both_ends, decode, legible
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    Payload = dict[str, Any]
-    Members = tuple[tuple[str, object], ...]  # of an object in a settings file
+Payload = dict[str, "Any"]
+Members = tuple[tuple[str, object], ...]  # of an object in a settings file
 
-TIMEOUT = 5  # seconds that a host waits; a hook gives up by itself after one
 MAX_BYTES = 2_000_000  # of a file of settings or instructions
 _LONGEST = 64_000  # characters read of a prompt, a command or its output
 _PATH_NAMES = ("file_path", "filePath", "notebook_path", "path")
@@ -48,6 +48,7 @@ class Host:
     variables: str  # those that it sets in the shell of its agent
     trust: str  # the step of the set-up that only the user can take
     skills = ".agents/skills"
+    folder_variable = ""  # the one that moves its `user_folder`
 
     hooks_file = ""
     private_hooks_file = ""  # where the host has one that is meant to stay out of git
@@ -55,6 +56,9 @@ class Host:
     looks_upward = True  # whether it finds `hooks_file` when it starts in a subfolder
     hooks_header: Members = ()  # what the host wants in that file besides the hooks
     plugin = ""  # the asset, a file or a folder, that is the whole of `hooks_file`
+    plugin_settings: tuple[str, ...] = ()  # where it says that it installed memloop itself, the strongest last
+    plugin_switch = ""  # a pattern for that setting, whose group is "true" or "false"
+    timeout = 5  # how long it waits, in its own unit; a hook gives up by itself after a second
     events: tuple[tuple[str, str], ...] = ()  # those to install, each with its matcher ("" for every tool)
 
     instructions: tuple[str, ...] = ()  # the instruction files that it reads whenever they exist
@@ -89,7 +93,7 @@ class Host:
 
     def user_folder(self) -> str:
         """The user's own counterpart of the repo's folder that holds `hooks_file`."""
-        return os.path.expanduser(f"~{os.sep}.{self.name}")
+        return os.environ.get(self.folder_variable) or os.path.expanduser(f"~{os.sep}.{self.name}")
 
     def user_file(self, name: str) -> str:
         """The user's own counterpart of one of the host's files in a repo."""
@@ -104,6 +108,12 @@ class Host:
             if re.search(sign, text_of(os.path.join(path, "index.js") if os.path.isdir(path) else path)):
                 found.append(name)
         return found
+
+    def has_plugin(self, root: str) -> bool:
+        """Whether its settings enable memloop's plugin in a repo. The repo's outrank the user's."""
+        names = (*map(self.user_file, self.plugin_settings[:1]), *self.plugin_settings)
+        found = [value for name in names for value in re.findall(self.plugin_switch, text_of(os.path.join(root, name)))]
+        return found[-1:] == ["true"]
 
     def instruction_files(self, folder: str) -> list[str]:
         """The paths of the instruction files that it reads, if they exist, when it starts in `folder`."""
@@ -131,7 +141,7 @@ class Host:
 
     def hook_entry(self, lines: dict[str, str], matcher: str) -> Payload:
         """What stands in `hooks_file` for one event."""
-        return matching(matcher) | {"hooks": [{"type": "command", **lines, "timeout": TIMEOUT}]}
+        return matching(matcher) | {"hooks": [{"type": "command", **lines, "timeout": self.timeout}]}
 
     def allow_rule(self, allowed: tuple[str, ...], withheld: tuple[str, ...]) -> list[str]:
         """What lets the agent run the `allowed` subcommands unasked, and none of those `withheld`.
@@ -170,11 +180,9 @@ class Host:
             event.mcp_names = self.mcp_names(legible(tool)) if event.tool == events.OTHER else []
             event.command = shortened(text(arguments, "command") if event.shell else _as_command(tool, arguments))
             event.powershell = self.is_powershell(tool)
-            if event.shell:
-                moved = (
-                    text(arguments, "dir_path") or text(arguments, "workdir") or text(arguments, "working_directory")
-                )
-                event.directory = os.path.join(event.directory, legible(moved)) if moved else event.directory
+            named = (text(arguments, name) for name in ("dir_path", "workdir", "working_directory"))
+            if event.shell and (moved := next(filter(None, named), "")):
+                event.directory = os.path.join(event.directory, legible(moved))
             event.paths = list(edits_in(arguments)) if event.tool in (events.EDIT, events.READ) else []
         if moment == AFTER:
             self.result(event, payload)
@@ -262,6 +270,19 @@ def text(value: object, *path: str) -> str:
     return found if isinstance(found, str) else ""
 
 
+def decoded(source: str | bytes) -> object:
+    """The JSON in `source`; None if it is damaged or still being written."""
+    try:
+        return json.loads(decode(source) if isinstance(source, bytes) else source)
+    except (ValueError, RecursionError):
+        return None
+
+
+def items(value: object) -> list[object]:
+    """`value` if it is a list, else an empty one."""
+    return value if isinstance(value, list) else []
+
+
 def shortened(told: str) -> str:
     """As much of a prompt, a command or its output as hooks read."""
     return legible(both_ends(told, _LONGEST))
@@ -272,16 +293,14 @@ def edits_in(arguments: object) -> dict[str, tuple[list[str] | None, list[str]]]
 
     What goes is None if the tool writes the whole file, whose old lines are then on the disk.
     """
-    listed = field(arguments, "edits")
-    parts = listed if isinstance(listed, list) else [arguments]
+    parts = items(field(arguments, "edits")) or [arguments]
     old, new = (
         [line for part in parts for name in names for line in text(part, name).splitlines()] for names in _SIDES
     )
     whole = [value for name in ("content", "file_text") if isinstance(value := field(arguments, name), str)]
     change = (None, whole[0].splitlines()) if whole else (old, new)
     found: dict[str, tuple[list[str] | None, list[str]]] = {text(arguments, name): change for name in _PATH_NAMES}
-    replacements = field(arguments, "replacements")  # each of which names its own file
-    for one in replacements if isinstance(replacements, list) else []:
+    for one in items(field(arguments, "replacements")):  # each of which names its own file
         old, new = (text(one, name).splitlines() for name in ("oldString", "newString"))
         known = found.get(path := text(one, "filePath"), ([], []))
         found[path] = [*(known[0] or ()), *old], known[1] + new

@@ -1,16 +1,10 @@
 """Claude Code: a failure is an event of its own, and the other event is no proof of success."""
 
-from __future__ import annotations
-
 import os
 
 from memloop import files
-from memloop.hosts.base import Host, field, shortened, text
+from memloop.hosts.base import Host, Payload, field, shortened, text
 from memloop.hosts.events import AFTER, BEFORE, FAILED, INTERRUPTED, PASSED, PROMPT, SHELL, Event, Reply
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from memloop.hosts.base import Payload
 
 _NOTIFICATION = "<task-notification>"
 _CURES_BEGIN, _CURES_END = "# memloop: the cures that you approved\n", "# memloop: end\n"
@@ -21,9 +15,10 @@ class Claude(Host):
     name, title = "claude", "Claude Code"
     variables = "CLAUDECODE CLAUDE_CODE_SESSION_ID"
     trust = "start a new session, and accept if it asks whether to trust this folder."
-    skills = ".claude/skills"
+    skills, folder_variable = ".claude/skills", "CLAUDE_CONFIG_DIR"
     hooks_file, private_hooks_file = ".claude/settings.json", ".claude/settings.local.json"
     main_hooks_file, looks_upward = private_hooks_file, False
+    plugin_settings, plugin_switch = (hooks_file, private_hooks_file), r'"memloop@[\w.-]+"\s*:\s*(true|false)'
     asks, allow_file = True, hooks_file
     writable_folders = "sandbox.filesystem.allowWrite in ~/.claude/settings.json"
     instructions, fallback = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"), "AGENTS.md"
@@ -38,9 +33,6 @@ class Claude(Host):
         ("PostToolUse", "Bash|PowerShell|Read|Edit|MultiEdit|Write|NotebookEdit|WebFetch|AskUserQuestion|mcp__.*"),
         ("PostToolUseFailure", ""),
     )
-
-    def user_folder(self) -> str:
-        return os.environ.get("CLAUDE_CONFIG_DIR") or super().user_folder()
 
     def instruction_files(self, folder: str) -> list[str]:
         return super().instruction_files(folder) + self.files_from(os.path.dirname(folder))

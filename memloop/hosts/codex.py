@@ -1,16 +1,10 @@
 """Codex CLI: the payload has no exit code, so that is read from the end of the transcript."""
 
-from __future__ import annotations
-
 import json
 import os
 
-from memloop.hosts.base import Host, field, text
+from memloop.hosts.base import Host, Payload, decoded, field, text
 from memloop.hosts.events import Event
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from memloop.hosts.base import Payload
 
 _TAIL_SIZES = (64_000, 8_000_000)  # the row is nearly always the last, but it holds the whole output
 
@@ -20,7 +14,9 @@ class Codex(Host):
     variables = "CODEX_CI CODEX_SESSION_ID CODEX_THREAD_ID"
     trust = "trust this project, then trust each hook in /hooks. Until then it skips them silently."
     hooks_file, mcp_files = ".codex/hooks.json", (".codex/config.toml",)
-    main_hooks_file = hooks_file
+    main_hooks_file, folder_variable = hooks_file, "CODEX_HOME"
+    plugin_settings = mcp_files
+    plugin_switch = r'(?m)^\s*\[plugins\."memloop@[\w.-]+"\][^[]*?^\s*enabled\s*=\s*(true|false)'
     allow_file = ".codex/rules/memloop.rules"
     allow_note = "Those commands then run outside its sandbox."
     writable_folders = "sandbox_workspace_write.writable_roots in ~/.codex/config.toml"
@@ -33,9 +29,6 @@ class Codex(Host):
         ("SubagentStart", ""),
         ("PostToolUse", "Bash|apply_patch|mcp__.*"),
     )
-
-    def user_folder(self) -> str:
-        return os.environ.get("CODEX_HOME") or super().user_folder()
 
     def hook_lines(self, call: str) -> dict[str, str]:
         # Keep both stable: Codex asks for trust again when the one that it runs changes.
@@ -59,16 +52,11 @@ def _exit_code(transcript: str, call: str) -> object:
             file.seek(max(0, file.seek(0, os.SEEK_END) - size))
             rows = file.read(size).split(b"\n")
         for row in reversed(rows):
-            if quoted in row and b'"CommandExecution"' in row and text(item := _item(row), "id") == call:
-                return field(item, "exit_code")
+            if quoted in row and b'"CommandExecution"' in row:
+                item = field(decoded(row), "payload", "item")
+                if text(item, "id") == call:
+                    return field(item, "exit_code")
     return None
-
-
-def _item(row: bytes) -> object:
-    try:
-        return field(json.loads(row), "payload", "item")
-    except ValueError:
-        return None
 
 
 HOST = Codex()

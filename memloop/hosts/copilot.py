@@ -1,16 +1,10 @@
 """GitHub Copilot: its own camel-case payloads, or snake-case ones in VS Code and from Claude Code's hooks."""
 
-from __future__ import annotations
-
 import json
 import os
 
-from memloop.hosts.base import TIMEOUT, Host, matching, mcp_spellings, text
+from memloop.hosts.base import Host, Payload, matching, mcp_spellings, text
 from memloop.hosts.events import FAILED, PASSED, PROMPT, Event, Reply
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from memloop.hosts.base import Payload
 
 
 class Copilot(Host):
@@ -18,6 +12,7 @@ class Copilot(Host):
     variables = "COPILOT_AGENT_SESSION_ID COPILOT_CLI"
     trust = "trust this folder. Until then it skips the hooks silently."
     hooks_file, hooks_header = ".github/hooks/memloop.json", (("version", 1),)
+    folder_variable = "COPILOT_HOME"
     asks = True
     allow_note = "Start it with these flags. It cannot allow single subcommands, so they deny the others."
     instructions = (".github/copilot-instructions.md", "AGENTS.md", "CLAUDE.md", "GEMINI.md")
@@ -40,14 +35,11 @@ class Copilot(Host):
         ("preCompact", ""),
     )
 
-    def user_folder(self) -> str:
-        return os.environ.get("COPILOT_HOME") or super().user_folder()
-
     def hook_lines(self, call: str) -> dict[str, str]:
         return {"bash": f"{call} 2>/dev/null || true", "powershell": f"try {{ {call} 2>$null }} catch {{}}; exit 0"}
 
     def hook_entry(self, lines: dict[str, str], matcher: str) -> Payload:
-        return {**lines, **matching(matcher), "type": "command", "timeoutSec": TIMEOUT}
+        return {**lines, **matching(matcher), "type": "command", "timeoutSec": self.timeout}
 
     def allow_rule(self, allowed: tuple[str, ...], withheld: tuple[str, ...]) -> list[str]:
         denials = [f"--deny-tool 'shell(memloop {name}:*)'" for name in withheld]

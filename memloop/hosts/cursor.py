@@ -1,15 +1,7 @@
 """Cursor, from its documentation, which leaves open which of two events a non-zero exit fires."""
 
-from __future__ import annotations
-
-import json
-
-from memloop.hosts.base import TIMEOUT, Host, field, matching, text
+from memloop.hosts.base import Host, Payload, decoded, field, items, matching, text
 from memloop.hosts.events import BEFORE, FAILED, INTERRUPTED, PASSED, PROMPT, Event, Reply
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from memloop.hosts.base import Payload
 
 
 class Cursor(Host):
@@ -36,7 +28,7 @@ class Cursor(Host):
         return name.startswith(".cursor/rules/") and name.endswith(".mdc") and front_matter.get("alwaysApply") == "true"
 
     def hook_entry(self, lines: dict[str, str], matcher: str) -> Payload:
-        return {**lines, **matching(matcher), "timeout": TIMEOUT}
+        return {**lines, **matching(matcher), "timeout": self.timeout}
 
     def allow_rule(self, allowed: tuple[str, ...], withheld: tuple[str, ...]) -> list[str]:
         return [", ".join(f"memloop {name}" for name in allowed)]
@@ -45,8 +37,7 @@ class Cursor(Host):
         return text(payload, "conversation_id") or text(payload, "session_id")
 
     def folders(self, payload: Payload) -> tuple[str, ...]:
-        roots = payload.get("workspace_roots")
-        return text(payload, "cwd"), *map(text, roots[:8] if isinstance(roots, list) else [])
+        return text(payload, "cwd"), *map(text, items(payload.get("workspace_roots"))[:8])
 
     def call(self, payload: Payload) -> tuple[str, object]:
         return super().call(payload) if "tool_name" in payload else ("Shell", payload)
@@ -59,7 +50,9 @@ class Cursor(Host):
         elif not event.shell:
             event.outcome = PASSED
         else:
-            result = _decoded(payload.get("tool_output"))
+            result = payload.get("tool_output")
+            if isinstance(result, str):
+                result = decoded(result) or {"output": result}
             event.output = "\n".join(text(result, name) for name in ("output", "stdout", "stderr"))
             event.set_exit_code(field(result, "exitCode"))
 
@@ -69,13 +62,6 @@ class Cursor(Host):
         if not reply.context:
             return {}
         return {"additional_context": reply.context} | ({"continue": True} if event.moment == PROMPT else {})
-
-
-def _decoded(result: object) -> object:
-    try:
-        return json.loads(result) if isinstance(result, str) else result
-    except ValueError:
-        return {"output": result}
 
 
 HOST = Cursor()

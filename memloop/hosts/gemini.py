@@ -1,17 +1,11 @@
 """Gemini CLI: the exit code is a line near the end of the result, and some context is dropped."""
 
-from __future__ import annotations
-
 import json
 import os
 import re
 
-from memloop.hosts.base import TIMEOUT, Host, field, matching, text, text_of
+from memloop.hosts.base import Host, Payload, decoded, field, text, text_of
 from memloop.hosts.events import AFTER, BEFORE, COMPACT, FAILED, INTERRUPTED, PASSED, PROMPT, UNKNOWN, Event, Reply
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from memloop.hosts.base import Payload
 
 _TRAILERS = ("Exit Code", "Signal", "Background PIDs", "Process Group PGID", "</untrusted_context>")
 
@@ -21,7 +15,7 @@ class Gemini(Host):
     variables = "GEMINI_CLI"
     trust = "trust this folder. It warns once about the new hooks, then runs them."
     hooks_file, mcp_files = ".gemini/settings.json", (".gemini/settings.json",)
-    looks_upward = False
+    looks_upward, timeout = False, Host.timeout * 1000
     # Never `tools.allowed`, which denies every other command, nor `policyPaths`, which hides the user's policies.
     asks, allow_file, allow_in_home = True, ".gemini/policies/memloop.toml", True
     allow_note = "Gemini CLI reads such rules only from your own folder, so it holds in all your repos."
@@ -52,9 +46,6 @@ class Gemini(Host):
             added = _context_names(self.user_file(self.hooks_file))
         names = map(text, added if isinstance(added, list) else [added])
         return [os.path.join(folder, name) for name in (*self.instructions, *names) if name]
-
-    def hook_entry(self, lines: dict[str, str], matcher: str) -> Payload:
-        return matching(matcher) | {"hooks": [{"type": "command", **lines, "timeout": TIMEOUT * 1000}]}
 
     def allow_rule(self, allowed: tuple[str, ...], withheld: tuple[str, ...]) -> list[str]:
         return [
@@ -100,11 +91,8 @@ class Gemini(Host):
 
 def _context_names(settings: str) -> object:
     """The value of `context.fileName` in a settings file, which may have comments."""
-    try:
-        source = re.sub(r'("(?:\\.|[^"\\])*")|//.*|/\*(?s:.*?)\*/', r"\1", text_of(settings))
-        return field(json.loads(source), "context", "fileName")
-    except (ValueError, RecursionError):
-        return None
+    source = re.sub(r'("(?:\\.|[^"\\])*")|//.*|/\*(?s:.*?)\*/', r"\1", text_of(settings))
+    return field(decoded(source), "context", "fileName")
 
 
 def _trailers(content: str) -> dict[str, str]:

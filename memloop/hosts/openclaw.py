@@ -1,13 +1,7 @@
 """OpenClaw: its agent lives in a workspace and reaches into repos. Our plugin sends Claude Code's field names."""
 
-from __future__ import annotations
-
-from memloop.hosts.base import Host, field, text
+from memloop.hosts.base import Host, Payload, field, text
 from memloop.hosts.events import AFTER, BEFORE, FAILED, PASSED, PROMPT, Event, Reply
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from memloop.hosts.base import Payload
 
 _ENDING = "\n\n(Command exited with code "
 

@@ -1,15 +1,9 @@
 """OpenCode: our plugin passes on the two arguments of each handler, and acts on the answer."""
 
-from __future__ import annotations
-
 import os
 
-from memloop.hosts.base import Host, field, text
+from memloop.hosts.base import Host, Payload, field, items, text
 from memloop.hosts.events import AFTER, BEFORE, COMPACT, PASSED, PROMPT, Event, Reply
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from memloop.hosts.base import Payload
 
 
 class OpenCode(Host):
@@ -51,8 +45,7 @@ class OpenCode(Host):
         return text(payload, "input", "sessionID")
 
     def prompt(self, payload: Payload) -> str:
-        parts = field(payload, "output", "parts")
-        typed = [part for part in parts if not field(part, "synthetic")] if isinstance(parts, list) else []
+        typed = [part for part in items(field(payload, "output", "parts")) if not field(part, "synthetic")]
         return "\n".join(_unquoted(text(part, "text")) for part in typed)
 
     def call(self, payload: Payload) -> tuple[str, object]:

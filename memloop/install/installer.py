@@ -11,17 +11,11 @@ from enum import Enum
 import memloop
 from memloop.errors import MemloopError
 from memloop.hosts import HOSTS, host_named
-from memloop.hosts.base import Host, text_of
+from memloop.hosts.base import Host
 from memloop.install import permissions, private
 from memloop.install.pieces import MARKER, Hooks, JsonServer, OwnFile, Piece, TomlServer, UnmarkedFile
 from memloop.install.plan import Plan, path_of, source_of
 from memloop.workspace import Workspace, common_directory, repository_root
-
-# Where a host says that memloop's plugin is enabled: its files, the strongest last, and the setting in them.
-_PLUGIN_SETTINGS = {
-    "claude": ((".claude/settings.json", ".claude/settings.local.json"), r'"memloop@[\w.-]+"\s*:\s*(true|false)'),
-    "codex": ((".codex/config.toml",), r'(?m)^\s*\[plugins\."memloop@[\w.-]+"\][^[]*?^\s*enabled\s*=\s*(true|false)'),
-}
 
 
 class Scope(Enum):
@@ -229,7 +223,7 @@ def installed(workspace: Workspace) -> list[Installation]:
         if _placed(host, host.hooks_file, scope) in host.files_with_hooks(workspace.root)
     ]
     for host in map(host_named, HOSTS):
-        if _has_plugin(workspace, host):
+        if host.has_plugin(workspace.root):
             found.append(Installation(host.name, Scope.PLUGIN, [event for event, _ in host.events]))
     return found
 
@@ -282,16 +276,6 @@ def _main_checkout(workspace: Workspace) -> Workspace | None:
     main, name = os.path.split(common_directory(top) if top else "")
     is_linked = name == ".git" and main != top
     return Workspace(os.path.join(main, os.path.relpath(workspace.root, top))) if is_linked else None
-
-
-def _has_plugin(workspace: Workspace, host: Host) -> bool:
-    """Whether the host's settings enable memloop's plugin here. The repo's outrank the user's."""
-    if host.name not in _PLUGIN_SETTINGS:
-        return False
-    names, setting = _PLUGIN_SETTINGS[host.name]
-    paths = [host.user_file(names[0]), *(os.path.join(workspace.root, name) for name in names)]
-    values = [value for path in paths for value in re.findall(setting, text_of(path))]
-    return values[-1:] == ["true"]
 
 
 def _inspect(workspace: Workspace, host: Host, scope: Scope) -> Installation:

@@ -8,12 +8,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-MAX_DEPTH = 100
 _WIDTH = 80  # Prettier's
 BLANK = " \t\r\n"
 _CLOSERS = {"{": "}", "[": "]"}
 _GAP = re.compile(r"(?:[ \t\r\n]++|//[^\n]*+|/\*.*?\*/)*+", re.DOTALL)
-_SCALAR = re.compile(r'"(?:[^"\\]++|\\.)*+"|[\w.+-]++')
 
 
 @dataclass
@@ -127,29 +125,30 @@ class JsonText:
 
     def _load(self, source: str) -> None:
         self.source = source
-        self.root = self._value(self._skip(0), 0)
+        try:
+            self.root = self._value(self._skip(0))
+        except RecursionError:
+            raise self._fault("nested too deeply", 0) from None
         if (end := self._skip(self.root.end)) < len(source):
             raise self._fault("unexpected text", end)
 
-    def _value(self, at: int, depth: int) -> Node:
+    def _value(self, at: int) -> Node:
         node = Node(start=at, lead=at)
         closer = _CLOSERS.get(self.source[at : at + 1])
         if closer is None:
             node.value, node.end = self._scalar(at)
             return node
-        if depth > MAX_DEPTH:
-            raise self._fault("nested too deeply", at)
-        node.children = list(self._children(node, closer, depth + 1))
+        node.children = list(self._children(node, closer))
         if closer == "}":
             node.value = {child.key: child.value for child in node.children}
         else:
             node.value = [child.value for child in node.children]
         return node
 
-    def _children(self, parent: Node, closer: str, depth: int) -> Iterator[Node]:
+    def _children(self, parent: Node, closer: str) -> Iterator[Node]:
         at = self._skip(parent.start + 1)
         while not self.source.startswith(closer, at):
-            child = self._member(at, depth) if closer == "}" else self._value(at, depth)
+            child = self._member(at) if closer == "}" else self._value(at)
             at = self._skip(child.end)
             if self.source.startswith(",", at):
                 child.comma, at = at, self._skip(at + 1)
@@ -158,19 +157,18 @@ class JsonText:
             yield child
         parent.end = at + 1
 
-    def _member(self, at: int, depth: int) -> Node:
+    def _member(self, at: int) -> Node:
         key, end = self._scalar(at)
         colon = self._skip(end)
         if not isinstance(key, str) or not self.source.startswith(":", colon):
             raise self._fault("expected a quoted name and a colon", at)
-        node = self._value(self._skip(colon + 1), depth)
+        node = self._value(self._skip(colon + 1))
         node.key, node.lead = key, at
         return node
 
     def _scalar(self, at: int) -> tuple[object, int]:
-        token = _SCALAR.match(self.source, at)
         try:
-            return json.loads(token[0] if token else ""), token.end() if token else at
+            return json.JSONDecoder().raw_decode(self.source, at)
         except ValueError:
             raise self._fault("expected a value", at) from None
 
@@ -212,19 +210,15 @@ class Settings(JsonText):
         """Take out the container at `keys`, then its parents and at last the whole text, as far as they are empty."""
         for depth in range(len(keys), 0, -1):
             node, parent = self.find(*keys[:depth]), self.find(*keys[: depth - 1])
-            if not node or not parent or not self._is_removable(node):
+            if not node or not parent or self.inside(node).strip(BLANK):  # Even a comment keeps it.
                 return
             self.remove(parent, node)
         while self.root.children and self.root.value.keys() <= self.header.keys():
             self.remove(self.root, self.root.children[-1])
-        if self._is_removable(self.root):
+        if not self.inside(self.root).strip(BLANK):
             self.fill(self.root, "")
         if self.source.strip(BLANK) == "{}":
             self.source = ""
-
-    def _is_removable(self, node: Node) -> bool:
-        """Whether a container holds nothing, not even a comment."""
-        return not self.inside(node).strip(BLANK)
 
 
 def _spread(label: str, value: object, step: str, width: int) -> str:

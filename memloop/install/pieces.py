@@ -25,13 +25,8 @@ _TOML_TABLE = re.compile(
 
 
 class Piece(Protocol):
-    @property
-    def name(self) -> str:
-        """Its file, from the workspace's root; an absolute path for one outside the work tree."""
-
-    @property
-    def label(self) -> str:
-        """What a person would call it."""
+    name: str  # of its file, from the workspace's root; an absolute path for one outside the work tree
+    label: str  # what a person would call it
 
     def present(self, source: str) -> bool: ...
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from memloop import files, text
@@ -49,28 +48,25 @@ class Plan:
         return [edit for edit in self._edits.values() if edit.after != edit.before]
 
     def add(self, piece: Piece) -> None:
-        edit = self._edit(piece.name)
-        with _refusing(piece.name):
-            edited = piece.add(edit.source)
-            if not piece.present(edited) and piece not in self.kept:
-                self.kept.append(piece)
-        if edited == edit.source:
-            return
-        _check_writable(edit)
-        edit.replace(edited)
-        edit.labels.append(piece.label)
+        self._change(self._edit(piece.name), piece, wanted=True)
 
     def remove(self, piece: Piece) -> None:
         try:
             edit = self._edit(piece.name)
         except MemloopError:
             return  # `add` refuses such a file too, so it holds nothing of ours.
-        if "memloop" not in edit.source:
-            return
-        with _refusing(piece.name):
-            edited = piece.remove(edit.source)
-            if piece.present(edited) and piece not in self.kept:
+        if "memloop" in edit.source:
+            self._change(edit, piece, wanted=False)
+
+    def _change(self, edit: Edit, piece: Piece, *, wanted: bool) -> None:
+        try:
+            edited = piece.add(edit.source) if wanted else piece.remove(edit.source)
+            if piece.present(edited) != wanted and piece not in self.kept:
                 self.kept.append(piece)
+        except ValueError as error:
+            raise MemloopError(
+                f"cannot edit {piece.name}: {error}; correct it and try again. Nothing was changed"
+            ) from None
         if edited == edit.source:
             return
         _check_writable(edit)
@@ -111,14 +107,6 @@ class Plan:
         with contextlib.suppress(OSError):  # The first link, or folder that holds something else, ends the climb.
             while (path := os.path.dirname(path)) not in tops and not os.path.islink(path):
                 os.rmdir(path)
-
-
-@contextlib.contextmanager
-def _refusing(name: str) -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        raise MemloopError(f"cannot edit {name}: {error}; correct it and try again. Nothing was changed") from None
 
 
 def _existing(path: str) -> str:

@@ -103,12 +103,13 @@ def _hides(host: Host, workspace: Workspace, name: str) -> bool:
 
 
 def installed(workspace: Workspace) -> list[Host]:
-    """The hosts that run memloop in this repo: those that it sets up, or else those that the user has for all repos."""
+    """The hosts that run memloop in this repo: by its own hooks or the plugin, or else by the user's hooks."""
     if workspace.is_global:
         return []
     found = {host: host.files_with_hooks(workspace.root) for host in map(host_named, HOSTS) if host.instructions}
     here = [host for host, names in found.items() if not all(map(os.path.isabs, names))]
-    return here or [host for host, names in found.items() if names]
+    hooked = here or [host for host, names in found.items() if names]
+    return [host for host in found if host in hooked or host.has_plugin(workspace.root)]
 
 
 def _exists(workspace: Workspace, name: str) -> bool:

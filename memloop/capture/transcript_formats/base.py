@@ -2,7 +2,6 @@
 
 import glob
 import itertools
-import json
 import os
 import shlex
 import sys
@@ -11,8 +10,9 @@ from importlib import import_module
 from typing import NamedTuple
 
 from memloop.errors import MemloopError
-from memloop.hosts.base import shortened, text
-from memloop.hosts.events import AFTER, PROMPT, SHELL, Event
+from memloop.hosts import host_named
+from memloop.hosts.base import Payload, decoded, items, shortened, text
+from memloop.hosts.events import AFTER, EDIT, INTERRUPTED, PROMPT, SHELL, Event
 
 MAX_ROW = 16_000_000  # bytes; longer rows hold images or whole files
 HEAD_ROWS = 50  # in which a transcript must name its folder
@@ -36,6 +36,7 @@ class Transcript(NamedTuple):
     conversation: str
     folder: str
     events: Callable[[Advance], Iterator[Event]]
+    subagent: bool = False  # whose prompts no person typed
 
 
 class Format(NamedTuple):
@@ -54,44 +55,26 @@ def paths_in(home: str, *patterns: str) -> list[str]:
 
 def rows(path: str, advance: Advance = lambda size: None) -> Iterator[bytes]:
     """The rows of a file, one in memory at a time. An overlong one comes in pieces that are no JSON."""
-    for row in _compressed_rows(path) if path.endswith(".zst") else _plain_rows(path):
-        advance(len(row))
-        yield row
-
-
-def _plain_rows(path: str) -> Iterator[bytes]:
-    with open(path, "rb") as file:
-        yield from iter(lambda: file.readline(MAX_ROW), b"")
-
-
-def _compressed_rows(path: str) -> Iterator[bytes]:
+    damage: tuple[type[Exception], ...] = ()
+    opener = open
+    if path.endswith(".zst"):
+        try:
+            zstd = import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
+        except ImportError:
+            raise UnreadableTranscript("compressed; install the package backports.zstd beside memloop") from None
+        opener, damage = zstd.open, (zstd.ZstdError, EOFError)
     try:
-        zstd = import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
-    except ImportError:
-        raise UnreadableTranscript("compressed; install the package backports.zstd beside memloop") from None
-    try:
-        with zstd.open(path) as file:
-            yield from iter(lambda: file.readline(MAX_ROW), b"")
-    except (zstd.ZstdError, EOFError):
+        with opener(path, "rb") as file:
+            while row := file.readline(MAX_ROW):
+                advance(len(row))
+                yield row
+    except damage:
         raise UnreadableTranscript("the compressed file is damaged") from None
-
-
-def decoded(row: bytes) -> object:
-    """A row's JSON; None for one that is damaged or still being written."""
-    try:
-        return json.loads(row.decode("utf-8-sig", "replace"))
-    except (ValueError, RecursionError):
-        return None
 
 
 def head(path: str) -> Iterator[object]:
     """The first rows of a file, decoded."""
     return map(decoded, itertools.islice(rows(path), HEAD_ROWS))
-
-
-def items(value: object) -> list[object]:
-    """`value` if it is a list, else an empty one."""
-    return value if isinstance(value, list) else []
 
 
 def joined(content: object) -> str:
@@ -111,6 +94,15 @@ def shell_event(host: str, command: str, call: str) -> Event:
     event = Event(host, "PostToolUse", AFTER)
     event.tool, event.command, event.call = SHELL, shortened(command), call
     return event
+
+
+def call_event(host: str, payload: Payload, call: str, *, is_error: bool, name: str = "PostToolUse") -> Iterator[Event]:
+    """The event that a host would have sent after a call, if that is a command or an edit."""
+    if (event := host_named(host).read(name, payload)) and event.tool in (SHELL, EDIT):
+        event.call = call
+        if is_error and event.exit_code is None:  # It was denied.
+            event.outcome = INTERRUPTED
+        yield event
 
 
 def run_in(workdir: str, folder: str, command: str) -> str:

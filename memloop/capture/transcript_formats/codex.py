@@ -1,12 +1,12 @@
 """Codex: recent versions record each finished command. Of older ones there is only what the model saw."""
 
-import os
 import re
 import shlex
 from collections.abc import Iterable, Iterator
 
 from memloop.capture.transcript_formats import base
-from memloop.hosts.base import field, shortened, text
+from memloop.hosts import host_named
+from memloop.hosts.base import decoded, field, items, shortened, text
 from memloop.hosts.events import EDIT, INTERRUPTED, PASSED, Event
 
 _SHELLS = ("exec_command", "shell_command", "shell", "container.exec")
@@ -18,7 +18,7 @@ _NEVER_RAN = re.compile(r"rejected|aborted|blocked|failed", re.IGNORECASE)
 
 def paths(roots: list[str]) -> list[str]:
     names = ("sessions/**/rollout-*.jsonl", "archived_sessions/*.jsonl")
-    return base.paths_in(os.environ.get("CODEX_HOME") or "~/.codex", *names, *(f"{name}.zst" for name in names))
+    return base.paths_in(host_named("codex").user_folder(), *names, *(f"{name}.zst" for name in names))
 
 
 def transcripts(path: str, roots: list[str]) -> list[base.Transcript]:
@@ -28,10 +28,9 @@ def transcripts(path: str, roots: list[str]) -> list[base.Transcript]:
     folder, subagent = text(start, "payload", "cwd"), bool(field(start, "payload", "source", "subagent"))
 
     def events(advance: base.Advance) -> Iterator[Event]:
-        found = _Rollout(folder).events(base.rows(path, advance))
-        return (event for event in found if not (subagent and event.prompt))
+        return _Rollout(folder).events(base.rows(path, advance))
 
-    return [base.Transcript(text(start, "timestamp"), path, text(start, "payload", "id"), folder, events)]
+    return [base.Transcript(text(start, "timestamp"), path, text(start, "payload", "id"), folder, events, subagent)]
 
 
 class _Rollout:
@@ -45,7 +44,7 @@ class _Rollout:
         self._polls: dict[str, str] = {}  # that call, by the later call that asks for more of its output
 
     def events(self, rows: Iterable[bytes]) -> Iterator[Event]:
-        for row in map(base.decoded, filter(_MARKS.search, rows)):
+        for row in map(decoded, filter(_MARKS.search, rows)):
             if event := self._read(field(row, "payload")):
                 event.call += text(row, "timestamp")
                 yield event
@@ -78,7 +77,7 @@ class _Rollout:
         return event
 
     def _called(self, call: str, record: object) -> None:
-        name, arguments = text(record, "name"), base.decoded(text(record, "arguments").encode(errors="replace"))
+        name, arguments = text(record, "name"), decoded(text(record, "arguments"))
         command = field(arguments, "cmd") or field(arguments, "command")
         if name == "apply_patch" or (name in _SHELLS and _line(command).startswith("apply_patch")):
             self._open[call] = _edit(call)
@@ -97,7 +96,7 @@ class _Rollout:
         if event.tool == EDIT:
             del self._open[call]
             return self._end(call, event) if "Success." in answer else None
-        if isinstance(result := base.decoded(answer.encode(errors="replace")), dict):
+        if isinstance(result := decoded(answer), dict):
             event.output = shortened(text(result, "output"))
             event.set_exit_code(field(result, "metadata", "exit_code"))
             return self._end(call, event)
@@ -132,7 +131,7 @@ def _edit(call: str) -> Event:
 
 def _line(command: object) -> str:
     """The line that a shell was given, or else the words as one."""
-    words = [text(word) for word in base.items(command)]
+    words = [text(word) for word in items(command)]
     if len(words) > 2 and words[-2] in ("-lc", "-c", "-Command", "/c"):
         return words[-1]
     return text(command) or shlex.join(words)

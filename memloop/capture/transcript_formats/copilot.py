@@ -7,12 +7,12 @@ from collections.abc import Iterable, Iterator
 from memloop import files
 from memloop.capture.transcript_formats import base
 from memloop.hosts import host_named
-from memloop.hosts.base import field, text
-from memloop.hosts.events import EDIT, INTERRUPTED, SHELL, Event
+from memloop.hosts.base import Payload, decoded, field, text
+from memloop.hosts.events import SHELL, Event
 
 
 def paths(roots: list[str]) -> list[str]:
-    return base.paths_in(os.environ.get("COPILOT_HOME") or "~/.copilot", "session-state/*/events.jsonl")
+    return base.paths_in(host_named("copilot").user_folder(), "session-state/*/events.jsonl")
 
 
 def transcripts(path: str, roots: list[str]) -> list[base.Transcript]:
@@ -33,33 +33,27 @@ def _folder(path: str) -> str:
 def _events(rows: Iterable[bytes]) -> Iterator[Event]:
     calls: dict[str, object] = {}
     background: dict[str, str] = {}  # commands that a later call may read the end of, by their shell
-    for row in (base.decoded(row) for row in rows if b'"tool.execution_' in row or b'"user.message"' in row):
+    for row in (decoded(row) for row in rows if b'"tool.execution_' in row or b'"user.message"' in row):
         kind, data = text(row, "type"), field(row, "data")
         # A message with a source is the host's or a skill's, and one with an agent is a subagent's task.
         if kind == "user.message" and text(data, "source") in ("", "user") and not field(row, "agentId"):
             yield base.prompt_event("copilot", text(data, "content"), text(row, "id"))
         elif kind == "tool.execution_start":
             calls[text(data, "toolCallId")] = data
-        elif kind == "tool.execution_complete" and (event := _event(calls.pop(text(data, "toolCallId"), None), data)):
-            event.call = text(row, "id")
-            if event.job:
-                event.command = background[event.job] = event.command or background.get(event.job, "")
-            yield event
+        elif kind == "tool.execution_complete":
+            payload = _payload(calls.pop(text(data, "toolCallId"), None), data)
+            for event in base.call_event("copilot", payload, text(row, "id"), is_error=field(data, "success") is False):
+                event.set_exit_code(field(data, "shellExecution", "exitCode"))
+                if event.job:
+                    event.command = background[event.job] = event.command or background.get(event.job, "")
+                yield event
     for name, call in calls.items():
         if host_named("copilot").tool_kind(text(call, "toolName")) == SHELL:
             yield base.shell_event("copilot", text(call, "arguments", "command"), name)
 
 
-def _event(call: object, end: object) -> Event | None:
-    """The event that the host would have sent for a call."""
+def _payload(call: object, end: object) -> Payload:
+    """What the host would have sent after a call."""
     output = text(end, "result", "detailedContent") or text(end, "result", "content")
-    arguments = field(call, "arguments")
-    payload = {"toolName": text(call, "toolName"), "toolArgs": arguments if isinstance(arguments, dict) else {}}
     result = {"resultType": "success", "textResultForLlm": output}
-    event = host_named("copilot").read("postToolUse", payload | {"toolResult": result})
-    if event is None or event.tool not in (SHELL, EDIT):
-        return None
-    event.set_exit_code(field(end, "shellExecution", "exitCode"))
-    if field(end, "success") is False and event.exit_code is None:
-        event.outcome = INTERRUPTED
-    return event
+    return {"tool_name": text(call, "toolName"), "tool_input": field(call, "arguments"), "toolResult": result}

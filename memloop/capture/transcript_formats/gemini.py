@@ -9,15 +9,14 @@ from collections.abc import Iterable, Iterator
 from memloop import files
 from memloop.capture.transcript_formats import base
 from memloop.hosts import host_named
-from memloop.hosts.base import field, text
-from memloop.hosts.events import EDIT, INTERRUPTED, SHELL, Event
+from memloop.hosts.base import decoded, field, items, text
+from memloop.hosts.events import SHELL, Event
 
 _ENDED = ("success", "error", "cancelled")
 
 
 def paths(roots: list[str]) -> list[str]:
-    home = os.path.join(os.environ.get("GEMINI_CLI_HOME") or "~", ".gemini", "tmp")
-    found = base.paths_in(home, "*/chats/**/*.json", "*/chats/**/*.jsonl")
+    found = base.paths_in(host_named("gemini").user_folder(), "tmp/*/chats/**/*.json", "tmp/*/chats/**/*.jsonl")
     return sorted(found, key=lambda path: _folder(path, roots) not in roots)
 
 
@@ -33,10 +32,13 @@ def transcripts(path: str, roots: list[str]) -> list[base.Transcript]:
 
     def events(advance: base.Advance) -> Iterator[Event]:
         rows = base.rows(path, advance)
-        found = _events(map(base.decoded, rows if path.endswith(".jsonl") else [b"".join(rows)]), folder)
-        return (event for event in found if not (event.prompt and said.get("kind") == "subagent"))
+        return _events(map(decoded, rows if path.endswith(".jsonl") else [b"".join(rows)]), folder)
 
-    return [base.Transcript(said.get("startTime", ""), path, said["sessionId"], folder, events)]
+    return [
+        base.Transcript(
+            said.get("startTime", ""), path, said["sessionId"], folder, events, said.get("kind") == "subagent"
+        )
+    ]
 
 
 def _folder(path: str, roots: list[str]) -> str:
@@ -51,19 +53,17 @@ def _events(records: Iterable[object], folder: str) -> Iterator[Event]:
     seen: set[str] = set()
     unended: dict[str, str] = {}
     for record in records:
-        for message in base.items(field(record, "messages") or field(record, "$set", "messages")) or [record]:
+        for message in items(field(record, "messages") or field(record, "$set", "messages")) or [record]:
             if text(message, "type") == "user" and (prompt := _typed(message)):
                 yield base.prompt_event("gemini", prompt, text(message, "id"))
-            for call in base.items(field(message, "toolCalls")):
+            for call in items(field(message, "toolCalls")):
                 name = text(call, "id") + text(message, "id")
                 if name in seen:
                     continue
                 if text(call, "status") in _ENDED:
                     seen.add(name)
                     unended.pop(name, None)
-                    if event := _event(call, folder):
-                        event.call = name
-                        yield event
+                    yield from _ended(call, name, folder)
                 elif host_named("gemini").tool_kind(text(call, "name")) == SHELL:
                     unended[name] = text(call, "args", "command")
     yield from (base.shell_event("gemini", command, name) for name, command in unended.items())
@@ -76,23 +76,17 @@ def _typed(message: object) -> str:
     return re.sub(r"(?s)<hook_context>.*?(?:</hook_context>|\Z)", "", content).strip()
 
 
-def _event(call: object, folder: str) -> Event | None:
-    """The event that the host would have sent for a call that has ended."""
-    [result, *_] = base.items(field(call, "result")) or [None]
+def _ended(call: object, name: str, folder: str) -> Iterator[Event]:
+    [result, *_] = items(field(call, "result")) or [None]
     content = text(result, "functionResponse", "response", "output").partition("\n\n<hook_context>")[0]
     # Older versions write every trailer, also those that do not apply.
     content = re.sub(r"\n(?:Error|Exit Code|Signal|Background PIDs): \(none\)", "", content)
     response = {"llmContent": content, "returnDisplay": text(call, "resultDisplay") or _output(content)}
     payload = {"tool_name": text(call, "name"), "tool_input": field(call, "args"), "tool_response": response}
-    event = host_named("gemini").read("AfterTool", payload)
-    if event is None or event.tool not in (SHELL, EDIT):
-        return None
-    if text(call, "status") != "success" and event.exit_code is None:
-        event.outcome = INTERRUPTED
-    if event.shell:
+    for event in base.call_event("gemini", payload, name, is_error=text(call, "status") != "success"):
         workdir = text(call, "args", "dir_path") or text(call, "args", "directory")
         event.command = base.run_in(workdir, folder, event.command)
-    return event
+        yield event
 
 
 def _output(content: str) -> str:

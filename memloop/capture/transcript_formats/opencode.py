@@ -10,8 +10,8 @@ from typing import Any
 
 from memloop.capture.transcript_formats import base
 from memloop.hosts import host_named
-from memloop.hosts.base import field, text
-from memloop.hosts.events import EDIT, INTERRUPTED, SHELL, Event
+from memloop.hosts.base import decoded, field, text
+from memloop.hosts.events import Event
 
 _SESSIONS = """
     SELECT strftime('%Y-%m-%dT%H:%M:%fZ', time_created / 1000.0, 'unixepoch'), id, directory, parent_id
@@ -33,7 +33,7 @@ def paths(roots: list[str]) -> list[str]:
 
 def transcripts(path: str, roots: list[str]) -> list[base.Transcript]:
     return [
-        base.Transcript(text(began), path, text(name), text(folder), partial(_events, path, name, folder, bool(parent)))
+        base.Transcript(text(began), path, text(name), text(folder), partial(_events, path, name, folder), bool(parent))
         for began, name, folder, parent in _select(path, _SESSIONS)
     ]
 
@@ -49,42 +49,24 @@ def _select(path: str, query: str, *values: object) -> Iterator[Any]:
         raise base.UnreadableTranscript(base.UNKNOWN_FORMAT if unknown else str(error)) from None
 
 
-def _events(path: str, session: str, folder: str, subagent: bool, advance: base.Advance) -> Iterator[Event]:
+def _events(path: str, session: str, folder: str, advance: base.Advance) -> Iterator[Event]:
     for name, row, message in _select(path, _PARTS, session):
         advance(len(row))
-        part = base.decoded(row)
+        part = decoded(row)
         if text(part, "type") == "tool":
-            if event := _event(part, folder):
-                yield event
-        elif not subagent and _is_typed(part, base.decoded(message)):
-            yield base.prompt_event("opencode", _unquoted(text(part, "text")), name)
+            yield from _ended(part, folder)
+        elif text(part, "type") == "text" and text(decoded(message), "role") == "user":
+            yield base.prompt_event("opencode", host_named("opencode").prompt({"output": {"parts": [part]}}), name)
 
 
-def _is_typed(part: object, message: object) -> bool:
-    return text(part, "type") == "text" and text(message, "role") == "user" and not field(part, "synthetic")
-
-
-def _unquoted(prompt: str) -> str:
-    """A prompt without the quotes that `opencode run` puts around it."""
-    if prompt.startswith('"') and prompt.endswith('"'):
-        return prompt[1:-1].replace('\\"', '"')
-    return prompt
-
-
-def _event(part: object, folder: str) -> Event | None:
-    """The event that our plugin would have sent for a call."""
+def _ended(part: object, folder: str) -> Iterator[Event]:
     state = field(part, "state")
     output = text(state, "metadata", "output") or text(state, "output")  # the first has no notes of hooks
     payload = {
         "input": {"tool": text(part, "tool"), "args": field(state, "input")},
         "output": {"output": output, "metadata": field(state, "metadata")},
     }
-    event = host_named("opencode").read("tool.execute.after", payload)
-    if event is None or event.tool not in (SHELL, EDIT):
-        return None
-    if text(state, "status") == "error":
-        event.outcome = INTERRUPTED
-    if event.shell:
+    call = f"{text(part, 'callID')} {field(state, 'time', 'start')}"
+    for event in base.call_event("opencode", payload, call, is_error=text(state, "status") == "error"):
         event.command = base.run_in(text(state, "input", "workdir"), folder, event.command)
-    event.call = f"{text(part, 'callID')} {field(state, 'time', 'start')}"
-    return event
+        yield event
