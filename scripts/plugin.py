@@ -36,6 +36,7 @@ def start(host: str, packages: str, link: str, launcher: str) -> None:
     """A conversation starts: begin the set-up if it is due, and print what the person and the agent need to know."""
     import json
     import shlex
+    import shutil
 
     from memloop import workspace
 
@@ -54,8 +55,12 @@ def start(host: str, packages: str, link: str, launcher: str) -> None:
         notices.append(trouble)
     if notices:
         answer["systemMessage"] = "\n".join(notices)
-    if host == "codex" and workspace.find(os.getcwd()):  # It does not put the plugin's bin/ on PATH.
-        context = f"`memloop` is not on PATH here. Wherever you are told to run it, run {command} in its place."
+    if workspace.find(os.getcwd()) and not shutil.which("memloop"):
+        # Every message names the command as `memloop`, and those for the person reach them through the agent.
+        if host == "claude":  # It puts the plugin's bin/ on the agent's PATH only.
+            context = f"`memloop` is on your PATH but not the user's. When they must run it, give them {command}."
+        else:
+            context = f"`memloop` is not on PATH here. You and the user run {command} in its place."
         answer["hookSpecificOutput"] = {"hookEventName": "SessionStart", "additionalContext": context}
     if answer:
         print(json.dumps(answer))

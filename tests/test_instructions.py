@@ -76,6 +76,17 @@ def test_hosts_that_are_set_up_for_all_repos_count_where_the_repo_has_none(place
     assert instructions.default_target(place("codex", {})) == "AGENTS.md"
 
 
+@pytest.mark.parametrize("others", ["", "codex"])
+def test_a_host_that_has_only_the_plugin_counts(place, home, others):
+    workspace = place(others, {"AGENTS.md": "# All\n", "CLAUDE.md": "# Claude\n"})
+    (home / ".claude").mkdir()
+    (home / ".claude/settings.json").write_text('{"enabledPlugins": {"memloop@memloop": true}}')
+    assert instructions.default_target(workspace) == ("AGENTS.md" if others else "CLAUDE.md")
+    assert "Claude Code does not read" in instructions.unread(workspace, ["AGENTS.md"])[0][0]
+    place("", {".claude/settings.local.json": '{"enabledPlugins": {"memloop@memloop": false}}'})
+    assert instructions.unread(workspace, ["AGENTS.md"]) == []
+
+
 def test_a_link_counts_as_the_file(place, repo):
     workspace = place("claude codex", {"AGENTS.md": "a\n"})
     (repo / "CLAUDE.md").symlink_to("AGENTS.md")

@@ -95,9 +95,27 @@ def test_it_sets_up_once_and_creates_nothing_in_the_repo_until_asked(launch, pyt
     assert os.listdir(repo) == [".git"]
 
     launch("init", command=link)
-    assert f"run {link} in its place" in launch("start-plugin", "codex")
     assert f"`{link} review`" in launch("doctor", command=link)
     assert (home / "fetches").read_text() == "fetched\n"
+
+
+@pytest.mark.parametrize("host", ["claude", "codex"])
+def test_the_agent_is_told_what_the_person_can_run_until_it_is_on_path(launch, python, learnings, tools, home, host):
+    link = home / ".local/share/memloop-plugin/memloop"
+    launch("--version")
+    assert str(link) in json.loads(launch("start-plugin", host))["hookSpecificOutput"]["additionalContext"]
+    assert "Pending rules" in launch("review", command=link)
+    (tools / "memloop").symlink_to(link)
+    assert launch("start-plugin", host) == ""
+
+
+def test_a_link_on_path_follows_an_update_of_the_plugin(launch, python, tools, home, tmp_path):
+    link = home / ".local/share/memloop-plugin/memloop"
+    launch("--version")
+    program(tmp_path / "older", "echo older")
+    link.symlink_to(tmp_path / "older"), (tools / "memloop").symlink_to(link)
+    launch("start-plugin", "claude")
+    assert launch("--version", command=tools / "memloop").startswith("memloop ")
 
 
 def test_without_the_network_it_says_so_and_tries_again_and_hooks_work(launch, python, learnings, repo, home):

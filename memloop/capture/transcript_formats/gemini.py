@@ -34,11 +34,8 @@ def transcripts(path: str, roots: list[str]) -> list[base.Transcript]:
         rows = base.rows(path, advance)
         return _events(map(decoded, rows if path.endswith(".jsonl") else [b"".join(rows)]), folder)
 
-    return [
-        base.Transcript(
-            said.get("startTime", ""), path, said["sessionId"], folder, events, said.get("kind") == "subagent"
-        )
-    ]
+    subagent = said.get("kind") == "subagent"
+    return [base.Transcript(said.get("startTime", ""), path, said["sessionId"], folder, events, subagent)]
 
 
 def _folder(path: str, roots: list[str]) -> str:
