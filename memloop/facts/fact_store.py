@@ -7,7 +7,9 @@ import os
 import re
 import time
 import unicodedata
+from collections.abc import Callable
 from datetime import UTC, date, datetime
+from functools import lru_cache
 
 from memloop import clock, files, text
 from memloop.errors import InvalidInput, MemloopError
@@ -34,9 +36,6 @@ class Fact(dict[str, str]):
         if name not in ("subject", "relation", "object", "valid_from", "valid_to", "source"):
             raise AttributeError(name)
         return self.get(name, "")
-
-    def as_json(self) -> dict[str, str]:
-        return dict(self)
 
     def __str__(self) -> str:
         label = " [external]" if self.source == "external" else ""
@@ -88,11 +87,13 @@ def normalised(name: str) -> str:
     return " ".join((name if name.isascii() else unicodedata.normalize("NFKC", name)).casefold().split())
 
 
+@lru_cache(maxsize=1024)
 def normalised_relation(name: str) -> str:
     """Like `normalised`, and `lives in` is `lives_in`."""
     return normalised(name).replace(" ", "_").replace("-", "_")
 
 
+@lru_cache(maxsize=1024)  # Many facts share a day.
 def moment(value: str) -> str:
     """A date or time in ISO form. Raises ValueError for anything that could be read in two ways."""
     if day := re.fullmatch(r"(\d{4})[-/.年]?(\d\d?)[-/.月](\d\d?)日?|(\d{4})(\d\d)(\d\d)", value):
@@ -248,11 +249,6 @@ class FactStore:
         wanted = normalised(subject), normalised_relation(relation)
         return [record for record in self._records() if (record.subject, record.relation) == wanted]
 
-    def _facts(self, as_of: str, history: bool) -> list[Fact]:
-        """The facts that hold now or `as_of` a moment; with `history`, ended ones too."""
-        facts = timeline([record for record in self._records() if (history and not as_of) or record.applies(as_of)])
-        return [fact for fact in facts if history or not fact.valid_to]
-
     def _append(self, records: list[Assertion]) -> None:
         folder = os.path.dirname(self.path)
         personal = self.path.startswith(os.path.realpath(user_folder()) + os.sep)
@@ -281,14 +277,19 @@ def look_up(
     if depth < 1:
         raise InvalidInput(f"depth must be 1 or more, not {depth}")
     when = _checked_moment(as_of, "as_of")
-    asked = {"subject": subject, "relation": relation, "object": object}
-    names = {role: {_normalised_name({role: name}, role)} for role, name in asked.items() if name is not None}
+    names = {role: {normalised(name)} for role, name in (("subject", subject), ("object", object)) if name is not None}
+    if relation is not None:
+        names["relation"] = {normalised_relation(relation)}
     near, far = ("object", "subject") if subject is None and object is not None else ("subject", "object")
-    known = [fact for store in stores for fact in store._facts(when, history)]
+
+    def is_named(record: Assertion) -> bool:
+        return all(getattr(record, role) in names[role] for role in names)
+
+    known = [store._records() for store in stores]
     found: dict[tuple[str, ...], Fact] = {}
     visited: set[str] = set()
     for _ in range(depth):
-        facts = [fact for fact in known if all(_normalised_name(fact, role) in names[role] for role in names)]
+        facts = [fact for records in known for fact in _facts(records, is_named, when, history)]
         for fact in facts:
             found.setdefault(tuple(fact.values()), fact)
         names = {near: {normalised(fact[far]) for fact in facts} - visited}
@@ -296,6 +297,17 @@ def look_up(
             break
         visited |= names[near]
     return list(found.values())
+
+
+def _facts(
+    records: list[Assertion], wanted: Callable[[Assertion], object], as_of: str = "", history: bool = False
+) -> list[Fact]:
+    """The wanted facts that hold now or `as_of` a moment; with `history`, ended ones too."""
+    # Only a record of the same subject and relation can end a fact, so no other needs a place in the timeline.
+    topics = {(record.subject, record.relation) for record in records if wanted(record)}
+    related = [record for record in records if (record.subject, record.relation) in topics]
+    facts = timeline([record for record in related if (history and not as_of) or record.applies(as_of)])
+    return [fact for fact in facts if (history or not fact.valid_to) and wanted(Assertion(fact))]
 
 
 def stores(workspace: Workspace | None) -> list[FactStore]:
@@ -319,10 +331,6 @@ def for_subject(workspace: Workspace | None, subject: str) -> FactStore:
             "or keep it in your own folder with --global"
         )
     return FactStore(workspace.path(FACTS))
-
-
-def _normalised_name(fact: dict[str, str], role: str) -> str:
-    return normalised_relation(fact[role]) if role == "relation" else normalised(fact[role])
 
 
 def _cleaned(subject: str, relation: str, object: str) -> dict[str, str]:
@@ -376,47 +384,46 @@ def mentioned(workspace: Workspace | None, prompt: str) -> list[Fact]:
 
     A hook shows these unasked, so a doubtful mention counts as none.
     """
-    facts = [fact for fact in look_up(stores(workspace)) if fact.source != "external"]
-    if not facts:
-        return []
     prompt = text.both_ends(prompt, _LONGEST_PROMPT)
-    words = _words(prompt)
+    words = _words(normalised(prompt))
     phrases = {
         " ".join(words[start : start + length]) for start in range(len(words)) for length in range(1, _LONGEST_NAME + 1)
     }
-    ranked = {}
-    for fact in facts:
-        if rank := _rank(fact, prompt, phrases, words):
-            ranked[normalised(str(fact))] = rank, fact
+
+    def rank(record: Assertion) -> int:
+        return 0 if record.source == "external" else _rank(record, prompt, phrases, words)
+
+    facts = [fact for store in stores(workspace) for fact in _facts(store._records(), rank)]
+    ranked = {normalised(str(fact)): (rank(Assertion(fact)), fact) for fact in facts}
     newest_first = reversed(ranked.values())
     return [fact for _, fact in sorted(newest_first, key=lambda pair: -pair[0])[:_MOST_MENTIONED]]
 
 
 def _words(name: str) -> list[str]:
-    """The words of a name. Chinese and Japanese have no spaces, so there each character is one."""
+    """The words of a normalised name. Chinese and Japanese have no spaces, so there each character is one."""
     if name.isascii():
-        return re.findall("[a-z0-9]+", name.lower())
-    return re.findall(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+", normalised(name))
+        return re.findall("[a-z0-9]+", name)
+    return re.findall(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+", name)
 
 
-def _rank(fact: Fact, prompt: str, phrases: set[str], words: list[str]) -> int:
+def _rank(fact: Assertion, prompt: str, phrases: set[str], words: list[str]) -> int:
     """How surely the prompt is about a fact; 0 if it is not."""
     subject, object = " ".join(_words(fact.subject)), " ".join(_words(fact.object))
-    if normalised(fact.subject) in USER:
+    if fact.subject in USER:
         # "Fix the user table" is not about the user; "what am I allergic to" is.
         named = "User" in prompt.replace("'", " ").split() or (
             not _FIRST_PERSON.isdisjoint(words) and _names_relation(fact, words)
         )
     else:
         named = len(subject) > 1 and subject in phrases
-    pointed_at = object in phrases and _is_a_name(fact.object)
+    pointed_at = object in phrases and _is_a_name(fact.fields["object"])
     if not (named or pointed_at):
         return 0
     rank = 2 if named else 0
     return rank + int(pointed_at) + int(_names_relation(fact, words))
 
 
-def _names_relation(fact: Fact, words: list[str]) -> bool:
+def _names_relation(fact: Assertion, words: list[str]) -> bool:
     if not fact.relation.isascii():
         return fact.relation in "".join(words)
     stems = tuple(word.removesuffix("s")[:5] for word in _words(fact.relation) if len(word) > 3)

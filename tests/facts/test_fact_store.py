@@ -214,6 +214,20 @@ def test_two_branches_merge_with_or_without_union(repo, path, attributes):
     assert objects(store.get_facts("db", as_of="2021-06-01")) == ["2"]
 
 
+def test_a_look_up_follows_only_the_facts_that_it_is_about_through_time(store, repo, monkeypatch):
+    store.save_fact("host-9", "in_rack", "rack-X", replace=True)
+    followed, timeline = set(), fact_store.timeline
+
+    def watched(records):
+        followed.update(record.subject for record in records)
+        return timeline(records)
+
+    monkeypatch.setattr(fact_store, "timeline", watched)
+    assert objects(store.get_facts("host-9")) == ["rack-X"]
+    assert store.get_facts(object="rack-9") == fact_store.mentioned(Workspace(repo), "what is in rack 9?") == []
+    assert followed == {"host-9"}
+
+
 def test_a_look_up_writes_nothing(store, repo, path):
     assert objects(store.get_facts("host-9")) == ["rack-9"]
     assert objects(fact_store.mentioned(Workspace(repo), "reboot host-9")) == ["rack-9"]
