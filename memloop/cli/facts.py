@@ -93,7 +93,8 @@ def get(subject: str | None, relation: str | None, as_json: bool, **options: Any
     stores = fact_store.stores(_workspace())
     found = fact_store.look_up(stores, subject or None, relation or None, **options)
     for store in stores:
-        _warn_of_damage(store)
+        for path in store.paths:
+            _warn_of_damage(path)
     if as_json:
         print_json(found)
     else:
@@ -145,10 +146,10 @@ def _described(fact: Fact, dated: bool) -> str:
     return text.inert(f"{fact}  {' '.join(notes)}").rstrip()
 
 
-def _warn_of_damage(store: fact_store.FactStore) -> None:
-    if lines := store.damaged():
+def _warn_of_damage(path: str) -> None:
+    if lines := fact_store.FactStore(path).damaged():
         more = f" and {text.plural(len(lines) - 1, 'more line')}" if lines[1:] else ""
         warn(
-            f"Skipped {store.path}:{lines[0]}{more}; a fact is one line of JSON with a subject, a relation, "
+            f"Skipped {path}:{lines[0]}{more}; a fact is one line of JSON with a subject, a relation, "
             "an object and a valid_from as YYYY-MM-DD"
         )

@@ -11,12 +11,13 @@ from collections.abc import Callable
 from datetime import UTC, date, datetime
 from functools import lru_cache
 
-from memloop import clock, files, text
+from memloop import clock, files, git, text
 from memloop.errors import InvalidInput, MemloopError
 from memloop.ledger.entry import SOURCES
-from memloop.ledger.folder import FACTS
+from memloop.ledger.folder import FACTS, on_other_branch, usual_name
 from memloop.ledger.syntax import decoding
-from memloop.workspace import Workspace, user_folder
+from memloop.ledger.writing.branches import Branch
+from memloop.workspace import Workspace, nearest, user_folder
 
 USER = ("user", "the user")
 OPS = ("add", "replace", "retract")
@@ -182,10 +183,18 @@ def _order(record: Assertion) -> tuple[float, float, int, list[str]]:
 
 
 class FactStore:
-    """Facts in an append-only JSON Lines file, which need not exist yet."""
+    """Facts in an append-only JSON Lines file, which need not exist yet, and in the branch files beside it."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = os.path.abspath(os.path.expanduser(path))
+
+    @property
+    def paths(self) -> list[str]:
+        """Its file, then its branch files. A link could lead out of the repo, so it is no branch file."""
+        folder, usual = os.path.split(self.path)
+        names = os.listdir(folder) if os.path.isdir(folder) else []
+        found = [os.path.join(folder, name) for name in sorted(names) if usual_name(name) == usual != name]
+        return [self.path, *(path for path in found if not os.path.islink(path))]
 
     def save_fact(
         self,
@@ -239,11 +248,11 @@ class FactStore:
         return look_up([self], subject, relation, object=object, as_of=as_of, history=history, depth=depth)
 
     def damaged(self) -> list[int]:
-        """The numbers of the lines that cannot be read. They are skipped, and stay in the file."""
+        """The numbers of the lines of `path` that cannot be read. They are skipped, and stay in the file."""
         return [number for number, records in enumerate(read(self.path), 1) if records is None]
 
     def _records(self) -> list[Assertion]:
-        return [record for records in read(self.path) for record in records or ()]
+        return [record for path in self.paths for records in read(path) for record in records or ()]
 
     def _related(self, subject: str, relation: str) -> list[Assertion]:
         wanted = normalised(subject), normalised_relation(relation)
@@ -256,7 +265,23 @@ class FactStore:
             os.makedirs(folder, mode=0o700 if personal else 0o777, exist_ok=True)
         except OSError as error:
             raise files.failure("create", folder, error) from error
-        files.append_lines(self.path, [_line(record) for record in records], private=personal)
+        # Hooks and `doctor` tell by this file that there are facts. An empty one merges with any other.
+        files.append(self.path, b"", private=personal)
+        files.append_lines(self._file_to_write(), [_line(record) for record in records], private=personal)
+
+    def _file_to_write(self) -> str:
+        """On a branch, a file that is not committed yet, so that no two pull requests append to the same one.
+
+        Such files are never collected, since git can take a collected file and a new one for a rename.
+        """
+        here = nearest(os.path.dirname(self.path))
+        if not here or here.path(FACTS) != os.path.realpath(self.path) or not on_other_branch(here):
+            return self.path
+        uncommitted = (git.run(here.folder, "ls-files", "--others") or "").splitlines()
+        begun = (name for name in map(os.path.basename, self.paths[1:]) if name in uncommitted)
+        name = next(begun, Branch([]).file_for(FACTS))
+        # Facts that git ignores must not reach it under another name, nor shared ones be hidden from it.
+        return self.path if git.run(here.folder, "check-ignore", FACTS, name) else here.path(name)
 
 
 def look_up(
