@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import json
 import os
+import reprlib
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 from memloop import extras, files, text
 from memloop.agents.checker import Notes
-from memloop.agents.report import Finding, KnownPattern, Report, Result
+from memloop.agents.report import Finding, KnownPattern, Report, Result, ranked
 from memloop.agents.target import Target
 from memloop.errors import MemloopError
 from memloop.store import metrics, patterns
@@ -52,7 +53,7 @@ class MemoryConfig:
         for key, value in _settings(_read_yaml(path), path):
             name, (valid, wanted) = _KEYS[key]
             if not valid(value):
-                raise MemloopError(f"{path}: {key} is {_shown(value)}; use {wanted}")
+                raise MemloopError(f"{path}: {key} is {reprlib.repr(value)}; use {wanted}")
             settings[name] = tuple(value) if isinstance(value, list) else value
         return cls(**settings)
 
@@ -119,13 +120,6 @@ def _flattened(section: object, prefix: str, path: str) -> Iterator[tuple[str, o
             yield from _flattened(value, f"{prefix}{name}.", path)
 
 
-def _shown(value: object) -> str:
-    # YAML's aliases can nest a small file into a huge value, so only its top is spelt out.
-    if isinstance(value, list):
-        value = ["…" if isinstance(one, list | dict | tuple) else one for one in value[:8]]
-    return "a section" if isinstance(value, dict) else text.clip(repr(value), 60)
-
-
 @dataclass
 class Look:
     """The notes on a file, and everything that they depend on."""
@@ -148,6 +142,8 @@ class Past:
     open: dict[str, Finding] = field(default_factory=dict)
     settings: str = ""
     memo: dict[str, Any] = field(default_factory=dict)
+    dismissed: set[str] = field(default_factory=set)
+    """The ids of the findings that were judged wrong."""
 
     def moved(self, found: dict[str, Finding], present: set[str]) -> dict[str, str]:
         """New id -> old id, for findings that left with their file and turned up in another."""
@@ -162,15 +158,16 @@ class Past:
         }
 
 
-def _load_past(table: Table, target: Target) -> Past:
+def recall(table: Table, target: Target) -> Past:
     """What `_save_past` wrote. Rows that cannot be read are as good as none: their files are examined again."""
-    past = Past()
+    past = Past(dismissed={finding_id for finding_id, useful in patterns.verdicts(table).items() if not useful})
     select = "SELECT path, data FROM agent_state WHERE agent_name = :agent AND target = :target"
     for name, row in table.query(select, target=text.legible(target.path)):
         try:
             data = json.loads(row)
             if name == _OPEN:
-                past.settings, past.open = data["settings"], _findings(data["findings"])
+                past.open = {finding_id: Finding(**one) for finding_id, one in dict(data["findings"]).items()}
+                past.settings = data["settings"]
             elif name == _MEMO:
                 past.memo = dict(data)
             else:
@@ -201,136 +198,76 @@ def _save_past(table: Table, target: Target, before: Past, now: Past) -> None:
         table.query(delete, name=name, path=json.dumps(path))
 
 
-def _open_findings(table: Table) -> dict[str, Finding]:
-    """The findings of the latest run on every target, by id."""
-    found: dict[str, Finding] = {}
-    for (row,) in table.query("SELECT data FROM agent_state WHERE agent_name = :agent AND path = :p", p=_OPEN):
-        found |= _findings(json.loads(row)["findings"])
-    return found
+class Memory:
+    """An agent's store, as its runs use it."""
 
+    def __init__(self, store: ExperienceStore, config: MemoryConfig) -> None:
+        self.store, self.table, self.config = store, store.table, config
 
-def _findings(data: dict[str, dict[str, Any]]) -> dict[str, Finding]:
-    return {finding_id: Finding(**fields) for finding_id, fields in dict(data).items()}
+    def find(self, finding_id: str) -> Finding:
+        """A finding of the latest run on any target."""
+        for (row,) in self.table.query("SELECT data FROM agent_state WHERE agent_name = :agent AND path = :p", p=_OPEN):
+            if fields := json.loads(row)["findings"].get(finding_id):
+                return Finding(**fields)
+        name = self.store.agent_name
+        raise MemloopError(f"{name} has no open finding {finding_id!r}; `memloop agent run {name}` prints the ids")
 
+    def apply(self, before: Past, now: Past, report: Report) -> None:
+        """Rank a run's findings by feedback, and mark those of a known pattern or like one that was fixed."""
+        for finding_id in now.dismissed - before.dismissed:
+            patterns.judge(self.table, now.open[finding_id].pattern, useful=False, subject=finding_id)
+        ratings = patterns.ratings(self.table)
+        report.findings = ranked(report.findings, ratings)
+        for result in report.findings:
+            result.recognized = self._trusts(ratings.get(result.finding.pattern))
+        new = [result for result in report.findings if result.status == "new"]
+        report.recalled = self._relevant(new)
+        fixed_at = {one.metadata.get("fixes"): one.metadata.get("place") for one in report.recalled}
+        for result in new:
+            result.fixed_before = str(fixed_at.get(result.finding.pattern) or "")
 
-class NoMemory:
-    """Recalls nothing and keeps nothing, so that the loop is the same with memory and without."""
-
-    def __init__(self) -> None:
-        self.ratings: dict[str, patterns.Rating] = {}
-        self.verdicts: dict[str, bool] = {}
-
-    def recall(self, target: Target) -> Past:
-        return Past()
-
-    def trusts(self, pattern: str) -> bool:
-        return False
-
-    def judge(self, finding_id: str, finding: Finding, useful: bool) -> None:
-        self.verdicts[finding_id] = useful
-
-    def relate(self, results: list[Result]) -> list[Experience]:
-        return []
-
-    def keep(self, target: Target, before: Past, now: Past, lessons: list[Experience], report: Report) -> None:
-        return
-
-    def record(self, target: Target, report: Report) -> None:
-        return
-
-    def close(self) -> None:
-        return
-
-
-class Memory(NoMemory):
-    def __init__(self, name: str, config: MemoryConfig, storage_path: str | os.PathLike[str] | None) -> None:
-        self.config = config
-        self.store = open_store(name, config, storage_path)
-        self.ratings = patterns.ratings(self.store.table)
-        self.verdicts = patterns.verdicts(self.store.table)
-
-    def recall(self, target: Target) -> Past:
-        return _load_past(self.store.table, target)
-
-    def trusts(self, pattern: str) -> bool:
+    def _trusts(self, rating: patterns.Rating | None) -> bool:
         """Whether a kind of finding is a pattern that may be applied."""
-        rating = self.ratings.get(pattern)
         if not rating or not rating.pattern_id or "pattern" not in self.config.experience_types:
             return False
         return rating.confidence >= self.config.min_confidence_to_apply
 
-    def judge(self, finding_id: str, finding: Finding, useful: bool) -> None:
-        patterns.judge(self.store.table, finding.pattern, useful, subject=finding_id)
-        self.verdicts[finding_id] = useful
-        self.ratings = patterns.ratings(self.store.table)
-
-    def find(self, finding_id: str) -> Finding:
-        """A finding of the latest run on any target."""
-        if finding := _open_findings(self.store.table).get(finding_id):
-            return finding
-        name = self.store.agent_name
-        raise MemloopError(f"{name} has no open finding {finding_id!r}; `memloop agent run {name}` prints the ids")
-
-    def relate(self, results: list[Result]) -> list[Experience]:
-        """Return the experiences that bear on the new findings, and set `fixed_before` on those they tell of."""
-        new = [result for result in results if result.status == "new"]
-        limit, least = self.config.max_relevant_experiences, self.config.similarity_threshold
-        recalled: dict[str, Experience] = {}
-        for kind in self._worth_a_search(new):
-            fixes = self.store.retrieve_relevant(f"fixed {kind}", limit, least)
-            recalled |= {experience.experience_id: experience for experience in fixes}
-        relevant = list(recalled.values())[:limit]
-        fixed_at = {one.metadata.get("fixes"): one.metadata.get("place") for one in relevant}
-        for result in new:
-            result.fixed_before = str(fixed_at.get(result.finding.pattern) or "")
-        return relevant
-
-    def _worth_a_search(self, new: list[Result]) -> list[str]:
-        """The top kinds with a past fix, or else the top one. A search costs as much as several files."""
+    def _relevant(self, new: list[Result]) -> list[Experience]:
+        """What bears on the top kinds with a past fix, or else on the top kind. Each search is costly."""
         kinds = list(dict.fromkeys(result.finding.pattern for result in new))
         successes = self.store.retrieve_experiences(ExperienceType.SUCCESS, limit=500) if kinds else []
         fixed = {str(one.metadata.get("fixes")) for one in successes}
-        return [kind for kind in kinds if kind in fixed][:_SEARCHES] or kinds[:1]
+        limit, least = self.config.max_relevant_experiences, self.config.similarity_threshold
+        recalled: dict[str, Experience] = {}
+        for kind in [kind for kind in kinds if kind in fixed][:_SEARCHES] or kinds[:1]:
+            recalled |= {one.experience_id: one for one in self.store.retrieve_relevant(f"fixed {kind}", limit, least)}
+        return list(recalled.values())[:limit]
 
     def keep(self, target: Target, before: Past, now: Past, lessons: list[Experience], report: Report) -> None:
         """Store a run's lessons and what it saw, together or not at all."""
         report.stored = [one for one in lessons if one.experience_type in self.config.experience_types]
-        with self.store.table.writing():
+        with self.table.writing():
             self.store.store_experiences(report.stored)
-            _save_past(self.store.table, target, before, now)
-        if report.stored:
-            self.ratings = patterns.ratings(self.store.table)
-        report.patterns = self._patterns(result.finding.pattern for result in report.findings)
+            _save_past(self.table, target, before, now)
+        ratings = patterns.ratings(self.table)
+        for kind in dict.fromkeys(result.finding.pattern for result in report.findings):
+            if self._trusts(ratings.get(kind)):
+                report.patterns.append(KnownPattern(kind, ratings[kind].occurrences, ratings[kind].confidence))
 
-    def _prune(self) -> bool:
-        config = self.config
-        return self.store.prune(
+    def record(self, target: Target, report: Report) -> None:
+        """Record the run, and then apply the retention, which drops the notes on targets without one."""
+        config, recognized = self.config, sum(result.recognized for result in report.findings)
+        metrics.record_run(self.table, target.path, report.seconds, len(report.findings), recognized)
+        pruned = self.store.prune(
             max_age_days=config.max_age_days,
             max_experiences=config.max_experiences,
             max_size_mb=config.max_size_mb,
             compress_after_days=config.compress_after_days if config.compression_enabled else None,
             delete_strategy=config.delete_strategy,
             min_confidence_to_apply=config.min_confidence_to_apply,
-        ).over_limit
-
-    def _patterns(self, kinds: Iterable[str]) -> list[KnownPattern]:
-        trusted = [(kind, self.ratings[kind]) for kind in dict.fromkeys(kinds) if self.trusts(kind)]
-        return [KnownPattern(kind, rating.occurrences, rating.confidence) for kind, rating in trusted]
-
-    def record(self, target: Target, report: Report) -> None:
-        """Record the run, and then apply the retention, which drops the notes on targets without one."""
-        recognized = sum(result.recognized for result in report.findings)
-        metrics.record_run(self.store.table, target.path, report.seconds, len(report.findings), recognized)
-        if self._prune():
+        )
+        if pruned.over_limit:
             report.remarks.append("the store is past its limits with patterns and feedback alone; raise them")
-
-    def close(self) -> None:
-        self.store.close()
-
-
-def open_store(name: str, config: MemoryConfig, storage_path: str | os.PathLike[str] | None) -> ExperienceStore:
-    threshold = config.pattern_recognition_threshold if "pattern" in config.experience_types else None
-    return ExperienceStore(name, storage_path, pattern_threshold=threshold)
 
 
 def experience_of(result: Result, root: str) -> Experience:

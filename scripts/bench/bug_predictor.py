@@ -23,7 +23,7 @@ class Observed(BugChecker):
 
     def conclude(self, survey):
         self.sizes = {path: lines for path, (lines, _) in survey.facts.items() if lines}
-        self.commits = bugs.last_year(survey)
+        self.commits = bugs.last_year(survey.target.root)
         return super().conclude(survey)
 
 
@@ -43,12 +43,10 @@ def rankings(clone):
 
 def later_fixes(repository, start, end, cutoff):
     """How many commits between two revisions fixed each file, under its name before them."""
-    before = bugs.commits(repository, cutoff - YEAR, {}, start)
     first_name, fixes = {}, Counter()
-    for name, commit in reversed(bugs.commits(repository, cutoff - YEAR, {}, end).items()):
-        if name not in before:
-            first_name.update({new: first_name.get(old, old) for old, new in commit.renames})
-            fixes.update(first_name.get(path, path) for path in commit.paths if commit.fix)
+    for commit in reversed(list(bugs.commits(repository, cutoff - YEAR, f"{start}..{end}"))):
+        first_name.update({new: first_name.get(old, old) for old, new in commit.renames})
+        fixes.update(first_name.get(path, path) for path in commit.paths if commit.fix)
     return fixes
 
 

@@ -89,7 +89,7 @@ def test_history_follows_renames_and_leaves_out_sweeping_commits(repo, write):
     for number in range(bugs.MAX_FILES + 1):
         write(f"m{number}.py", str(number))
     commit(repo, "Fix everything")
-    commits = list(bugs.commits(str(repo), 0, {}).values())
+    commits = bugs.commits(str(repo), 0)
     assert {path: len(changes) for path, changes in bugs.by_file(commits).items()} == {"new.py": 1}
 
 

@@ -2,8 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from memloop import git, text
 from memloop.agents.builtin.code import ComplexityChecker, Routine
@@ -17,7 +17,8 @@ YEAR = 365 * 86400
 MAX_COMMITS = 20_000
 # A commit that touches more is a reformatting or a move, which says nothing about any one file.
 MAX_FILES = 30
-_FORMAT = "--format=%x00%x00%H %s"
+# With the space, even a commit without a subject has a first field.
+_LOG = "log", "--no-merges", "--no-show-signature", "--name-status", "-z", "--format=%x00%x00 %s"
 _FIX = re.compile(r"\b(?:(?:bug|hot)?fix(?:e[sd]|ing)?|bugs?|regression|crash(?:es)?|broken|incorrect(?:ly)?)\b", re.I)
 _COSMETIC = re.compile(
     r"\b(?:typos?|spelling|docs?|docstrings?|documentation|comments|readme|changelog|lint\w*|pylint|flake8|ruff"
@@ -29,7 +30,7 @@ _COSMETIC = re.compile(
 class BugChecker(ComplexityChecker):
     def conclude(self, survey: Survey) -> Iterator[Finding]:
         """The riskiest files, until they hold a fifth of the lines. Commits and then complexity break ties."""
-        commits, ranking = last_year(survey), []
+        commits, ranking = last_year(survey.target.root), []
         for path, (lines, functions) in survey.facts.items():
             complexity = sum(Routine(*one).complexity for one in functions)
             if lines >= _FEWEST_LINES and complexity > len(functions):
@@ -59,36 +60,19 @@ def is_fix(subject: str) -> bool:
     return bool(_FIX.search(subject)) and not _COSMETIC.search(subject)
 
 
-def last_year(survey: Survey) -> dict[str, list[Commit]]:
-    """For each file, its commits in the year up to the latest commit. The survey's memo keeps those it has read."""
-    root, known = survey.target.root, survey.memo.get("history", {})
+def last_year(root: str) -> dict[str, list[Commit]]:
+    """For each file, its commits in the year up to the latest commit."""
     now = int(git.run(root, "log", "-1", "--no-show-signature", "--format=%ct") or 0)
-    found = commits(root, now - YEAR, known)
-    if found.keys() != known.keys():
-        survey.memo = {"history": found}
-    return by_file(list(found.values()))
+    return by_file(commits(root, now - YEAR))
 
 
-def commits(root: str, since: int, known: dict[str, Any], tip: str = "HEAD") -> dict[str, Commit]:
-    """The commits from a time on by hash, newest first. Only those not in `known` are read from git."""
-    listed = git.run(root, "rev-list", "--no-merges", f"-{MAX_COMMITS}", f"--max-age={max(since, 0)}", tip, "--")
-    hashes = [line[:16] for line in (listed or "").split()]
-    found = {name: Commit(*known[name]) for name in hashes if name in known}
-    missing = [name for name in hashes if name not in known]
-    for start in range(0, len(missing), 1000):
-        found.update(_read(root, missing[start : start + 1000]))
-    return {name: found[name] for name in hashes if name in found}
-
-
-def _read(root: str, hashes: list[str]) -> Iterator[tuple[str, Commit]]:
-    command = ("log", "--no-walk", "--no-show-signature", "--name-status", "-z", _FORMAT, *hashes)
+def commits(root: str, since: int, revisions: str = "HEAD") -> Iterator[Commit]:
+    """The commits from a time on, newest first."""
+    command = *_LOG, f"-{MAX_COMMITS}", f"--max-age={max(since, 0)}", revisions
     # A partial clone lacks the old contents by which git tells a rename with changes.
     log = git.run(root, *command, "-M", "--") or git.run(root, *command, "-M100%", "--") or ""
     for record in log.split("\0\0")[1:]:
-        head, *fields = record.strip("\0").split("\0")
-        if not head:
-            continue
-        name, _, subject = head.partition(" ")
+        subject, *fields = record.strip("\0").split("\0")
         paths, renames, rest = [], [], iter(fields)
         for status in rest:
             path = next(rest, "")
@@ -97,11 +81,10 @@ def _read(root: str, hashes: list[str]) -> Iterator[tuple[str, Commit]]:
                 renames.append((old, path))
             if status.strip() != "R100":
                 paths.append(path)
-        changed = paths if len(paths) <= MAX_FILES else []
-        yield name[:16], Commit(is_fix(subject), changed, renames)
+        yield Commit(is_fix(subject), paths if len(paths) <= MAX_FILES else [], renames)
 
 
-def by_file(newest_first: list[Commit]) -> dict[str, list[Commit]]:
+def by_file(newest_first: Iterable[Commit]) -> dict[str, list[Commit]]:
     """The commits that changed each file, under its name after them all."""
     latest: dict[str, str] = {}
     changes = defaultdict(list)

@@ -6,6 +6,7 @@ import posixpath
 import re
 import warnings
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from memloop.agents.checker import Checker, Notes
@@ -33,14 +34,20 @@ class Routine(NamedTuple):
     end: int
 
 
-class ComplexityChecker(Checker):
+class CodeChecker(Checker):
+    files: Sequence[str] = ("*.py",)
+
+    def select(self, paths: list[str]) -> list[str]:
+        """Without tests, examples, and vendored or generated code; unless there is nothing else."""
+        code = super().select(paths)
+        return [path for path in code if not is_test(path) and not _FOREIGN.search(path)] or code
+
+
+class ComplexityChecker(CodeChecker):
     """Its facts on a file are the number of lines of code, and a `Routine` for each function."""
 
     files = tuple(f"*.{suffix}" for suffix in _SUFFIXES.split())
     libraries = ("lizard",)
-
-    def select(self, paths: list[str]) -> list[str]:
-        return own_code(super().select(paths))
 
     def examine(self, source: Source) -> Notes:
         # Nobody mends a minified or generated file by hand.
@@ -51,11 +58,6 @@ class ComplexityChecker(Checker):
         found = lizard.analyze_file.analyze_source_code(source.path, source.text)
         functions = [(f.cyclomatic_complexity, f.name[:60], f.start_line, f.end_line) for f in found.function_list]
         return Notes(facts=(found.nloc, functions))
-
-
-def own_code(paths: list[str]) -> list[str]:
-    """Without tests, examples, and vendored or generated code; unless there is nothing else."""
-    return [path for path in paths if not is_test(path) and not _FOREIGN.search(path)] or paths
 
 
 def parse(source: Source) -> ast.Module:

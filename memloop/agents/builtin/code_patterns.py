@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from memloop.agents.builtin.code import Function, dotted, own_code, parse
-from memloop.agents.checker import Checker, Notes, Survey
+from memloop.agents.builtin.code import CodeChecker, Function, dotted, parse
+from memloop.agents.checker import Notes, Survey
 from memloop.agents.report import Finding, digest
 from memloop.agents.target import Source
 
@@ -37,12 +37,7 @@ class Fragment(NamedTuple):
     anchor: str
 
 
-class CodePatternChecker(Checker):
-    files = ("*.py",)
-
-    def select(self, paths: list[str]) -> list[str]:
-        return own_code(super().select(paths))
-
+class CodePatternChecker(CodeChecker):
     def examine(self, source: Source) -> Notes:
         functions = _functions(parse(source))
         return Notes(facts=[piece for function in functions for piece in _Shapes(source, function).pieces()])

@@ -9,9 +9,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from memloop import text
-from memloop.agents.builtin.code import Function, ReportedPaths, dotted, own_code, parse
+from memloop.agents.builtin.code import CodeChecker, Function, ReportedPaths, dotted, parse
 from memloop.agents.builtin.slow_code import ADVICE, MATCHERS, Place, over_rows, walk
-from memloop.agents.checker import Checker, Notes, Survey
+from memloop.agents.checker import Notes, Survey
 from memloop.agents.report import HOT_SHARE, Finding
 from memloop.agents.target import Source, Target
 from memloop.errors import InvalidInput
@@ -65,12 +65,8 @@ class Profile:
         return by_line.get(line)
 
 
-class PerformanceChecker(Checker):
-    files = ("*.py",)
+class PerformanceChecker(CodeChecker):
     takes = "profile"
-
-    def select(self, paths: list[str]) -> list[str]:
-        return own_code(super().select(paths))
 
     def read_measurement(self, target: Target, path: str | None) -> Profile | None:
         return None if path is None else Profile(path, target)

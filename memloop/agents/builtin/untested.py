@@ -47,7 +47,7 @@ class CoverageChecker(ComplexityChecker):
 
     def conclude(self, survey: Survey) -> Iterator[Finding]:
         report, covered = survey.measurement
-        commits, suffixes = bugs.last_year(survey), {os.path.splitext(path)[1] for path in covered}
+        commits, suffixes = bugs.last_year(survey.target.root), {os.path.splitext(path)[1] for path in covered}
         changed = 0
         for path, (_, functions) in survey.facts.items():
             if path in covered:
