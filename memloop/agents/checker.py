@@ -11,12 +11,13 @@ import shlex
 import shutil
 import subprocess
 import sysconfig
+import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from memloop import files, text
+from memloop import extras, files, text
 from memloop.agents import sarif
 from memloop.agents.report import Finding, digest, shape
 from memloop.agents.target import Source, Target, is_test
@@ -78,6 +79,8 @@ class Checker:
 
     def settings(self, target: Target) -> list[str]:
         """What the notes on every file depend on. When it changes, all are examined again."""
+        if self.libraries:
+            extras.require("agents")
         specs = map(importlib.util.find_spec, self.libraries)
         return [stamp(spec.origin) for spec in specs if spec and spec.origin]
 
@@ -202,8 +205,6 @@ class CommandChecker(Checker):
         """Find by halves the file that the tool fails on. If an empty one fails, the tool is at fault."""
         if not self.per_file:
             raise error
-        import tempfile
-
         with tempfile.TemporaryDirectory() as folder:
             empty = os.path.join(folder, os.path.basename(paths[0]))
             files.write(empty, b"", private=True)

@@ -1,7 +1,6 @@
 """`memloop agent`: generate, list, run and judge agents that have a memory."""
 
 import os
-import sys
 from collections import Counter
 from dataclasses import asdict
 from functools import partial
@@ -120,7 +119,7 @@ def run_command(
         raise InvalidInput("--learn needs patterns, which need memory; drop --no-memory, or enable it")
     learnings = _learnings_of(target) if learn else None
     with progress.shown("Examining files") as advance:
-        report = agent.run(target, advance if sys.stderr.isatty() else _announce, profile=profile, coverage=coverage)
+        report = agent.run(target, advance, profile=profile, coverage=coverage)
     _warn_of(report)
     if debug_memory:
         _show_memory(report)
@@ -151,11 +150,6 @@ def feedback_command(name: str, finding: str, useful: bool, wrong: bool) -> None
     judged = catalog.load(name).feedback(finding, useful=useful)
     effect = "was useful, and its kind ranks higher" if useful else "stays away, and its kind ranks lower"
     say(text.inert(f"{judged.path}:{judged.line} {effect} ({judged.pattern})."))
-
-
-def _announce(done: int, total: int) -> None:
-    if done == 1:
-        warn(f"Examining {text.plural(total, 'file')}")
 
 
 def _warn_of(report: Report) -> None:
@@ -220,23 +214,12 @@ def _show_result(result: Result, root: str) -> None:
 
 
 def _learnings_of(target: str) -> Learnings:
-
     folder = target if os.path.isdir(target) else os.path.dirname(os.path.abspath(target))
     return click.get_current_context().with_resource(Learnings.open(named_directory() or folder))
 
 
 def _learn(learnings: Learnings, report: Report) -> None:
-
-    changed = _teach(learnings, report)
-    for entry in changed:
-        warn(text.inert(f"Learned {entry.id} (count {entry.count}): {entry.what}"))
-    if not changed:
-        reason = ".learnings/ has its patterns already" if report.patterns else "no finding makes a pattern yet"
-        warn(f"Learned nothing new: {reason}.")
-
-
-def _teach(learnings: Learnings, report: Report) -> list[Entry]:
-    """Log the best-ranked patterns, and return the entries that changed.
+    """Log the best-ranked patterns, and name the entries that changed.
 
     An entry counts the findings of its pattern that were ever open at once, so another run adds nothing.
     """
@@ -249,7 +232,11 @@ def _teach(learnings: Learnings, report: Report) -> list[Entry]:
         if entry is None or (entry.active and entry.count < min(len(findings), _HIGHEST_COUNT)):
             now = learnings.write(partial(_record, entry, what, findings))
             changed += [now] if entry is None or now.count != entry.count else []
-    return changed
+    for entry in changed:
+        warn(text.inert(f"Learned {entry.id} (count {entry.count}): {entry.what}"))
+    if not changed:
+        reason = ".learnings/ has its patterns already" if report.patterns else "no finding makes a pattern yet"
+        warn(f"Learned nothing new: {reason}.")
 
 
 def _record(entry: Entry | None, what: str, findings: list[Finding], change: Change) -> Entry:

@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote, urljoin, urlsplit
 
@@ -78,12 +79,10 @@ def _path(location: dict[str, Any], run: dict[str, Any], folder: str) -> str:
 
 def write(report: Report) -> dict[str, Any]:
     """The open findings as a log. Fixed ones are left out: code scanners close an alert that is absent."""
-    import pathlib
-
     rules = [{"id": rule} for rule in sorted({result.finding.rule for result in report.findings})]
     run = {
         "tool": {"driver": {"name": report.agent, "version": __version__, "rules": rules}},
-        "originalUriBaseIds": {"ROOT": {"uri": pathlib.Path(report.root).as_uri().rstrip("/") + "/"}},
+        "originalUriBaseIds": {"ROOT": {"uri": Path(report.root).as_uri().rstrip("/") + "/"}},
         "results": list(map(_result, report.findings)),
     }
     return {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}

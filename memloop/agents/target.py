@@ -62,11 +62,7 @@ class Target:
 
     def read(self, path: str) -> str | None:
         """The text of a file under the root; None if there is none to read."""
-        real = self.locate(path)
-        try:
-            return _decode(files.read(real, MAX_FILE)) if real and os.path.isfile(real) else None
-        except MemloopError:
-            return None
+        return _decode(self.load(path)) if self.locate(path) and self.digest(path) else None
 
     def digest(self, path: str) -> str:
         """A name for the content that a file had when this run first asked; empty if it is unreadable."""

@@ -87,11 +87,11 @@ def _headlines(figures: Stats) -> Iterator[tuple[str, str]]:
     repeats = figures.totals["repeats"]
     yield "Repeated", f"{plural(repeats, 'time')} a logged lesson came up again" if repeats else "none"
     waiting = []
-    if figures.waiting:
-        age = f" (the oldest for {plural(figures.oldest_days, 'day')})" if figures.oldest_days else ""
-        waiting.append(plural(figures.waiting, "rule") + age)
-    if figures.duplicates:
-        waiting.append(plural(figures.duplicates, "probable duplicate"))
+    if rules := figures.queue["waiting"]:
+        days = figures.queue["oldest_days"]
+        waiting.append(plural(rules, "rule") + (f" (the oldest for {plural(days, 'day')})" if days else ""))
+    if duplicates := figures.duplicates["entries"]:
+        waiting.append(plural(duplicates, "probable duplicate"))
     yield "Waiting", f"{' and '.join(waiting)}; run `memloop review`" if waiting else "no rule and no duplicate"
     if figures.drift:
         yield "Drift", _drifted(figures.drift)
@@ -107,10 +107,10 @@ def _prevented(figures: Stats) -> str:
 
 
 def _chart(figures: Stats) -> Iterator[str]:
-    title, span = f"Up to the week of {max(figures.weeks)}", f"{stats.WEEKS} weeks"
+    title, span = f"Up to the week of {figures.weeks[-1]['week']}", f"{stats.WEEKS} weeks"
     yield f"{title:<{28 + stats.WEEKS}}{span:>11}{'all time':>11}"
     for series, label in _SERIES.items():
-        counts = [week[series] for week in figures.weeks.values()]
+        counts = [week[series] for week in figures.weeks]
         yield f"  {label:<26}{_sparkline(counts)}{sum(counts):>11,}{figures.totals[series]:>11,}"
 
 
@@ -125,7 +125,7 @@ def _facts(figures: Stats) -> Iterator[tuple[str, str]]:
     yield "Active", ", ".join(kinds) or "none"
     sources = [f"{count:,} {source}" for source, count in figures.sources.items() if count]
     yield "Sources", ", ".join(sources) or "none"
-    yield "Rules", f"{figures.promoted:,} promoted"
+    yield "Rules", f"{figures.queue['promoted']:,} promoted"
     recalls = figures.recalls
     if recalls["asked"]:
         yield "Recalls", "{asked:,} on this machine, of which {shown:,} showed a lesson".format(**recalls)

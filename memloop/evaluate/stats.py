@@ -24,41 +24,23 @@ class Stats:
     """One folder's figures. Preventions are `observed` by a hook or `reported` by whoever says so."""
 
     totals: dict[str, int]  # by series, of all time
-    weeks: dict[str, dict[str, int]]  # Monday, then series; a number that was typed has no week
+    weeks: list[dict[str, Any]]  # its Monday as "week", and the series; a number that was typed has no week
     active: int
     kinds: dict[str, int]
     sources: dict[str, int]
-    duplicates: int  # the entries that would go if each group of probable repeats were merged
-    waiting: int
-    oldest_days: int
-    promoted: int
+    duplicates: dict[str, Any]  # the "entries" that would go if all probable repeats were merged, and their "share"
+    queue: dict[str, int]  # the rules "waiting", the "oldest_days" of those, and the rules "promoted"
     stops: dict[str, int]  # in this clone: retries that passed a slip ("wrong") or a rule, and the lessons at rest
     recalls: dict[str, int]
     drift: tuning.Drift | None
     helped: list[tuple[Entry, int]]
     recurring: list[tuple[Entry, int]]
 
-    @property
-    def duplicate_share(self) -> float:
-        return self.duplicates / self.active if self.active else 0.0
-
     def as_json(self) -> dict[str, Any]:
-        rankings = {"helped": self.helped, "recurring": self.recurring}
-        return {
-            "totals": self.totals,
-            "weeks": [{"week": monday, **counts} for monday, counts in self.weeks.items()],
-            "active": self.active,
-            "kinds": self.kinds,
-            "sources": self.sources,
-            "duplicates": {"entries": self.duplicates, "share": round(self.duplicate_share, 3)},
-            "queue": {"waiting": self.waiting, "oldest_days": self.oldest_days, "promoted": self.promoted},
-            "stops": self.stops,
-            "recalls": self.recalls,
-            "drift": self.drift and vars(self.drift),
-        } | {
-            name: [{"entry": entry.as_json(), "times": times} for entry, times in pairs]
-            for name, pairs in rankings.items()
-        }
+        figures: dict[str, Any] = vars(self) | {"drift": self.drift and vars(self.drift)}
+        for ranking in ("helped", "recurring"):
+            figures[ranking] = [{"entry": entry.as_json(), "times": times} for entry, times in figures[ranking]]
+        return figures
 
 
 def gather(learnings: Learnings) -> Stats:
@@ -70,16 +52,16 @@ def gather(learnings: Learnings) -> Stats:
 def _figures(mirror: Mirror, queue: list[Entry], recalls: list[history.Recall]) -> Stats:
     entries, promoted = mirror.active(), mirror.with_status("promoted")
     totals, events = _totals(mirror)
+    duplicates = sum(len(group) - 1 for group in twins.survey(mirror)[0])
+    oldest = max((clock.days_since(entry.queued_on) for entry in queue), default=0)
     return Stats(
         totals=totals,
         weeks=_by_week(events),
         active=len(entries),
         kinds={kind: sum(entry.kind == kind for entry in entries) for kind in KINDS},
         sources={source: sum(entry.source == source for entry in entries) for source in SOURCES},
-        duplicates=sum(len(group) - 1 for group in twins.survey(mirror)[0]),
-        waiting=len(queue),
-        oldest_days=int(max((clock.days_since(entry.queued_on) for entry in queue), default=0)),
-        promoted=len(promoted),
+        duplicates={"entries": duplicates, "share": round(duplicates / (len(entries) or 1), 3)},
+        queue={"waiting": len(queue), "oldest_days": int(oldest), "promoted": len(promoted)},
         stops=_stops(mirror.workspace, entries),
         recalls=_outcomes(mirror, recalls),
         drift=tuning.drift(tuning.cases(recalls)),
@@ -109,7 +91,7 @@ def _totals(mirror: Mirror) -> tuple[dict[str, int], Counter[tuple[str, str]]]:
     return totals, events
 
 
-def _by_week(events: Counter[tuple[str, str]]) -> dict[str, dict[str, int]]:
+def _by_week(events: Counter[tuple[str, str]]) -> list[dict[str, Any]]:
     """The last weeks; of a log that has been idle through all of them, the last in which it was not."""
     this_week = _monday(clock.today())
     assert this_week is not None
@@ -120,7 +102,7 @@ def _by_week(events: Counter[tuple[str, str]]) -> dict[str, dict[str, int]]:
     latest = max((monday for monday, _ in counts), default=this_week)
     end = latest if this_week - latest >= timedelta(weeks=WEEKS) else this_week
     mondays = [end - timedelta(weeks=back) for back in reversed(range(WEEKS))]
-    return {str(monday): {series: counts[monday, series] for series in SERIES} for monday in mondays}
+    return [{"week": str(monday), **{series: counts[monday, series] for series in SERIES}} for monday in mondays]
 
 
 def _monday(moment: str) -> date | None:

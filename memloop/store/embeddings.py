@@ -8,12 +8,11 @@ import os
 
 from memloop import config, files
 from memloop.errors import MemloopError
+from memloop.store.database import transaction
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Collection, Iterable
-
-    from memloop.store.encoder import Encoder
 
 _BATCH = 64
 
@@ -41,14 +40,6 @@ def fetch(model: str | None = None) -> str:
     return name
 
 
-def _encoder() -> Encoder:
-    from memloop.store import encoder
-
-    if not (model := config.chosen_model()) or not (network := config.network_in(model[1])):
-        raise MemloopError("no embedding model is on this machine; run `memloop init --semantic`")
-    return encoder.load(*model, network)
-
-
 def cosines(
     db: sqlite3.Connection,
     space: str,
@@ -58,14 +49,20 @@ def cosines(
     progress: Callable[[int, int], None] | None = None,
 ) -> dict[str, float]:
     """The cosine of `query` with each item. `texts` is asked only for the items that have no vector yet."""
-    encoder = _encoder()
+    from memloop.store.encoder import load
+
+    if not (model := config.chosen_model()) or not (network := config.network_in(model[1])):
+        raise MemloopError("no embedding model is on this machine; run `memloop init --semantic`")
+    encoder = load(*model, network)
     if not encoder.reads(query) or not (wanted := encoder.encode(query)):
         return {}
-    stored = _stored(db, space, encoder.name, items)
+    select = "SELECT item, vector FROM vectors WHERE space = ? AND model = ?"
+    stored = dict(db.execute(select, (space, encoder.name))) if _exists(db) else {}
     missing = list(texts(items - stored.keys()).items()) if items - stored.keys() else []
     for start in range(0, len(missing), _BATCH):
         fresh = {item: encoder.encode(text) for item, text in missing[start : start + _BATCH]}
-        _keep(db, space, encoder.name, fresh)
+        rows = [(space, item, encoder.name, vector) for item, vector in fresh.items()]
+        _write(db, "INSERT OR REPLACE INTO vectors VALUES (?, ?, ?, ?)", rows)
         stored |= fresh
         if progress:
             progress(start + len(fresh), len(missing))
@@ -74,21 +71,6 @@ def cosines(
 
 def _exists(db: sqlite3.Connection) -> bool:
     return bool(db.execute("SELECT 1 FROM sqlite_master WHERE name = 'vectors'").fetchone())
-
-
-def _stored(db: sqlite3.Connection, space: str, model: str, items: set[str]) -> dict[str, bytes]:
-    """The vectors of at least `items`: a few are looked up, and for more the table is read through."""
-    if not _exists(db):
-        return {}
-    select = "SELECT item, vector FROM vectors WHERE space = ? AND model = ?"
-    if len(items) > _BATCH:
-        return dict(db.execute(select, (space, model)))
-    return dict(db.execute(f"{select} AND item IN ({','.join('?' * len(items))})", (space, model, *items)))
-
-
-def _keep(db: sqlite3.Connection, space: str, model: str, vectors: dict[str, bytes]) -> None:
-    rows = [(space, item, model, vector) for item, vector in vectors.items()]
-    _write(db, "INSERT OR REPLACE INTO vectors VALUES (?, ?, ?, ?)", rows)
 
 
 def forget(db: sqlite3.Connection, space: str, items: Collection[str]) -> None:
@@ -105,8 +87,6 @@ def create(db: sqlite3.Connection) -> None:
 
 
 def _write(db: sqlite3.Connection, sql: str, rows: Iterable[tuple[object, ...]]) -> None:
-    from memloop.store.database import transaction
-
     try:
         with transaction(db):
             create(db)

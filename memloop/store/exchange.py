@@ -6,7 +6,7 @@ import re
 import shutil
 import sqlite3
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import replace
 from typing import Any
@@ -19,35 +19,23 @@ from memloop.store.experience_store import ExperienceStore
 from memloop.store.table import Table, explained
 
 MAX_JSON = 200_000_000
-_SPACE = re.compile(r"[\s\ufeff\x1a]*")
+_NOT_SPACE = re.compile(r"[^\s\ufeff\x1a]")
 
 
-def records(source: str, name: str) -> list[Any]:
-    """The items of a JSON list, of `{"experiences": [...]}`, or of JSON Lines."""
+def parse(source: str, name: str) -> list[Experience]:
+    """The experiences of a JSON list, of `{"experiences": [...]}`, or of JSON Lines. One bad record refuses all."""
     if not source.strip():
         raise MemloopError(f"{name} is empty; give it the JSON that an export printed")
-    found = []
-    for value in _values(source, name):
-        value = _plain_keys(value)
-        items = value.get("experiences", value) if isinstance(value, dict) else value
-        found += items if isinstance(items, list) else [items]
-    return [_plain_keys(record) for record in found]
-
-
-def _values(source: str, name: str) -> Iterator[Any]:
-    decoder, at = json.JSONDecoder(strict=False, parse_constant=str), _skip_space(source, 0)
-    while at < len(source):
+    records = []
+    decoder, at = json.JSONDecoder(strict=False, parse_constant=str), 0
+    while start := _NOT_SPACE.search(source, at):
         try:
-            value, end = decoder.raw_decode(source, at)
+            value, at = decoder.raw_decode(source, start.start())
         except (ValueError, RecursionError) as error:
             raise MemloopError(f"{name} is not valid JSON: {error}; correct it, or export again") from None
-        yield value
-        at = _skip_space(source, end)
-
-
-def _skip_space(source: str, at: int) -> int:
-    space = _SPACE.match(source, at)
-    return space.end() if space else at
+        items = _plain_keys(value).get("experiences", value) if isinstance(value, dict) else value
+        records += items if isinstance(items, list) else [items]
+    return [_experience(_plain_keys(record), number, name) for number, record in enumerate(records, 1)]
 
 
 def _plain_keys(record: Any) -> Any:
@@ -57,12 +45,7 @@ def _plain_keys(record: Any) -> Any:
     return {re.sub(r"(?<=[a-z])(?=[A-Z])|[ -]", "_", key.strip()).lower(): value for key, value in record.items()}
 
 
-def parse(source: str, name: str) -> list[Experience]:
-    """The experiences of an exported JSON text. One bad record refuses them all."""
-    return [parse_one(record, number, name) for number, record in enumerate(records(source, name), 1)]
-
-
-def parse_one(record: Any, number: int, name: str) -> Experience:
+def _experience(record: Any, number: int, name: str) -> Experience:
     try:
         experience = Experience.from_dict(record)
     except InvalidInput as error:

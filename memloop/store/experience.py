@@ -7,6 +7,7 @@ import itertools
 import json
 import os
 import re
+import reprlib
 import time
 from collections.abc import Mapping
 from contextlib import suppress
@@ -64,14 +65,14 @@ class Experience:
         self.metadata = {} if self.metadata is None else self.metadata
         self.tags = [] if self.tags is None else self.tags
         if not isinstance(self.metadata, dict):
-            raise InvalidInput(f"metadata must be a JSON object, not {_shown(self.metadata)}")
+            raise InvalidInput(f"metadata must be a JSON object, not {reprlib.repr(self.metadata)}")
         if not isinstance(self.tags, list) or not all(isinstance(tag, str) for tag in self.tags):
-            raise InvalidInput(f"tags must be a list of texts, not {_shown(self.tags)}")
+            raise InvalidInput(f"tags must be a list of texts, not {reprlib.repr(self.tags)}")
         if not self.experience_id:
             serial = (next(_serials) + os.getpid() * 40_503) % (1 << 24)
             self.experience_id = f"exp_{self.timestamp:%Y%m%d_%H%M%S}_{serial:06x}"
         if not isinstance(self.experience_id, str) or not self.experience_id.isprintable():
-            raise InvalidInput(f"experience_id must be one line of text, not {_shown(self.experience_id)}")
+            raise InvalidInput(f"experience_id must be one line of text, not {reprlib.repr(self.experience_id)}")
 
     def __hash__(self) -> int:
         return hash(self.experience_id)
@@ -95,7 +96,7 @@ class Experience:
     def from_dict(cls, data: Mapping[str, Any]) -> Experience:
         """The experience that `to_dict` described. Only type, context, outcome and confidence are needed."""
         if not isinstance(data, Mapping):
-            raise InvalidInput(f"an experience must be a JSON object, not {_shown(data)}")
+            raise InvalidInput(f"an experience must be a JSON object, not {reprlib.repr(data)}")
         fields = {name: data[name] for name in cls.__dataclass_fields__ if data.get(name) is not None}
         for name in ("experience_type", "context", "outcome", "confidence"):
             if name not in fields:
@@ -117,13 +118,13 @@ def checked_type(value: object) -> ExperienceType:
         return ExperienceType(str(value).strip().lower())
     except ValueError:
         raise InvalidInput(
-            f"experience_type {_shown(value)} is unknown; use one of {', '.join(ExperienceType)}"
+            f"experience_type {reprlib.repr(value)} is unknown; use one of {', '.join(ExperienceType)}"
         ) from None
 
 
 def _checked_text(value: object, name: str) -> str:
     if not isinstance(value, str) or not value.strip():
-        raise InvalidInput(f"{name} must be a text that is not empty, not {_shown(value)}")
+        raise InvalidInput(f"{name} must be a text that is not empty, not {reprlib.repr(value)}")
     text.check_size(value, name)
     return value.strip()
 
@@ -134,7 +135,7 @@ def _checked_confidence(value: Any) -> float:
             return float(value)
     except (TypeError, ValueError, OverflowError):
         pass
-    raise InvalidInput(f"confidence must be a number from 0 to 1, not {_shown(value)}")
+    raise InvalidInput(f"confidence must be a number from 0 to 1, not {reprlib.repr(value)}")
 
 
 def _checked_time(value: Any) -> datetime:
@@ -146,11 +147,7 @@ def _checked_time(value: Any) -> datetime:
             return local
     except (TypeError, ValueError, OverflowError, OSError):
         pass
-    raise InvalidInput(f"timestamp {_shown(value)} is not a time since 1970; use ISO 8601 or seconds since then")
-
-
-def _shown(value: object) -> str:
-    return text.clip(repr(value), 60)
+    raise InvalidInput(f"timestamp {reprlib.repr(value)} is not a time since 1970; use ISO 8601 or seconds since then")
 
 
 def clean(experience: Experience) -> Experience:

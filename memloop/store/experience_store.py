@@ -161,7 +161,7 @@ class ExperienceStore:
         """The experiences that are most like `current_context`, best first."""
         with self.table.lock, explained(self.path):
             found = _relevant(self.table.db, self.agent_name, current_context, top_k, min_similarity)
-        return [experience for experience_id, _ in found if (experience := self.table.get(experience_id))]
+        return [experience for experience_id in found if (experience := self.table.get(experience_id))]
 
     def give_feedback(self, experience_id: str, *, useful: bool) -> None:
         """Raise or lower the pattern that an experience is, belongs to, or will belong to."""
@@ -266,10 +266,8 @@ class MemoryConnector(ExperienceStore):
         return self.table.db
 
 
-def _relevant(
-    db: sqlite3.Connection, agent_name: str, text: str, top_k: int, min_similarity: float
-) -> list[tuple[str, float]]:
-    """The ids of an agent's best experiences for `text`, each with its similarity from 0 to 1."""
+def _relevant(db: sqlite3.Connection, agent_name: str, text: str, top_k: int, min_similarity: float) -> list[str]:
+    """The ids of an agent's best experiences for `text`, by a similarity from 0 to 1."""
     query = Query(text, "task")
     if top_k <= 0 or not query.weights:
         return []
@@ -289,7 +287,7 @@ def _relevant(
         for name in sorted(keywords.keys() | cosines.keys())
     ]
     fit = [(name, similarity) for name, similarity in found if similarity > 0 and similarity >= min_similarity]
-    return sorted(fit, key=lambda pair: -pair[1])[:top_k]
+    return [name for name, _ in sorted(fit, key=lambda pair: -pair[1])[:top_k]]
 
 
 def _full_text_query(db: sqlite3.Connection, query: str) -> str:

@@ -1,7 +1,9 @@
 """Keeping a store small: drop experiences by age, by number and by size."""
 
 import time
+from bisect import bisect_left
 from dataclasses import dataclass
+from itertools import accumulate
 
 from memloop.errors import InvalidInput
 from memloop.store import database, patterns
@@ -139,20 +141,12 @@ def _shrink(table: Table, policy: Policy) -> int:
     while _too_large(table, policy):
         # Going a tenth further spares the next run a round.
         share = 1 - 0.9 * (policy.max_size_mb or 0) * _MB / table.size()
+        lengths = dict(_droppable(table, policy))
+        enough = bisect_left(list(accumulate(lengths.values())), share * sum(lengths.values())) + 1
         with table.writing():
-            dropped = patterns.forget(table, _first_share(_droppable(table, policy), share))
+            dropped = patterns.forget(table, list(lengths)[:enough])
         if not dropped:
             break
         deleted += dropped
         table.scrub()
     return deleted
-
-
-def _first_share(droppable: list[tuple[str, int]], share: float) -> list[str]:
-    """The ids from the front that hold this share of all the text."""
-    wanted, chosen = share * sum(length for _, length in droppable), []
-    for experience_id, length in droppable:
-        chosen.append(experience_id)
-        if (wanted := wanted - length) <= 0:
-            break
-    return chosen

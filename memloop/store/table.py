@@ -137,18 +137,9 @@ def explained(path: str) -> Iterator[None]:
         ) from error
 
 
-def from_row(
-    experience_id: Any,
-    agent_name: str,
-    experience_type: Any,
-    context: Any,
-    outcome: Any,
-    confidence: Any,
-    timestamp: Any,
-    metadata: Any,
-    tags: Any,
-) -> Experience:
+def from_row(*row: Any) -> Experience:
     """A row, whoever wrote it. A value out of range is brought into it: one row must not hide the rest."""
+    experience_id, _, experience_type, context, outcome, confidence, timestamp, metadata, tags = row
     return Experience.from_dict(
         {
             "experience_id": text.inert(str(experience_id)),

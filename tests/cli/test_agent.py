@@ -42,7 +42,7 @@ def test_run_prints_ids_that_feedback_takes(cli, pages):
     first = cli(*RUN, "--top", "1")
     assert first.stdout.splitlines()[0].split()[1:] == ["new", "a.md:3", "broken-link"]
     assert "… and 2 more" in first.stdout
-    assert "Examining 3 files" in first.stderr
+    assert first.stderr == ""
     cli("agent", "feedback", "documentation-analyzer", first.stdout.split()[0], "--wrong")
     second = cli(*RUN).stdout
     assert "a.md" not in second
@@ -106,3 +106,9 @@ def test_without_the_extra_help_works_and_commands_name_the_install_line(argumen
     done = subprocess.run([sys.executable, "-c", program, "agent", *arguments], capture_output=True, text=True)
     assert done.returncode == code
     assert said in done.stdout + done.stderr
+
+
+def test_without_the_extra_an_agent_run_from_python_names_the_install_line(pages):
+    hide = "import sys; sys.modules['markdown_it'] = None"
+    program = f"{hide}; from memloop.agents import load; load('documentation-analyzer').run()"
+    assert "agents]" in subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stderr

@@ -25,7 +25,7 @@ def wait(monkeypatch):
 
 
 def series(figures, name):
-    return [week[name] for week in figures.weeks.values()]
+    return [week[name] for week in figures.weeks]
 
 
 def append(name, line):
@@ -73,18 +73,18 @@ def test_a_twin_is_a_duplicate_until_it_is_merged_and_then_a_repeat(learnings, w
     learnings.log(*MIGRATE)
     wait(1)
     second = learnings.log(*NPM, new=True).entry
-    assert stats.gather(learnings).duplicate_share == pytest.approx(1 / 3)
+    assert stats.gather(learnings).duplicates == {"entries": 1, "share": 0.333}
     learnings.merge(first.key, second.key)
     figures = stats.gather(learnings)
-    assert figures.duplicates == 0
+    assert figures.duplicates["entries"] == 0
     assert (series(figures, "entries")[-2:], series(figures, "repeats")[-2:]) == ([2, 0], [0, 1])
 
 
 def test_an_idle_log_shows_its_last_active_weeks(learnings):
     for day in ("2020-03-04", "2999-01-01"):
         append("errors.md", f"[{day}] make | fails on {day} | fix")
-    weeks = stats.gather(learnings).weeks
-    assert list(weeks)[-1] == "2020-03-02" and weeks["2020-03-02"]["entries"] == 1
+    last = stats.gather(learnings).weeks[-1]
+    assert (last["week"], last["entries"]) == ("2020-03-02", 1)
 
 
 def test_the_queue_has_the_age_of_its_oldest_rule(learnings, wait):
@@ -92,7 +92,7 @@ def test_the_queue_has_the_age_of_its_oldest_rule(learnings, wait):
     wait(2)
     learnings.log(*MIGRATE, severity="critical", source="user")
     figures = stats.gather(learnings)
-    assert (figures.waiting, figures.oldest_days) == (2, pytest.approx(14, abs=1))
+    assert figures.queue == {"waiting": 2, "oldest_days": pytest.approx(14, abs=1), "promoted": 0}
     assert figures.sources == {"agent": 1, "user": 1, "external": 0}
 
 
