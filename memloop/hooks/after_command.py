@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from memloop import files
-from memloop.hooks.conversation import WAIT, Conversation, digest
+from memloop.hooks.conversation import SHOWN, WAIT, Conversation, digest
 from memloop.hosts.events import EDIT, FAILED, INTERRUPTED, PASSED, READ, Event, Reply
 from memloop.hosts.outcome import is_clean, outcome_of
 from memloop.match.commands import shell
@@ -13,7 +13,7 @@ from memloop.match.commands.shell import Command, hides_exit_codes
 from memloop.match.incidents import errors
 from memloop.workspace import Workspace
 
-_MOST_DOCUMENTS = 5
+_MOST_FILES = 10  # of one patch or command line
 _LARGEST_DOCUMENT = 1_000_000  # bytes
 
 
@@ -76,7 +76,7 @@ def _without_quotations(lines: list[str], directory: str, commands: list[Command
     if any(command.program in ("grep", "rg") and len(command.arguments) > 1 for command in commands):
         lines = [line for line in lines if not line.partition(":")[0].endswith(".md")]
     printed = [os.path.join(directory, path) for command in commands for path in shell.files_read(command)]
-    for path in printed[:_MOST_DOCUMENTS]:
+    for path in printed[:_MOST_FILES]:
         if path.endswith(".md") and os.path.isfile(path) and files.size(path) < _LARGEST_DOCUMENT:
             quoted = set(errors.lines_of(files.read_text(path)))
             lines = [line for line in lines if line not in quoted]
@@ -138,8 +138,24 @@ def _after_success(
                 "kept a draft and offered to log it", context=messages.offer(draft, powershell=event.powershell)
             )
     printed = [path for command in commands for path in shell.files_read(command)] if event.shell else []
-    if paths := event.paths or printed:
-        from memloop.hooks.touching import after_touch
+    return _file_notes(workspace, conversation, event, paths) if (paths := event.paths or printed) else Reply()
 
-        return after_touch(workspace, conversation, event, paths)
-    return Reply()
+
+def _file_notes(workspace: Workspace, conversation: Conversation, event: Event, paths: list[str]) -> Reply:
+    """The notes on files that were just read or edited. Each file speaks once, of its most specific lessons."""
+    from memloop.hooks.lessons import MOST_SHOWN, Lessons
+
+    paths = [os.path.join(event.directory, os.path.expanduser(path)) for path in paths[:_MOST_FILES]]
+    with Lessons(workspace) as lessons:
+        named = [entry for entry in lessons.entries_for_files(paths) if lessons.is_news(entry, event.host)][:MOST_SHOWN]
+    if all(conversation.has(SHOWN, entry.key) for entry in named):
+        return Reply()
+    from memloop.hooks import messages
+
+    with conversation:
+        entries = [entry for entry in named if conversation.give(SHOWN, entry)]
+    return (
+        Reply(f"showed {lessons.warned(entries, conversation.name)}", context=messages.file_notes(entries))
+        if entries
+        else Reply()
+    )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from memloop.hooks import messages, stops
+from memloop.hooks import messages
 from memloop.hooks.conversation import (
     ASKED,
     COUNTED,
@@ -53,6 +53,8 @@ def reply_to_failure(
 
 
 def _recurred(lessons: Lessons, conversation: Conversation, event: Event, entry: Entry, *, countable: bool) -> Reply:
+    from memloop.hooks import stops
+
     with conversation:
         is_first = countable and conversation.once(COUNTED, entry.key)
         is_new = conversation.give(HINTED, entry)
@@ -96,6 +98,8 @@ def _recalled(lessons: Lessons, conversation: Conversation, event: Event) -> lis
 
 
 def _guess(conversation: Conversation, entries: list[Entry]) -> Reply:
+    from memloop.hooks import stops
+
     with conversation:
         entries = [entry for entry in entries if conversation.once(GUESSED, entry.key)]
         for entry in entries:

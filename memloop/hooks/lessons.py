@@ -11,6 +11,7 @@ from memloop.learnings import Learnings
 from memloop.mirror import scopes
 from memloop.mirror.mirror import recovering
 from memloop.mirror.scopes import is_fit
+from memloop.workspace import FOLDER, Workspace
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
     from memloop.match.commands.shell import Command
     from memloop.mirror.mirror import Mirror
     from memloop.recall.search import Hits
-    from memloop.workspace import Workspace
 
     T = TypeVar("T")
 
@@ -38,6 +38,7 @@ class Lessons:
         self.learnings = Learnings(workspace, patient=False)
         self.workspace, self.config = workspace, self.learnings.config
         self._mirrors: list[Mirror] = []
+        self._are_ready = False
 
     def __enter__(self) -> Lessons:
         return self
@@ -99,14 +100,20 @@ class Lessons:
         output = Output(commands, lines)
         return sorted(self._ask(lambda mirror: search.errors_told(mirror, output)), key=lambda pair: -pair[1])
 
-    def entries_for_files(self, paths: list[str]) -> list[tuple[Entry, bool]]:
-        """The entries that name these files, the most specific first, each with whether it names that very file."""
+    def entries_for_files(self, paths: list[str]) -> list[Entry]:
+        """The entries that name these files, the most specific first."""
         from memloop.recall import by_file
 
-        found = self._ask(lambda mirror: [pair for path in paths for pair in by_file.naming(mirror, path)])
-        exact = {entry for entry, is_exact in found if is_exact}
-        entries = dict.fromkeys(entry for entry, _ in found)
-        return sorted(((entry, entry in exact) for entry in entries), key=lambda pair: not pair[1])
+        inside = [path for path in map(self.relative, paths) if path and not path.startswith(f"{FOLDER}/")]
+        found = self._ask(lambda mirror: [pair for path in inside for pair in by_file.naming(mirror, path)])
+        return list(dict.fromkeys(entry for entry, _ in sorted(found, key=lambda pair: not pair[1])))
+
+    def warned(self, entries: list[Entry], conversation: str) -> str:
+        """Note in the history that entries were shown for a call, and return their names."""
+        from memloop.recall import history
+
+        history.warned(self.workspace, [entry.key for entry in entries], conversation=conversation)
+        return ", ".join(entry.ref for entry in entries)
 
     def marked(self, mark: str) -> list[Entry]:
         return self.search(lambda mirrors: scopes.marked(mirrors, mark))
@@ -145,11 +152,12 @@ class Lessons:
             if wait and not mirror.path:  # No other process can build one that is in memory.
                 mirror.patient = True
                 mirror.refresh()
-        while self.search(lambda mirrors: any(mirror.is_behind() for mirror in mirrors)):
-            if time.monotonic() >= deadline:
-                return False
+        while not self._are_ready:
+            self._are_ready = not self.search(lambda mirrors: any(mirror.is_behind() for mirror in mirrors))
+            if self._are_ready or time.monotonic() >= deadline:
+                break
             time.sleep(0.03)
-        return True
+        return self._are_ready
 
     def relative(self, path: str) -> str:
         """A path from the workspace's root, with forward slashes; empty if it lies outside."""

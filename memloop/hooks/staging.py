@@ -121,16 +121,10 @@ class Staging:
 
     def _move(self, names: list[str], target: str, folder: str) -> None:
         for name in names:
-            specs, old = self._specs([name], folder), os.path.normpath(os.path.join(folder, name))
-            is_glob = "*" in name or "?" in name
-            for path in self._matching(specs):
-                whole = os.path.normpath(os.path.join(self._root, path))
-                moved = whole if is_glob else old
-                new = os.path.join(target, os.path.basename(moved)) if os.path.isdir(target) else target
-                new = os.path.relpath(os.path.join(new, os.path.relpath(whole, moved)), self._root).replace(os.sep, "/")
-                if not new.startswith("../"):
-                    self._staged[new] = self._staged.get(path, ([], []))
-            self._remove(specs, keeps_file=False)
+            new = os.path.join(target, os.path.basename(name.rstrip("/"))) if os.path.isdir(target) else target
+            if not (new := os.path.relpath(new, self._root).replace(os.sep, "/")).startswith("../"):
+                self._staged[new] = [], []
+        self._remove(self._specs(names, folder), keeps_file=False)
 
     def _specs(self, names: list[str], folder: str) -> list[str]:
         """Pathspecs that hold from any folder. One that has a variable may mean any file."""

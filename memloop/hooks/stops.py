@@ -45,8 +45,7 @@ def refuse(lessons: Lessons, conversation: Conversation, event: Event, stops: li
     if not due:
         return Reply()
     entries, remarks = [stop.entry for stop in due], {stop.entry: stop.remark for stop in due}
-    history.warned(lessons.workspace, [entry.key for entry in entries], conversation=conversation.name)
-    refs = ", ".join(entry.ref for entry in entries)
+    refs = lessons.warned(entries, conversation.name)
     if lessons.config.stop_commands:
         return Reply(f"stopped a call for {refs}", deny=messages.stop(remarks, event.tool))
     return Reply(f"showed {refs}", context=messages.notes(entries))
@@ -76,9 +75,8 @@ def mention(lessons: Lessons, conversation: Conversation, event: Event, stops: l
             conversation.give(SHOWN, stop.entry)
     if not is_new:
         return Reply()
-    history.warned(lessons.workspace, [stop.entry.key for stop in stops], conversation=conversation.name)
     context = messages.breaches({stop.entry: stop.remark for stop in stops[:_MOST_NAMED]}, event.tool)
-    return Reply(f"showed {', '.join(stop.entry.ref for stop in stops)}", context=context)
+    return Reply(f"showed {lessons.warned([stop.entry for stop in stops], conversation.name)}", context=context)
 
 
 def _spend(conversation: Conversation, event: Event, stops: list[Stop]) -> list[Stop]:

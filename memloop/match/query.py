@@ -77,10 +77,14 @@ class Query:
         """Every term that may count, synonyms included."""
         return [*self.weights, *(other for others in self.synonyms.values() for other in others)]
 
-    @property
-    def routine(self) -> bool:
-        """Whether it is a command that only looks around, such as `ls` or `git status`."""
-        return bool(self.commands) and all(map(_is_routine, self.commands))
+    def misses(self, failing: list[Command]) -> bool:
+        """Whether it is plainly not a lesson's command: it is another job of that program, or only looks around."""
+        from memloop.match.commands.shell import same_job
+
+        jobs = [
+            same_job(ours, theirs) for ours in self.commands for theirs in failing if ours.program == theirs.program
+        ]
+        return not any(jobs) if jobs else all(map(_is_routine, self.commands))
 
 
 def _is_routine(command: Command) -> bool:

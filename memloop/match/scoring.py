@@ -10,7 +10,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
-    from memloop.match.commands.shell import Command
     from memloop.match.query import Query
 
 # Fitted by scripts/bench/fit_weights.py: a bias for each kind of query, and the weight of the evidence.
@@ -30,8 +29,7 @@ _IN_CUE, _BESIDE_CUE = 1.5, 0.5
 _CUE_RARITY, _SHORT_CUE = 0.65, 5
 SYNONYM = 0.6
 # What is left of the evidence when the command is plainly another one, and when the error quotes other names.
-_MISMATCH, _OTHER_NAME = 0.2, 0.45
-_AGREEMENT = 0.15  # added for the same subcommand, for a shared flag, and for being the subject
+MISMATCH, _OTHER_NAME = 0.2, 0.45
 
 
 class Document:
@@ -42,7 +40,6 @@ class Document:
 
     def __init__(self, terms: str, extra: str = "", cue: str = "", only: set[str] | None = None) -> None:
         self.text, self._extra = terms, extra
-        self.commands: list[tuple[Command, bool]] = []  # those that it names, each with whether it is the subject
         self.cue = set(cue.split())
         self.least_rarity = _CUE_RARITY * math.sqrt(_SHORT_CUE / max(len(self.cue), _SHORT_CUE))  # of a term of the cue
         wanted = None if only is None else only.__contains__
@@ -79,43 +76,12 @@ def evidence(query: Query, document: Document, rarity: Mapping[str, float]) -> f
             total += weight * max(rarity[term], document.least_rarity if cued else 0.0) * document.weight(term, kind)
         elif others := list(filter(document.holds, query.synonyms.get(term, ()))):
             total += weight * max(worth(term, other, rarity) * document.weight(other, kind) for other in others)
-    if query.names and not any(map(document.holds, query.names)):
-        total *= _OTHER_NAME
-    return total * _command_agreement(query, document) if query.commands else total
+    return total * _OTHER_NAME if query.names and not any(map(document.holds, query.names)) else total
 
 
 def worth(term: str, synonym: str, rarity: Mapping[str, float]) -> float:
     """What a synonym counts for in place of `term`. A Chinese one is a whole word, not half of one."""
     return SYNONYM * min(rarity[word] * (1 if word.isascii() else 2) for word in (term, synonym))
-
-
-def _command_agreement(query: Query, document: Document) -> float:
-    """More than 1 when the entry names this very command, and less when it names its program for another."""
-    factors = [
-        _agreement(command, named, own, query.routine)
-        for command in query.commands
-        for named, own in document.commands
-        if named.program == command.program
-    ]
-    return max(factors, default=_MISMATCH if query.routine else 1.0)
-
-
-def _agreement(command: Command, named: Command, own: bool, routine: bool) -> float:
-    from memloop.match.commands.programs import INTERPRETERS
-
-    subcommand, ours, theirs = named.subcommand, _flag_names(command), _flag_names(named)
-    same_job, same_flag = subcommand == command.subcommand, bool(ours & theirs)
-    if routine and not (own and same_job and theirs <= ours):
-        return _MISMATCH
-    # A bare program in prose stands for all its uses; `make ARCH=arm` does not.
-    if command.subcommand and not same_job and not same_flag and (subcommand or theirs):
-        return 1.0 if command.program in INTERPRETERS else _MISMATCH
-    return 1 + _AGREEMENT * ((same_job and bool(subcommand)) + same_flag + own)
-
-
-def _flag_names(command: Command) -> set[str]:
-    """A command's flags and variables, without their values."""
-    return {*(flag.partition("=")[0] for flag in command.flags), *command.assignments}
 
 
 def signals(kind: str, evidence: float, cosine: float | None) -> tuple[str, dict[str, float]]:

@@ -1,9 +1,6 @@
 """What `recall` answers, on the command line and over MCP."""
 
-from collections.abc import Sequence
-
 from memloop.facts import fact_store
-from memloop.facts.fact_store import Fact
 from memloop.recall import staleness
 from memloop.recall.search import Hits
 from memloop.text import count_tokens, legible
@@ -15,17 +12,13 @@ _TOKENS_PER_FACT = 60
 
 
 def answer(workspace: Workspace, query: str, hits: Hits) -> str:
-    """The hits of a query, marked where they may be stale, and the facts about what it names."""
+    """The hits of a query within a budget, marked where they may be stale, and the facts about what it names."""
     facts = [] if hits.kind == "error" else fact_store.mentioned(workspace, legible(query))
-    return recalled(hits, staleness.reasons(workspace, [hit.entry for hit in hits]), facts)
-
-
-def recalled(hits: Hits, stale: dict[str, str] | None = None, facts: Sequence[Fact] = ()) -> str:
-    """The hits and facts, a line each, within a budget. `stale` has, by key, why one may no longer hold."""
+    stale = staleness.reasons(workspace, [hit.entry for hit in hits])
     lines: list[str] = []
     spent = 0
     for hit in hits:
-        line = lesson(hit.entry, stale=(stale or {}).get(hit.entry.key, ""))
+        line = lesson(hit.entry, stale=stale.get(hit.entry.key, ""))
         if (spent := spent + count_tokens(line)) > _MOST_TOKENS:
             break
         lines.append(line)

@@ -14,7 +14,7 @@ from memloop.errors import MemloopError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
+    from collections.abc import Iterable
     from typing import Any
 
     from memloop.recall.search import Hit
@@ -116,7 +116,7 @@ def _append(workspace: Workspace, conversation: str, row: dict[str, Any]) -> Non
 def read(workspace: Workspace) -> list[Recall]:
     """Every recall on record, oldest first. Damaged rows are passed over."""
     recalls: list[Recall] = []
-    for line in _lines(workspace):
+    for line in "\n".join(files.read_text(workspace.path(f".local/{name}")) for name in (OLDER, NEWER)).split("\n"):
         try:
             row = json.loads(line)
             if "outcome" in row:
@@ -126,11 +126,6 @@ def read(workspace: Workspace) -> list[Recall]:
         except (ValueError, TypeError, KeyError, OverflowError, RecursionError):
             continue
     return recalls
-
-
-def _lines(workspace: Workspace) -> Iterator[str]:
-    for name in (OLDER, NEWER):
-        yield from files.read_text(workspace.path(f".local/{name}")).split("\n")
 
 
 def _attribute(row: dict[str, Any], recalls: list[Recall]) -> None:

@@ -20,9 +20,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from memloop.config import Config
-    from memloop.ledger.entry import Entry
     from memloop.match.incidents.occurrence import Output
-    from memloop.mirror.mirror import Mirror
 
 _SEVERITY = {"low": 0.0, "medium": 0.3, "high": 0.7, "critical": 1.0}
 _TWINS = 0.5  # the overlap of terms from which two hits tell one lesson
@@ -189,22 +187,19 @@ def find_candidates(mirror: Mirror, query: Query, wanted: int, without: set[int]
     # One character of a longer Chinese query is no more a shared word than one letter is.
     telling = {term for term in query.weights if len(term) > 1} or set(query.weights)
     documents, found = mirror.index.documents({*numbers, *closest}, {*rarity, *query.names}), []
-    if query.commands:
-        _add_commands(mirror, documents, {command.program for command in query.commands})
+    missed = _other_commands(mirror.load(documents), query) if query.commands else []
     for number, document in documents.items():
         evidence, cosine = scoring.evidence(query, document, rarity), cosines.get(number)
+        evidence *= scoring.MISMATCH if number in missed else 1
         if evidence >= _LEAST_EVIDENCE or (cosine or 0) >= _LEAST_COSINE or any(map(document.holds, telling)):
             found.append(Candidate(number, document, query, evidence, cosine))
     return sorted(found, key=lambda candidate: (-candidate.match, -candidate.number))
 
 
-def _add_commands(mirror: Mirror, documents: dict[int, scoring.Document], programs: set[str]) -> None:
-    """Tell each document how its entry uses these programs. Indexing that would slow every write for a few queries."""
-    from memloop.match.commands.traps import uses_of
+def _other_commands(entries: dict[int, Entry], query: Query) -> list[int]:
+    from memloop.match.commands.traps import failing_commands
 
-    for number, entry in mirror.load(documents).items():
-        for at, text in enumerate((*entry.texts, entry.context)):
-            documents[number].commands += [(command, at == 0) for command in uses_of(programs, text)]
+    return [number for number, one in entries.items() if query.misses(failing_commands(one.subject, one.context))]
 
 
 def second_try(mirror: Mirror, query: Query, wanted: int, without: set[int]) -> list[Candidate]:

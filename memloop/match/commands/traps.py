@@ -50,14 +50,6 @@ def commands_in(text: str) -> list[Command]:
     return [command for _, _, line in mentions(text) for command in _parsed(line)]
 
 
-def uses_of(wanted: set[str], text: str) -> list[Command]:
-    """Those of `commands_in` that run one of the `wanted` programs. A text without their names is not parsed."""
-    spellings = wanted | {other for other, program in programs.SAME_PROGRAM.items() if program in wanted}
-    if not any(map(text.lower().__contains__, spellings)):
-        return []
-    return [command for command in commands_in(text) if command.program in wanted]
-
-
 # A mention is parsed to see if it is a command, and again to be read. Callers only read the result.
 _parsed = lru_cache(maxsize=4096)(parse)
 
@@ -397,14 +389,7 @@ def _replaced(command: Command, fixes: list[Command]) -> Trap | None:
             # With no subcommand, only its options tell its job. `npm install -g pnpm` fetches the fix.
             options = [] if command.subcommand else option_names(command)
             return _trap(command, FROM_FIX, *map(literal, options), f"!{fix.program}", as_launched=True)
-        if fix.program == command.program and _is_renamed(job(command), job(fix)):
-            return _trap(command, FROM_FIX)
     return None
-
-
-def _is_renamed(old: str, new: str) -> bool:
-    """Whether one job's name is a longer form of the other's, as `test:unit` is of `test`."""
-    return bool(old and new) and old != new and (old.startswith(new) or new.startswith(old))
 
 
 def _same_purpose(command: Command, fix: Command) -> bool:
