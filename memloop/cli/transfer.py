@@ -13,6 +13,7 @@ from memloop.learnings import Learnings
 from memloop.mirror.catalog import AGENT
 from memloop.store.experience_store import ExperienceStore
 from memloop.transfer import importing
+from memloop.transfer.lesson_files import ledger_name
 from memloop.transfer.portable import Bundle, experiences_of, from_folder, write_to
 from memloop.write import applies
 
@@ -135,7 +136,10 @@ def _read(path: str, as_json: bool) -> Bundle:
         say(f"{number:>6,}  {text.inert(importing.shown(name, os.getcwd()))}")
     if len(counts) > _MOST_FILES:
         say(f"        … and {len(counts) - _MOST_FILES:,} more files")
-    if empty := [text.inert(os.path.basename(name)) for name in source.found if name not in counts]:
+    empty = [
+        text.inert(os.path.basename(name)) for name in source.found if name not in counts and not ledger_name(name)
+    ]
+    if empty:
         say(f"No lesson in {text.clip(', '.join(empty), 300)}.")
     return source
 

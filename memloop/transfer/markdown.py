@@ -33,11 +33,14 @@ _POINTER = (
 )
 _UPKEEP = (
     r"(?i)[\W_]*(?:last )?(?:pruned\b|(?:reviewed|archived|consolidated)\W*(?:on )?\d)|"
+    r".{0,200}\bentries\b.{0,60}\b(?:were|been) (?:pruned|archived|consolidated)\b|"
     r"(?=.{0,200}\b(?:pruned|archived|consolidated|(?:re)?moved|trimmed|dropped|deleted|merged)\b)"
     r".{0,200}\b(?:lessons|learnings|this (?:file|list|log)|(?:\d+|old(?:er)?|stale|obsolete) entries)\b(?![/.]\w)"
 )
 # What captions an example of the mistake, and one of the cure, in prose or in a comment.
-_BAD_WORDS = r"(?i:bad|wrong|incorrect|broken|don.?t|do not|never|avoid|before|old|anti-?pattern|instead of|错误)"
+_BAD_WORDS = (
+    r"(?i:bad|wrong|incorrect|broken|don.?t|do not|what not to|never|avoid|before|old|anti-?pattern|instead of|错误)"
+)
 _BAD = f"(?:[❌✗✘🚫⛔👎].*|{_BAD_WORDS})"
 _GOOD = r"(?i:[✅✓✔👍].*|(?:good|right|correct|fixed|do|better|prefer(?:red)?|after|new|instead|正确))"
 _CAPTION_END = r"(?i:(?: (?:examples?|code|way|usage|pattern|approach|do|this))*)[*_]*\s*(?:[-–—:：(,!].*|\W*)$"
@@ -403,13 +406,15 @@ def _of_section(section: Section, place: _Inherited) -> FoundLesson:
 
 
 def _without_bad_code(text: str) -> str:
-    """`text` without the fenced code that a caption, a comment or a diff shows to be the mistake."""
+    """`text` without the code that a caption, a comment, a diff or a good example after it shows to be the mistake."""
 
     def cleaned(found: re.Match[str]) -> str:
         caption, opening, code = found["caption"] or "", found["opening"], found["code"].splitlines(keepends=True)
         is_bad = bool(re.search(rf"(?:^\W*?|[.:*] +[*_]*){_BAD}{_CAPTION_END}", caption.strip()))
         if is_bad and (len(caption.split()) <= 4 or re.match(rf"\W*?{_BAD}", caption)) and found.start():
             caption = "".join(re.findall(r"^.*?[.:*](?= +\W*\w)", caption)) + "\n" if labels.announces(caption) else ""
+        if re.match(rf"\s*\W*?{_GOOD}[*_:]*\n\s*```", text[found.end() :]):  # As `Better:` shows of `Naive:`.
+            is_bad |= bool(re.fullmatch(r"[*_]*\w+[*_:]+\s*", caption)) and not labels.announces(caption.strip())
         comments = [re.split(r"(?:^|\s)(?://|#|--|/\*|<!--|\{/\*)\s*", one, maxsplit=1)[1:] or [one] for one in code]
         bad = [bool(re.match(f"{_BAD}{_CAPTION_END}|BAD|WRONG", one[0].strip())) for one in comments]
         keeps, kept = not (is_bad or any(bad)), []
@@ -418,7 +423,8 @@ def _without_bad_code(text: str) -> str:
             kept += [one] if keeps and not ("diff" in opening and one.lstrip().startswith("-")) else []
         return caption + (opening + "".join(kept) + found["closing"] if kept else "")
 
-    return re.sub(_FENCED, cleaned, text)
+    indented = r"(?im)^[*_]*(?:bad|wrong|incorrect)[*_:]*\n+(?: {4}(?![-*] ).*\n?)+"
+    return re.sub(indented, "", re.sub(_FENCED, cleaned, text))
 
 
 def _as_advice(label: re.Match[str]) -> str:
@@ -510,5 +516,5 @@ def _finished(entry: Entry, text: str, place: _Inherited) -> FoundLesson:
     )
     is_row = text.lstrip().startswith("|")
     said = text if is_row and not entry.action else " — ".join(filter(None, (entry.what, entry.action)))
-    pointed = re.sub(_DOCUMENT, "\0", re.sub(r"^\W*\[[^\]]*\]\([^)]*\)\W*$", "\0", said))
+    pointed = re.sub(_DOCUMENT, "\0", re.sub(r"^\W*(?:\[[^\]]*\]\([^)]*\)|https?://\S+)\W*$", "\0", said))
     return FoundLesson(entry, text, doubtful=(is_row or not entry.action) and bool(re.match(_POINTER, pointed)))

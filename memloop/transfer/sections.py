@@ -28,7 +28,8 @@ class TextBlock:
     @cached_property
     def label(self) -> tuple[str, str] | None:
         """Role and name of the label that opens it, as in `**Rule**: …`."""
-        role = labels.announces(self.opening) if self.shape in ("bullet", "paragraph") else ""
+        is_link = re.match(r"\W*\[[^\]]*\]\(", self.opening)  # `[Tests](lessons/tests.md):` only looks like one.
+        role = labels.announces(self.opening) if self.shape in ("bullet", "paragraph") and not is_link else ""
         return (role, re.split("[:：]", self.opening)[0].strip("*_ ").lower()) if role else None
 
     @property

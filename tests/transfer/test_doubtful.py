@@ -14,6 +14,9 @@ EXAMPLES = [
     f"❌ Guessing the time\n{BAD}✅ Asking\n{GOOD}",
     f"Don't do this:\n{BAD}Do this:\n{GOOD}",
     f"**Before:**\n{BAD}**After:**\n{GOOD}",
+    f"What not to do:\n{BAD}What to do:\n{GOOD}",
+    f"Naive:\n{BAD}\n**Better:**\n{GOOD}",
+    "BAD:\n\n    sleep(9)\n\nGOOD:\n\n    wait_for(port)\n",
     "```py\n# Bad\nsleep(9)\n\n# Good\nwait_for(port)\n```\n",
     "```js\n// ✅ asks\nwait_for(port)\n// WRONG because it guesses\nsleep(9)\n```\n",
     "```py\nsleep(9)  # bad\nwait_for(port)  # good\n```\n",
@@ -29,6 +32,7 @@ LEADS = [
 ]
 POINTERS = [
     "- [Testing](testing.md) — fixtures and fakes\n- [Deploys](ops/deploys.md#top)\n",
+    "1. [Tests](lessons/testing.md): fixtures and fakes\n2. <https://example.com/deploys>\n",
     "- **Testing**: [notes](testing.md)\n- Deploys → `ops/deploys.md`\n",
     "- `testing.md`: fixtures and fakes\n- [[deploys]] - the order of steps\n",
     "| Topic | File |\n|--|--|\n| Testing | [testing](testing.md) |\n| Deploys | ops/deploys.md |\n",
@@ -40,6 +44,7 @@ NOTES = [
     "---\n\n_Pruned on 2026-03-01: twelve were out of date._\n",
     "**Last pruned:** 2026-03-01, after the release\n",
     "## Housekeeping\nRemoved 12 entries that the linter now covers.\n",
+    "## Note\nEntries older than a year were archived to old.md.\n",
     "## Pruned\n- The old Node flag\n",
     "> Note: older lessons were moved to the wiki.\n",
 ]
@@ -96,6 +101,12 @@ def test_the_bad_column_of_a_table_is_not_the_fix(read):
 def test_code_under_an_ordinary_sentence_stays(read, caption):
     (one,) = read(f"{LEADS[1]}{caption}\n```sh\n# Don't forget the flag\nmake up\n```\n").entries
     assert caption in one.entry.action and "make up" in one.entry.action
+
+
+@pytest.mark.parametrize("rest", ["✅ Works now\n", f"✅ Verify:\n{GOOD}"])
+def test_a_fix_that_a_good_word_follows_stays(read, rest):
+    (one,) = read(f"## Servers\n**Problem:** Down.\n**Fix:**\n```sh\nmake up\n```\n{rest}").entries
+    assert "make up" in one.entry.action
 
 
 @pytest.mark.parametrize("page", POINTERS)
