@@ -8,6 +8,7 @@ from memloop.ledger import checks
 from memloop.ledger.writing import details
 from memloop.transfer import importing
 from tests.support import commit, git
+from tests.test_docs import ROOT, blocks, play
 
 BULLETS = "# Lessons\n\n- Seed the queue first.\n- Ports clash in CI. Fix: bind port 0.\n"
 
@@ -301,6 +302,14 @@ def test_notices_give_the_line_that_imports_and_end_when_it_has_run(cli, learnin
     for line in lines:
         cli(*line[1:3])
     assert importing.not_imported(learnings) == []
+
+
+@pytest.mark.posix("sh")
+def test_the_page_on_importing_shows_real_output(learnings, put, repo):
+    (shown,) = blocks(ROOT / "references/importing.md", "console")
+    put("tasks/lessons.md", shown.partition("\n")[2].partition("$ ")[0])
+    commit(repo)
+    play(shown)
 
 
 def test_git_undoes_an_import_and_it_can_be_made_again(cli, learnings, put, repo):
