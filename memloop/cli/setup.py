@@ -68,7 +68,7 @@ def init_command(
         raise InvalidInput(f"{'--mcp' if mcp else '--allow'} needs a host; add one, as in --host claude")
     wanted = [replace(each, mcp=mcp, allow=allow or _offer_rule(here, each)) for each in wanted]
     hiding = scope is Scope.PRIVATE
-    plan = _plan_private(place, here, wanted, snippet) if hiding else installer.plan_install(here, wanted)
+    plan = installer.plan_private(place, here, wanted, snippet) if hiding else installer.plan_install(here, wanted)
 
     say(f"{'Using' if place.exists() else 'Created'} {place.folder}")
     untouchable = hiding and private.is_tracked(place, place.folder)
@@ -146,18 +146,6 @@ def _offer_rule(here: Workspace, wanted: Wanted) -> bool:
     say(f"{host.title} asks you before each memloop command. A rule in {rule.name} can allow just these:")
     say(f"  {', '.join(permissions.ALLOWED)}")
     return common.confirm(f"{host.allow_note} Add the rule?".lstrip())
-
-
-def _plan_private(place: Workspace, here: Workspace, wanted: list[Wanted], snippet: str | None) -> Plan:
-    if snippet and private.is_tracked(here, here.inside(snippet)):
-        raise InvalidInput(f"git tracks {snippet}, and this set-up is private; name a new file, as CLAUDE.local.md")
-    hidden = [snippet] if snippet else []
-    if private.is_tracked(place, place.folder):
-        return installer.plan_private(here, wanted, hidden)
-    # Both, since `git clean -x` deletes the folder's own ignore file, and `uninstall` takes out the other.
-    plan = installer.plan_private(here, wanted, [*hidden, FOLDER])
-    plan.add(private.folder_ignore(place))
-    return plan
 
 
 def _show(plan: Plan) -> None:

@@ -9,13 +9,13 @@ from dataclasses import dataclass, field
 from enum import Enum
 
 import memloop
-from memloop.errors import MemloopError
+from memloop.errors import InvalidInput, MemloopError
 from memloop.hosts import HOSTS, host_named
 from memloop.hosts.base import Host
 from memloop.install import permissions, private
 from memloop.install.pieces import MARKER, Hooks, JsonServer, OwnFile, Piece, TomlServer, UnmarkedFile
 from memloop.install.plan import Plan, path_of, source_of
-from memloop.workspace import Workspace, common_directory, repository_root
+from memloop.workspace import FOLDER, Workspace, common_directory, repository_root
 
 
 class Scope(Enum):
@@ -117,10 +117,16 @@ def plan_install(workspace: Workspace, wanted: Iterable[Wanted]) -> Plan:
     return plan
 
 
-def plan_private(workspace: Workspace, wanted: Iterable[Wanted], also_hidden: Iterable[str] = ()) -> Plan:
-    """The edits that set the hosts up and hide their files from git. It refuses to change a tracked file."""
+def plan_private(lessons: Workspace, workspace: Workspace, wanted: Iterable[Wanted], snippet: str | None) -> Plan:
+    """The edits that set the hosts up, and hide their files and the `lessons` from git. No tracked file is changed."""
+    if snippet and private.is_tracked(workspace, workspace.inside(snippet)):
+        raise InvalidInput(f"git tracks {snippet}, and this set-up is private; name a new file, as CLAUDE.local.md")
     plan = Plan(workspace)
-    hidden = [workspace.inside(name) for name in also_hidden]
+    hidden = [workspace.inside(snippet)] if snippet else []
+    if not private.is_tracked(lessons, lessons.folder):
+        # Both, since `git clean -x` deletes the folder's own ignore file, and `uninstall` takes out the other.
+        hidden.append(workspace.inside(FOLDER))
+        plan.add(private.folder_ignore(lessons))
     for each in wanted:
         for piece in each.pieces(workspace):
             if os.path.isabs(piece.name):
@@ -210,7 +216,6 @@ class Installation:
     host: str
     scope: Scope
     events: list[str] = field(default_factory=list)
-    mcp: bool = False
     problems: list[tuple[str, str]] = field(default_factory=list)
 
 
@@ -281,9 +286,9 @@ def _main_checkout(workspace: Workspace) -> Workspace | None:
 def _inspect(workspace: Workspace, host: Host, scope: Scope) -> Installation:
     server = _server(host, workspace)
     found = Installation(host.name, scope, [event for event, _ in host.events])
-    found.mcp = bool(scope is not Scope.USER and server and _holds(workspace, server))
+    mcp = bool(scope is not Scope.USER and server and _holds(workspace, server))
     again = f"run `{init_command(host, scope)}`"
-    for piece in Wanted(host, scope, found.mcp).pieces(workspace):
+    for piece in Wanted(host, scope, mcp).pieces(workspace):
         source = source_of(workspace, piece.name)
         try:
             if isinstance(piece, Hooks):

@@ -1,7 +1,6 @@
 """Lessons that people keep outside `.learnings/`: which files hold them, and each as a portable entry."""
 
 import glob
-import json
 import os
 import re
 from collections import Counter
@@ -11,6 +10,7 @@ from typing import Any
 from memloop import files, text
 from memloop.errors import MemloopError
 from memloop.hosts import HOSTS, host_named
+from memloop.hosts.base import decoded
 from memloop.instructions import readers
 from memloop.ledger import checks, folder, keys
 from memloop.ledger.entry import SEVERITIES, Entry
@@ -18,7 +18,7 @@ from memloop.ledger.syntax import labels
 from memloop.redact import redact, redact_together
 from memloop.transfer import markdown, sections
 from memloop.transfer.markdown import FoundLesson
-from memloop.transfer.portable import Bundle, PortableEntry
+from memloop.transfer.portable import Bundle, PortableEntry, texts_in
 from memloop.workspace import FOLDER, Workspace
 
 MARKDOWN = (".md", ".markdown", ".mdc")
@@ -217,15 +217,12 @@ def _mulch(path: str, source: str, bundle: Bundle) -> Iterator[FoundLesson]:
     """The records of a mulch domain. Of several with one id, the last counts."""
     records: dict[str, dict[str, Any]] = {}
     for number, raw in enumerate(source.split("\n"), 1):
-        try:
-            record = json.loads(raw) if raw.strip() else {}
-        except (ValueError, RecursionError):
-            record = None
+        record = decoded(raw)
         if isinstance(record, dict) and "type" in record and record.keys() & {"recorded_at", "classification"}:
             records[str(record.get("id") or number)] = record
         elif raw.strip():
             bundle.warnings.append(f"{path}:{number} is not a record of mulch")
-    superseded = {old for record in records.values() for old in _strings(record.get("supersedes"))}
+    superseded = {old for record in records.values() for old in texts_in(record.get("supersedes"))}
     for name, record in records.items():
         entry = _mulch_entry(record, os.path.splitext(os.path.basename(path))[0])
         entry.retired = name in superseded or record.get("status") in ("deprecated", "archived")
@@ -239,12 +236,8 @@ def _mulch_entry(record: dict[str, Any], domain: str) -> Entry:
     what = said.get("description") or said.get("content") or said.get("rationale")
     what = what or " — ".join(value for key, value in said.items() if key not in about)
     entry = Entry(kind, said.get("name") or said.get("title") or domain, what, said.get("resolution", ""))
-    entry.date, entry.files = labels.date_in(said.get("recorded_at", "")), _strings(record.get("files"))
+    entry.date, entry.files = labels.date_in(said.get("recorded_at", "")), texts_in(record.get("files"))
     return entry
-
-
-def _strings(value: object) -> list[str]:
-    return [one for one in value if isinstance(one, str)] if isinstance(value, list) else []
 
 
 def _portable(lesson: FoundLesson, path: str) -> PortableEntry:

@@ -179,7 +179,7 @@ def _exported_entry(shape: dict[str, Any], experience: Experience) -> Entry:
     entry.source = shape["source"] if shape.get("source") in SOURCES else "external"
     entry.when = _text(shape.get("when"))
     for name in ("files", *CHECKS):
-        setattr(entry, name, _texts(shape.get(name)))
+        setattr(entry, name, texts_in(shape.get(name)))
     return entry
 
 
@@ -208,7 +208,8 @@ def _text(value: object) -> str:
     return text.legible(value) if isinstance(value, str) else ""
 
 
-def _texts(value: object) -> list[str]:
+def texts_in(value: object) -> list[str]:
+    """The strings of what should be a list of them."""
     return list(filter(None, map(_text, value))) if isinstance(value, list) else []
 
 

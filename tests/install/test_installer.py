@@ -53,7 +53,7 @@ def test_every_host_gets_the_events_that_its_host_named_needs(repo):
     set_up(repo)
     found = installer.installed(Workspace(repo))
     assert {each.host: each.events for each in found} == {host: [*dict(host_named(host).events)] for host in HOOKED}
-    assert all((each.mcp or each.host == "openclaw") and not each.problems for each in found)
+    assert all(not each.problems for each in found)
 
 
 def test_each_host_gets_its_own_shape_and_unit_of_time(repo):
@@ -141,10 +141,9 @@ def test_uninstall_gives_back_the_same_bytes(repo, content):
     before = tree(repo)
     set_up(repo, mcp=False)
     set_up(repo)
-    assert all(
-        (each.mcp or each.host == "openclaw") and not each.problems for each in installer.installed(Workspace(repo))
-    )
+    assert all(not each.problems for each in installer.installed(Workspace(repo)))
     assert len(installer.installed(Workspace(repo))) == len(HOOKED)
+    assert all(b'"mcp"' in tree(repo)[name] for name in (".mcp.json", ".gemini/settings.json", "opencode.json"))
     take_out(repo)
     assert tree(repo) == before
 
@@ -329,7 +328,7 @@ def test_problems_come_with_a_remedy_that_works(repo):
     put(repo, ".opencode/plugins/memloop.js", "// Written by `memloop init`.\n")
 
     codex, opencode = installer.installed(Workspace(repo))
-    assert "PreToolUse" not in codex.events and not codex.mcp
+    assert "PreToolUse" not in codex.events
     assert codex.problems == [
         (".codex/hooks.json (hooks) is incomplete or out of date", "run `memloop init --host codex`"),
         (f"{SKILL} (skill) is missing", "run `memloop init --host codex`"),
