@@ -389,7 +389,14 @@ def _replaced(command: Command, fixes: list[Command]) -> Trap | None:
             # With no subcommand, only its options tell its job. `npm install -g pnpm` fetches the fix.
             options = [] if command.subcommand else option_names(command)
             return _trap(command, FROM_FIX, *map(literal, options), f"!{fix.program}", as_launched=True)
+        if fix.program == command.program and _is_renamed(job(command), job(fix)):
+            return _trap(command, FROM_FIX)
     return None
+
+
+def _is_renamed(old: str, new: str) -> bool:
+    """Whether one job's name is a longer form of the other's, as `test:unit` is of `test`."""
+    return bool(old and new) and old != new and (old.startswith(new) or new.startswith(old))
 
 
 def _same_purpose(command: Command, fix: Command) -> bool:
