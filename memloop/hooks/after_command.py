@@ -61,7 +61,8 @@ def _suspect_lines(event: Event, commands: list[Command], outcome: str) -> list[
         return []
     lines = errors.lines_of(event.output)
     if all(map(shell.only_looks, commands)) and not (outcome == FAILED and len(lines) < 10):
-        return errors.own_lines(lines, [command.name for command in commands])
+        has_passed = outcome == PASSED and not (hides_exit_codes(commands) or any(one.nested for one in commands))
+        return [] if has_passed else errors.own_lines(lines, [command.name for command in commands])
     if outcome != FAILED and any(map(shell.only_looks, commands)):
         lines = _without_quotations(lines, event.directory, commands)
     if outcome == PASSED and not hides_exit_codes(commands):

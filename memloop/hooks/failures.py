@@ -18,9 +18,9 @@ from memloop.hooks.conversation import (
 from memloop.hooks.lessons import Lessons
 from memloop.hosts import events
 from memloop.hosts.events import Event, Reply
-from memloop.ledger.entry import Entry
+from memloop.ledger.entry import Entry, lesson_of
 from memloop.match.commands.shell import Command, hides_exit_codes
-from memloop.match.incidents.errors import complaints, failure_lines
+from memloop.match.incidents.errors import complaints, failure_lines, missing_program
 from memloop.match.incidents.occurrence import SAME, is_plausible
 from memloop.recall import history, rests
 from memloop.workspace import Workspace
@@ -43,7 +43,7 @@ def reply_to_failure(
         if told and told[0][1] == SAME:
             countable = failed or outcome == events.UNKNOWN or hides_exit_codes(commands)
             return _recurred(lessons, conversation, event, told[0][0], countable=countable)
-        like = [entry for entry, _ in told]
+        like = [entry for entry, _ in told if not _lacks_another_program(entry, event.output)]
         if failed and not like:
             like = _recalled(lessons, conversation, event)
     if like:
@@ -86,6 +86,7 @@ def _recurred(lessons: Lessons, conversation: Conversation, event: Event, entry:
 def _recalled(lessons: Lessons, conversation: Conversation, event: Event) -> list[Entry]:
     """The entries that tell of a failure in other words, which a strict recall finds."""
     hits = lessons.recall(f"{event.line()[:200]}\n{event.output}", "error")
+    hits[:] = [hit for hit in hits if not _lacks_another_program(hit.entry, event.output)]
     quoting = [hit for hit in hits if hit.entry.kind == "error" and not hit.entry.multiline]
     hits[:] = [hit for hit in hits if hit not in quoting or is_plausible(hit.entry.what, event.output)][:_MOST_GUESSES]
     query = "\n".join([event.line()[:100], *failure_lines(event.output)])
@@ -95,6 +96,11 @@ def _recalled(lessons: Lessons, conversation: Conversation, event: Event) -> lis
         name = conversation.name
         history.asked(lessons.workspace, query, "error", hits, hits.candidates, strict=True, conversation=name)
     return [hit.entry for hit in hits]
+
+
+def _lacks_another_program(entry: Entry, output: str) -> bool:
+    """Whether an entry tells of a missing program that the output does not name. All such errors read alike."""
+    return any(missing_program(command, entry.what) not in output for command in lesson_of(entry).failing)
 
 
 def _guess(conversation: Conversation, entries: list[Entry]) -> Reply:

@@ -117,7 +117,31 @@ def test_a_like_failure_does_not_use_up_the_certain_hint(repo, learnings):
     assert learnings.get(entry.key).count == 2
 
 
+@pytest.mark.parametrize("error", ["bash: {}: command not found", "zsh: command not found: {}", "sh: 1: {}: not found"])
+def test_one_missing_program_is_not_like_another(repo, learnings, error):
+    learnings.log("error", "jq keys a.json", error.format("jq"), "use node -p")
+    heard = Agent(repo).fail("tox -q", error.format("tox")).context
+    assert "memloop log error 'tox -q'" in heard and "node -p" not in heard
+    assert "node -p" in Agent(repo).fail("./report.sh", error.format("jq")).context
+
+
+@pytest.mark.parametrize(
+    ("pattern", "line", "stops"),
+    [
+        ("git push main", 'git push origin "main"', True),
+        ("rm -rf vendor", "rm -rf './vendor/'", True),
+        ("git push !topic", "git push origin 'topic'", False),
+        ("git commit --amend", "git commit -m '--amend'", False),
+        ("git commit main", "git commit -m 'merge main'", False),
+    ],
+)
+def test_a_plain_word_is_the_same_in_quotes(repo, learnings, pattern, line, stops):
+    learnings.log("learning", "git", "Leave that to the owner", avoid=[pattern])
+    assert bool(Agent(repo).before(line).deny) == stops
+
+
 def test_an_error_that_is_only_printed_is_none(repo, venv):
+    assert Agent(repo).after("cd logs && cat ci.log", NO_PYTHON) == SILENCE
     assert Agent(repo).after("cat ci.log | grep -i found", "step 3: python: command not found") == SILENCE
 
 

@@ -24,6 +24,7 @@ _TOOL, _BRANCH = "mcp__", "on:"
 _MOST_WORDS = 200  # of a command that are looked at
 _UNRELATED = ("git", "make", "python")  # only what fits any word fits all of these
 _EXTENSIONS = (".exe", ".cmd")
+_NEEDLESSLY_QUOTED = r"""(['"])[\w./@][\w./@:+-]*\1"""  # not an option, which in quotes is mostly another's text
 
 
 class Trap:
@@ -194,8 +195,9 @@ def _program_names(command: Command) -> list[tuple[str, int]]:
 
 
 def _spellings(command: Command, words: list[str]) -> list[str]:
-    """The words and redirections, then `a` for `./a/`, `-r` and `-f` for `-rf`, and `--depth` for `--depth=1`."""
+    """The words and redirections, then `a` for `"a"` and `./a/`, `-r` and `-f` for `-rf`, and `--x` for `--x=1`."""
     words = words[:_MOST_WORDS] + command.redirections[:_MOST_WORDS]
+    words += [word[1:-1] for word in words if word[0] in "'\"" and re.fullmatch(_NEEDLESSLY_QUOTED, word)]
     paths = [word.removeprefix("./").removesuffix("/") for word in words if "/" in word and word.strip("./")]
     options = [word for word in words if word.startswith("-") and len(word) > 2]
     return words + paths + [name for option in options for name in programs.options_in(option, command.program)]
