@@ -32,7 +32,7 @@ def install_line(extra: str) -> str:
     from importlib.util import find_spec
 
     if os.path.isabs(launcher := os.environ.get("MEMLOOP_PLUGIN", "")):  # The plugin has no environment to add to.
-        script = os.path.join(os.path.dirname(os.path.dirname(launcher)), "scripts", "install.sh")
+        script = os.path.join(os.path.dirname(os.path.dirname(os.path.realpath(launcher))), "scripts", "install.sh")
         return shlex.join(["bash", script, *([] if extra == "agents" else [f"--{extra}"])])
     extras = ",".join(name for name in _MODULES if name == extra or installed(name))
     requirement = f"agent-memloop[{extras}]{_origin()}"

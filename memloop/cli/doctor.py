@@ -88,9 +88,10 @@ def _fix(workspace: Workspace) -> list[str]:
 
 def _facts(workspace: Workspace) -> Iterator[Diagnosis]:
     try:
-        if os.path.exists(path := workspace.path(folder.FACTS)):
+        for path in FactStore(workspace.path(folder.FACTS)).paths:
             for number in FactStore(path).damaged():
-                yield Diagnosis(f"{FOLDER}/{folder.FACTS}:{number}", "is not a fact", "correct or delete it", True)
+                where = f"{FOLDER}/{os.path.basename(path)}:{number}"
+                yield Diagnosis(where, "is not a fact", "correct or delete it", True)
     except MemloopError:
         return  # The check of the files has said why.
 

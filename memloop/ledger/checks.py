@@ -45,6 +45,7 @@ def failure(where: str, error: MemloopError) -> Diagnosis:
 def text_files(workspace: Workspace) -> list[str]:
     """The files that memloop reads and git tracks, by their names from `.learnings/`."""
     names = [name for name in folder.sources(workspace) if name != folder.PENDING]
+    names += [name for name, _ in folder.walk(workspace) if folder.usual_name(name) == folder.FACTS != name]
     extra = os.listdir(workspace.path("details")) if os.path.isdir(workspace.path("details")) else []
     names += [folder.FACTS, *(f"details/{name}" for name in sorted(extra) if name.lower().endswith(".md"))]
     return [name for name in names if os.path.lexists(os.path.join(workspace.folder, name))]

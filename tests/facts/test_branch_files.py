@@ -76,3 +76,10 @@ def test_damage_in_a_branch_file_is_named_and_a_link_is_not_followed(learnings, 
     (repo / ".learnings/facts.branch-20260301-00000002.jsonl").write_text("not json\n")
     done = cli("fact", "get")
     assert done.stdout == "No facts found.\n" and "00000002.jsonl:1" in done.stderr
+
+
+def test_doctor_reads_a_branch_file_as_it_does_the_usual_one(learnings, repo, cli):
+    name = "facts.branch-20260301-00000002.jsonl"
+    (repo / ".learnings" / name).write_text(f"not json\nghp_{'a1B2c3' * 6}\n")
+    said = cli("doctor", "--check", code=1).stdout
+    assert f"{name}:1: is not a fact" in said and f"{name}:2: seems to hold a secret" in said

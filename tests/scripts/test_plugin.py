@@ -109,6 +109,11 @@ def test_the_agent_is_told_what_the_person_can_run_until_it_is_on_path(launch, p
     assert launch("start-plugin", host) == ""
 
 
+def test_a_missing_extra_names_the_install_script_of_the_plugin(launch, python, learnings):
+    launch("--version"), launch("start-plugin", "claude")
+    assert f"bash {CHECKOUT}/scripts/install.sh --mcp" in launch("mcp", code=1)
+
+
 def test_a_link_on_path_follows_an_update_of_the_plugin(launch, python, tools, home, tmp_path):
     link = home / ".local/share/memloop-plugin/memloop"
     launch("--version")
