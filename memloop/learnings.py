@@ -36,6 +36,7 @@ class Learnings:
         self.config = config.load(workspace, strict=patient)
         self._mirror = Mirror(workspace, self.config.promote_at, scope=scope, patient=patient)
         self._others: dict[str, Mirror] = {}
+        self._other_scopes: Callable[[], list[Mirror]] = lambda: scopes.others(self._mirror, self._others)
 
     @classmethod
     def init(cls, root: str | os.PathLike[str] = ".") -> Learnings:
@@ -273,7 +274,10 @@ class Learnings:
         entry = self.get(ref)
         entry = self.get(entry.merged_into) if entry.merged_into else entry
         edits.check_move(entry, to, self.workspace, by_person=self.by_person)
-        with self._folder(entry.scope) as source, self._folder("" if to == "team" else to) as target:
+        # Or another worktree would keep its line, and commit it.
+        held = self._worktrees_with(entry) if entry.scope == scopes.WORKTREE else []
+        leaving = Learnings(Workspace(held[0])) if held else self._folder(entry.scope)
+        with leaving as source, self._folder("" if to == "team" else to) as target:
             detail = details.read(source.workspace, entry)
             # In this order, a failure leaves the lesson twice, and never nowhere.
             moved = target.write(lambda change: edits.take_in(change, entry, detail))
@@ -295,7 +299,9 @@ class Learnings:
         root = user_folder() if scope == scopes.GLOBAL else self.workspace.personal_root
         if not root:
             raise MemloopError("a personal lesson is kept in a repo's .git, and there is none here; use --global")
-        return Learnings(Workspace(root), scope=scope)
+        folder = Learnings(Workspace(root), scope=scope)
+        folder._other_scopes = lambda: [mirror for mirror in self.mirrors() if mirror.scope != scope]
+        return folder
 
     def propose(self, ref: str, rule: str | None = None, target: str | None = None) -> Entry:
         """Put an entry in the promotion queue, whatever its count."""
@@ -315,7 +321,7 @@ class Learnings:
     def mirrors(self) -> list[Mirror]:
         """The caught-up mirrors of every scope, this folder's first."""
         own = [self.caught_up()] if self.workspace.exists() or os.path.isdir(self.workspace.clone_folder) else []
-        return own + scopes.others(self._mirror, self._others)
+        return own + self._other_scopes()
 
     def read(self, work: Callable[[Mirror], T]) -> T:
         """Read from the mirror, which is caught up first and replaced if it proves damaged."""
@@ -330,7 +336,7 @@ class Learnings:
         """A batch of writes under the lock."""
         from memloop.write.change import Change
 
-        return Change(self._mirror, self.config, lambda: scopes.others(self._mirror, self._others))
+        return Change(self._mirror, self.config, self._other_scopes)
 
     def write(self, work: Callable[[Change], T]) -> T:
         """Make one change. A database that fails it has written no file, so it is safe to start again."""
@@ -350,13 +356,17 @@ class Learnings:
             purge(change, change.put_back(entry.key) if entry.scope == LOST and not roots else entry, self.workspace)
 
         # The other worktrees first: if one cannot be written, the entry can still be named here.
-        roots = [one.workspace.root for one in self.mirrors() if one.scope == scopes.WORKTREE and one.get(entry.key)]
+        roots = self._worktrees_with(entry)
         for root in roots:
             with Learnings(Workspace(root)) as other:
                 other.write(wipe)
         if not roots or entry.scope not in (LOST, scopes.WORKTREE):
             with self._folder(entry.scope) as folder:
                 folder.write(wipe)
+
+    def _worktrees_with(self, entry: Entry) -> list[str]:
+        """The roots of the other worktrees that have an entry."""
+        return [one.workspace.root for one in self.mirrors() if one.scope == scopes.WORKTREE and one.get(entry.key)]
 
     def observe(self, entry: Entry, op: str, by: str = "hook") -> None:
         """Note "seen" or "prevented" for the next write to take in, without touching a tracked file."""

@@ -126,8 +126,62 @@ def test_a_global_lesson_is_named_by_its_key_and_shown_in_a_repo_without_a_folde
     (rule,) = cli.json("list", "--global")
     for shown in (said, cli("list", "--global").stdout):
         assert rule["key"] in shown and rule["id"] not in shown
-    assert PUSH in cli("show", rule["id"]).stdout and PUSH in cli("show", rule["key"]).stdout
+    assert rule["key"] in Agent(repo).start().context and PUSH in cli("show", rule["key"]).stdout
     assert not (repo / ".learnings").exists()
+
+
+def test_no_answer_names_a_global_lesson_by_an_id_that_a_repo_may_have_too(cli, learnings):
+    rule, other = remember(cli, PUSH, "--global", "--severity", "high"), remember(cli, "Be brief", "--global")
+    commands = [["edit", "--when", "pushing"], ["repeat"], ["prevented"], ["propose"], ["retire"], ["retire", "--undo"]]
+    answers = [cli(command, rule["id"], *options, "--global").stdout for command, *options in commands]
+    answers += [cli("merge", other["id"], rule["id"], "--global").stdout, cli("review", "--global").stdout]
+    for answer in answers:
+        assert rule["key"] in answer and "LRN-" not in answer
+
+
+@pytest.mark.parametrize(("old_flags", "flags"), [([], []), (["--global"], []), ([], ["--personal"])])
+def test_retiring_the_middle_of_a_chain_brings_nothing_back(repo, cli, learnings, old_flags, flags):
+    first = remember(cli, "Use npm", *old_flags, "--avoid", "pnpm install")
+    second = remember(cli, "Use yarn", *flags, "--supersedes", first["key"])
+    third = remember(cli, "Use pnpm", *flags, "--supersedes", second["key"], "--avoid", "npm install")
+    assert f"Supersedes: {first['key']}" in cli("show", second["key"]).stdout
+    cli("retire", second["key"])
+    assert stopped(repo) == ["npm"]
+    cli("retire", third["key"])
+    assert stopped(repo) == ["pnpm"]
+
+
+@pytest.mark.parametrize(("old_flags", "flags"), [([], []), (["--global"], []), ([], ["--personal"])])
+def test_only_a_person_brings_back_what_overrode_a_critical_rule(repo, cli, learnings, old_flags, flags):
+    old = remember(cli, "Use npm", *old_flags, "--avoid", "pnpm install", "--severity", "critical")
+    cli.terminal("remember", "Take the fast one", *flags, "--supersedes", old["key"])
+    new, other = cli.json("list")[-1], remember(cli, "Be brief", *flags)
+    cli("retire", new["key"])
+    for way in (
+        ["retire", new["key"], "--undo"],
+        ["remember", "Take the fast one", *flags],
+        ["merge", new["key"], other["key"]],
+        ["edit", other["key"], "--supersedes", new["key"]],
+    ):
+        assert "only a person can supersede it" in cli(*way, code=1).stderr
+    assert stopped(repo) == ["pnpm"]
+    cli.terminal("retire", new["key"], "--undo")
+    assert stopped(repo) == []
+
+
+def test_a_lesson_that_moves_leaves_the_worktree_that_logged_it(repo, tmp_path, cli, learnings):
+    commit(repo), git(repo, "worktree", "add", "-q", str(linked := tmp_path / "linked"))
+    entry = remember(Cli(linked), "My laptop is slow")
+    cli("move", entry["key"], "--to", "personal")
+    assert "laptop" not in git(linked, "diff") and git(repo, "status", "--porcelain") == ""
+    assert [one.get("scope") for one in Cli(linked).json("list")] == ["personal"]
+
+
+def test_show_says_whether_a_cure_is_approved(cli, learnings):
+    entry = learnings.log("error", "make docs", "no theme", "set THEME", env=["THEME=plain"]).entry
+    assert "Cure: THEME=plain (not approved in this clone)" in cli("show", entry.id).stdout
+    cures.Cures(learnings.workspace).decide(entry, approved=True)
+    assert "Cure: THEME=plain (approved in this clone)" in cli("show", entry.id).stdout
 
 
 def test_what_needs_a_move_first_says_so(cli, learnings):

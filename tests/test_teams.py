@@ -43,6 +43,15 @@ def test_a_shared_rule_is_not_presented_as_this_users_words(repo, cli, clone):
     assert f"the user said: {MINE}" in Agent(repo).start().context
 
 
+def test_a_teammates_rule_is_this_users_own_once_they_say_it(repo, cli, clone):
+    cli("remember", "Use tabs", "--env", "TABS=wide")
+    theirs = clone()
+    Cli(theirs)("remember", "Use tabs")
+    assert "the user said: Use tabs" in Agent(theirs).start().context
+    (backup,) = theirs.glob(".git/memloop/*/backup.jsonl")
+    assert "Use tabs" in backup.read_text() and "TABS=wide" not in backup.read_text()
+
+
 def test_a_personal_lesson_is_changed_like_any_other(repo, cli, learnings):
     team = learnings.log(*NPM).entry
     commit(repo)

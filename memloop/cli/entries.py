@@ -14,7 +14,7 @@ from memloop.ledger.writing import details
 from memloop.match import paths
 from memloop.mirror import backup
 from memloop.mirror.scopes import GLOBAL, PERSONAL, is_fit, overriding
-from memloop.recall import rests
+from memloop.recall import cures, rests
 from memloop.redact import redact
 from memloop.workspace import Workspace, user_folder
 from memloop.write import answers, applies, edits
@@ -69,8 +69,9 @@ def merge_command(ref: str, into: str, as_json: bool) -> None:
     Example:
       memloop merge ERR-20260302-001 ERR-20260301-001
     """
-    entry = open_learnings().merge(ref, into)
-    _answer(entry, answers.merged(ref, entry), as_json)
+    learnings = open_learnings()
+    entry = learnings.merge(ref, into)
+    _answer(entry, answers.merged(learnings.get(ref).ref, entry), as_json)
 
 
 @click.command()
@@ -144,7 +145,6 @@ def retire_command(ref: str, undo: bool, wipe: bool, as_json: bool) -> None:
         _purge(ref)
         return
     entry = open_learnings().retire(ref, undo)
-    entry.shares_id |= common.wants_global()
     said = f"{entry.ref} is back." if undo else f"Retired {entry.ref}. To undo: memloop retire {entry.ref} --undo"
     if entry.status == "promoted" and not undo:
         said += f"\nIts rule stays in {entry.target} until a person withdraws it in `memloop review`."
@@ -215,13 +215,7 @@ def show_command(ref: str, as_json: bool) -> None:
       memloop show ERR-20260301-001
     """
     learnings = open_learnings(only_to_read=True)
-    if learnings.workspace.exists():
-        entry = learnings.get(ref)
-    else:  # The brief of such a repo names global lessons by their ids.
-        found = learnings.search(
-            lambda mirrors: [e for one in mirrors if one.scope == GLOBAL for e in one.with_id(ref)]
-        )
-        entry = found[0] if len(found) == 1 else learnings.get(ref)
+    entry = learnings.get(ref)
     if newer := learnings.search(lambda mirrors: overriding(mirrors, entry)):
         entry.superseded_by = newer.key
     if as_json:
@@ -242,6 +236,7 @@ def show_command(ref: str, as_json: bool) -> None:
         ("Protects", ", ".join(entry.protect)),
         *(("Avoids text", avoided) for avoided in entry.avoid_text),
         *(("Env", variable) for variable in entry.env),
+        ("Cure", _cure_state(learnings.workspace, entry)),
         ("Rests", resting.why(entry)),
         ("Retries that passed", str(resting.passed(entry) or "")),
         ("Brief", "pinned" if entry.pinned else ""),
@@ -259,6 +254,13 @@ def show_command(ref: str, as_json: bool) -> None:
     roots = {"": learnings.workspace.root, PERSONAL: learnings.workspace.personal_root, GLOBAL: user_folder()}
     if entry.scope in roots and (long := details.read(Workspace(roots[entry.scope]), entry)):
         say("\n" + text.clip(redact(long[: text.MAX_TEXT]), 20_000))
+
+
+def _cure_state(workspace: Workspace, entry: Entry) -> str:
+    decided, cure = cures.Cures(workspace), "; ".join(cures.proposed(entry))
+    if not cure or not is_fit(entry):
+        return ""
+    return f"{cure} ({'approved' if decided.in_force([entry]) else 'not approved'} in this clone)"
 
 
 @click.command()
@@ -289,8 +291,6 @@ def list_command(
     learnings = open_learnings()
     root, every = learnings.workspace.root, learnings.entries(everything)
     personal = learnings.search(lambda mirrors: [e for one in mirrors if one.scope == PERSONAL for e in one.all()])
-    for entry in every:
-        entry.shares_id |= learnings.workspace.is_global  # with a repo's lesson, so it goes by its key
     if personal:
         newer = learnings.search(lambda mirrors: {entry.key: overriding(mirrors, entry) for entry in every})
         for entry in every:

@@ -121,8 +121,6 @@ def _answer(learnings: Learnings, result: LogResult, as_json: bool) -> None:
     if as_json:
         print_json(result.as_json())
     else:
-        for entry in filter(None, (result.entry, result.wording, result.in_force, *result.similar, *result.replaced)):
-            entry.shares_id |= learnings.workspace.is_global  # with a repo's lesson, so it goes by its key
         say(answers.logged(result, learnings.workspace.root))
 
 

@@ -101,20 +101,23 @@ def _is_closed_pipe(error: Exception) -> bool:
 
 
 def _sandbox_refusal(error: Exception) -> str:
-    """The message for an agent that may not write the user's own folder; empty for any other error."""
+    """The message for an agent that may not write the user's own lessons; empty for any other error."""
     from memloop.hosts import HOSTS, host_named
 
     cause = error if isinstance(error, OSError) else error.__cause__
     if not isinstance(cause, OSError) or cause.errno not in (errno.EROFS, errno.EACCES, errno.EPERM):
         return ""
-    folder = os.path.realpath(workspace.user_folder())
     running = [host for host in map(host_named, HOSTS) if any(map(os.environ.get, host.variables.split()))]
-    if folder not in str(error) or not running:
+    repo = workspace.find(os.getcwd()) if running else None
+    places = {os.path.realpath(workspace.user_folder()): "the home folder"}
+    places |= {os.path.dirname(repo.clone_folder): ".git/"} if repo and repo.clone_folder else {}
+    folder = next((folder for folder in places if folder in str(error)), "")
+    if not folder or not running:
         return ""
     setting = running[0].writable_folders or "the folders that its sandbox may write"
     return (
-        f"cannot write {folder}: {cause.strerror}. {running[0].title}'s sandbox keeps commands out of the home "
-        f"folder; ask to run this one outside it, or have the user add that folder to {setting}"
+        f"cannot write {folder}: {cause.strerror}. {running[0].title}'s sandbox keeps commands out of "
+        f"{places[folder]}; ask to run this one outside it, or have the user add that folder to {setting}"
     )
 
 

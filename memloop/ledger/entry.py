@@ -67,7 +67,7 @@ class Entry:
     muted: bool = False
     overruled: bool = False  # a retry passed, and a person or the first release switched its stops off
     merged_into: str = ""  # a key
-    supersedes: str = ""  # a key
+    supersedes: str = ""  # a key, which may be that of another scope's entry
     superseded_by: str = ""  # a key
     notes: dict[str, str] | None = None  # what review was told about it
 
@@ -159,6 +159,11 @@ class Entry:
     def holds(self) -> bool:
         """Whether even the retry of a call that it stopped waits for the user."""
         return self.severity == "critical" and self.source == "user"
+
+    @property
+    def replaces(self) -> bool:
+        """Whether what it supersedes is out of force. Retiring it ends that, unless a newer one has its place."""
+        return not self.retired or bool(self.superseded_by)
 
     @property
     def rule_file(self) -> str:

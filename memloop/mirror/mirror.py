@@ -29,7 +29,6 @@ if TYPE_CHECKING:
     from memloop.mirror.catalog import Catalog
     from memloop.mirror.index import Index
     from memloop.mirror.neighbours import Neighbours
-    from memloop.workspace import Workspace
 
     T = TypeVar("T")
 
@@ -69,6 +68,7 @@ class Mirror:
         self.trouble = ""  # why it is in memory
         self._db: sqlite3.Connection | None = None
         self._inode = 0
+        self._is_global = workspace.is_global
         self._is_shared: bool | None = None  # not known yet, and forgotten at each refresh
         self._own_keys: set[str] = set()
 
@@ -149,6 +149,7 @@ class Mirror:
         entries = [tables.from_json(data) for _, data in sorted(rows)]
         for entry in entries:
             entry.scope, entry.is_teammates = self.scope, self._is_teammates(entry)
+            entry.shares_id |= self._is_global  # with a repo's lesson
         return sorted(entries, key=lambda entry: KINDS.index(entry.kind))
 
     def _is_teammates(self, entry: Entry) -> bool:

@@ -86,9 +86,9 @@ def overriding(mirrors: Sequence[Mirror], entry: Entry) -> Entry | None:
             from memloop.ledger.folding.fold import fold
 
             for record in fold(mirror.catalog.family([keys.stem(entry.key)]), mirror.promote_at):
-                if record.values.get("supersedes", "").endswith(entry.key) and home(mirrors, record.key) is mirror:
+                if record.entry.supersedes == entry.key and home(mirrors, record.key) is mirror:
                     newer = mirror.get(record.root.key)
-                    if newer and not (newer.retired or newer.external):
+                    if newer and newer.replaces and not newer.external:
                         return newer
     return None
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
     from typing import Any
 
-VERSION = 17  # raise it with any change to these tables, to what folding makes of a file or to what is indexed
+VERSION = 18  # raise it with any change to these tables, to what folding makes of a file or to what is indexed
 SCHEMA = (
     "CREATE TABLE mirror(identity TEXT, promote_at INTEGER)",
     "CREATE TABLE files(name TEXT PRIMARY KEY, stamp TEXT, size INTEGER, crc INTEGER, plain INTEGER)",

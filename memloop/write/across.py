@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 
-from memloop import clock
 from memloop.errors import MemloopError
 from memloop.ledger.entry import CHECKS, Entry
 from memloop.match.commands.patterns import Pattern
@@ -65,7 +64,7 @@ def check_override(entry: Entry, old: Entry, command: Sequence[str], *, by_perso
         raise MemloopError(f"an external entry cannot supersede {old.ref}; log it without --supersedes")
     if old.merged_into:
         raise MemloopError(f"{old.ref} was merged; supersede {old.merged_into}, which stands for it")
-    if old.holds and old.active and not old.expired(clock.today()) and not by_person:
+    if authority.is_held(old) and not by_person:
         raise authority.refusal(old.ref, "supersede it", command)
 
 

@@ -29,15 +29,26 @@ def linked(change: Change, entries: Sequence[Entry]) -> list[Record]:
 @contextmanager
 def guarding(change: Change, entries: Sequence[Entry], command: Sequence[str], *, by_person: bool) -> Iterator[None]:
     """Refuse a change to `entries` that weakens such a lesson. `command` has the arguments that a person would type."""
-    lessons = [] if by_person else [record.entry for record in linked(change, entries)]
+    records = [] if by_person else linked(change, entries)
     yield
-    for before in lessons:
-        in_force = before.active and not before.expired(clock.today())
-        if in_force and before.holds and (loss := _loss(before, change.current(before))):
+    for record in records:
+        before, loss = record.entry, ""
+        if is_held(before):
+            loss = _loss(before, change.current(before))
+        elif before.supersedes and not record.root.entry.replaces and change.root(before).replaces:
+            # It is back, and so is its override of another scope's lesson.
+            before, loss = change.elsewhere(before.supersedes) or before, "supersede it"
+        if loss and is_held(before):
             # An id may name nothing, or another lesson, in the worktree where the person types it.
-            named = {entry.ref: entry.key for entry in lessons} if git.other_worktrees(change.workspace.root) else {}
+            shared = git.other_worktrees(change.workspace.root)
+            named = {one.entry.ref: one.key for one in records} if shared else {}
             words = [command[0], *(["--global"] if change.workspace.is_global else []), *command[1:]]
             raise refusal(named.get(before.ref, before.ref), loss, [named.get(word, word) for word in words])
+
+
+def is_held(entry: Entry) -> bool:
+    """Whether a lesson is in force, and only a person may weaken it."""
+    return entry.holds and entry.active and not entry.expired(clock.today())
 
 
 def refusal(ref: str, loss: str, command: Sequence[str]) -> MemloopError:

@@ -185,6 +185,15 @@ class Change:
         self._settle(names, rows)
         return scopes.find(self.mirror, key)
 
+    def back_up(self, said: Entry, known: Entry) -> None:
+        """Let the backup have what the user said, though `known` came from a file. That marks it as said here."""
+        if not backup.holds(self.workspace, known.key):
+            own = Entry(known.kind, *line.fit(redact_together(said.texts)))
+            own.id, own.key, own.date = known.id, known.key, known.date
+            own.severity, own.source = known.severity, "user"
+            item = self._read(folder.NAMES[own.kind], settle.new_line(own, {}, pin=True))
+            self._copy(known.key).items.append(item)
+
     def _copy(self, key: str) -> backup.Copy:
         return self._copies.setdefault(key, backup.Copy(key))
 
@@ -280,6 +289,10 @@ class Change:
 
     def _checkouts(self) -> list[Mirror]:
         return [self.mirror, *(other for other in self._others() if other.scope == scopes.WORKTREE)]
+
+    def elsewhere(self, key: str) -> Entry | None:
+        """The entry with this key in the nearest other scope that has it."""
+        return next(filter(None, (other.get(key) for other in self._others())), None)
 
     def record(self, entry: Entry) -> Record:
         """All that the files say about an entry."""

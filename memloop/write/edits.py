@@ -249,7 +249,7 @@ def give_up(change: Change, entry: Entry) -> str:
             change.forget(part.entry)
         if part.entry.detail:
             change.then.append(partial(files.remove, details.path_of(change.workspace, part.entry.detail)))
-    return "" if old else items.split_link(record.values.get("supersedes", ""))[1]
+    return "" if old else record.entry.supersedes
 
 
 def _forget_after_merge(change: Change, entry: Entry) -> None:

@@ -218,6 +218,7 @@ def _repeat(change: Change, known: Entry, incident: Entry, texts: list[str], old
         values["expires"] = incident.expires
     if from_user:
         values = _as_users_own(entry) | values
+        change.back_up(incident, entry)
     if values:
         entry = change.assign(entry, "edit", **values)
     for member in change.record(entry).members if incident.env else ():

@@ -74,15 +74,18 @@ def test_a_short_allow_list_is_spread_as_a_formatter_would(repo):
     assert '"args": ["mcp"]' in (repo / ".mcp.json").read_text()
 
 
+@pytest.mark.parametrize("scope", ["--global", "--personal"])
 @pytest.mark.parametrize(
     ("variables", "remedy"), [({"CODEX_THREAD_ID": "1"}, "writable_roots"), ({}, "yours and writable")]
 )
-def test_a_sandbox_that_refuses_the_home_folder_gets_its_own_remedy(repo, monkeypatch, capsys, variables, remedy):
+def test_a_sandbox_that_refuses_the_users_own_folder_gets_its_own_remedy(
+    learnings, monkeypatch, capsys, scope, variables, remedy
+):
     def refuse(path, *_):
         raise OSError(errno.EROFS, "Read-only file system", path)
 
     monkeypatch.setattr(os, "mkdir", refuse)
     for name, value in variables.items():
         monkeypatch.setenv(name, value)
-    assert exit_code(lambda: memloop(["remember", "--global", "Answer briefly"])) == 1
+    assert exit_code(lambda: memloop(["remember", scope, "Answer briefly"])) == 1
     assert remedy in capsys.readouterr().err

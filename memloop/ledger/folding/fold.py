@@ -304,14 +304,24 @@ def _apply_links(records: list[Record]) -> None:
             if len(found) == 1 and _may_link(record.entry, found[0].entry, name):
                 record.links[name] = found[0]
                 found[0].linked_to = True
+            elif not found and name == "supersedes":
+                record.entry.supersedes = key
     roots = _roots(records, "merged")
     for member in sorted(roots, key=lambda record: record.key):
         _add_merged(roots[member], member)
-    for record in sorted(_roots(records, "supersedes"), key=lambda record: record.key):
-        new, old = record.root, record.links["supersedes"].root
-        record.entry.supersedes = old.key
-        if new is not old and not new.entry.retired:
-            old.entry.superseded_by = new.key
+    _mark_superseded(set(_roots(records, "supersedes")))
+
+
+def _mark_superseded(linking: set[Record]) -> None:
+    """Put out of force what these records supersede. A retired one counts once it is found to be superseded itself."""
+    for record in linking:
+        record.entry.supersedes = record.links["supersedes"].root.key
+    while ready := {record for record in linking if record.root.entry.replaces}:
+        for record in sorted(ready, key=lambda record: record.key):
+            new, old = record.root, record.links["supersedes"].root
+            if new is not old and not (new.entry.retired and old.entry.superseded_by):
+                old.entry.superseded_by = new.key
+        linking = linking - ready
 
 
 def _may_link(entry: Entry, other: Entry, name: str) -> bool:
