@@ -349,11 +349,16 @@ class Learnings:
 
     def purge(self, entry: Entry) -> None:
         """Wipe an entry's text from every file, for good. It may be one that only the backup has."""
+        from functools import partial
+
         from memloop.mirror.backup import LOST
-        from memloop.write.purge import purge
+        from memloop.write.purge import ended_keys, purge, within_reach
+
+        texts: set[str] = set()
 
         def wipe(change: Change) -> None:
-            purge(change, change.put_back(entry.key) if entry.scope == LOST and not roots else entry, self.workspace)
+            here = change.put_back(entry.key) if entry.scope == LOST and not roots else entry
+            texts.update(purge(change, here, self.workspace))
 
         # The other worktrees first: if one cannot be written, the entry can still be named here.
         roots = self._worktrees_with(entry)
@@ -363,6 +368,13 @@ class Learnings:
         if not roots or entry.scope not in (LOST, scopes.WORKTREE):
             with self._folder(entry.scope) as folder:
                 folder.write(wipe)
+        # A move leaves its committed line behind on a branch, and in the other worktrees.
+        ended = ended_keys(places := within_reach(self.workspace, self.workspace))
+        for place in places:
+            with Learnings(place) as other:
+                for old in filter(None, map(other.caught_up().get, ended)):
+                    if old.what in texts:
+                        other.write(partial(purge, entry=old, asked_in=self.workspace))
 
     def _worktrees_with(self, entry: Entry) -> list[str]:
         """The roots of the other worktrees that have an entry."""

@@ -59,10 +59,10 @@ def _pieces(source: str) -> set[str]:
     return found
 
 
-def purge(change: Change, entry: Entry, asked_in: Workspace | None = None) -> None:
+def purge(change: Change, entry: Entry, asked_in: Workspace | None = None) -> list[str]:
     """Wipe an entry's text from one folder's files, and from every local copy. A row stays, which keeps its id taken.
 
-    `asked_in` is the repo of the person who purges a personal or global entry.
+    `asked_in` is the repo of the person who purges a personal or global entry. Returns every text that it has had.
     """
     entry = change.find(entry.key)
     record, workspace = change.record(entry), change.workspace
@@ -81,7 +81,7 @@ def purge(change: Change, entry: Entry, asked_in: Workspace | None = None) -> No
     def wipe() -> None:
         for path in detail_files:
             files.remove(path)
-        known = _recalling(workspace, asked_in or workspace)
+        known = [one for one in within_reach(workspace, asked_in or workspace) if os.path.isdir(one.local_folder)]
         for other in known:  # A ledger as it was before a move is kept for a moment in the folder that was left.
             with nullcontext() if other.root == workspace.root else files.Lock(other.local("lock")):
                 batch.carry_over(other, forget=True)
@@ -94,13 +94,21 @@ def purge(change: Change, entry: Entry, asked_in: Workspace | None = None) -> No
         _wipe_stores(entry.key)
 
     change.then.append(wipe)
+    return texts
 
 
-def _recalling(workspace: Workspace, asked_in: Workspace) -> list[Workspace]:
-    """The folders that may have been asked about a workspace's entries, as far as they are known."""
+def within_reach(workspace: Workspace, asked_in: Workspace) -> list[Workspace]:
+    """The folders that may have held a workspace's entries or been asked about them, as far as they are known."""
     repo = (find(os.getcwd()) if not asked_in.clone_folder else None) or asked_in
     roots = {workspace.root, repo.root, repo.personal_root or repo.root, *git.other_worktrees(repo.root), user_folder()}
-    return [Workspace(root) for root in roots if os.path.isdir(os.path.join(root, FOLDER, ".local"))]
+    return [Workspace(root) for root in roots if os.path.isdir(os.path.join(root, FOLDER))]
+
+
+def ended_keys(known: list[Workspace]) -> set[str]:
+    """The keys that a purge or a move has ended in these folders."""
+    journals = [folder.path_of(one, name) for one in known for name in folder.sources(one) if name.endswith(".jsonl")]
+    rows = [journal.parse(row) for name in journals for row in files.read_text(name).splitlines() if '"purge"' in row]
+    return {row["key"] for row in rows if row and row["op"] == "purge"}
 
 
 def _wipe_local(workspace: Workspace, traces: _Traces) -> None:
@@ -158,9 +166,7 @@ def _wipe_cures(key: str, known: list[Workspace], traces: _Traces) -> None:
     path = os.path.join(user_folder(), cures.FILE)
     if not os.path.exists(path):
         return
-    journals = [folder.path_of(one, name) for one in known for name in folder.sources(one) if name.endswith(".jsonl")]
-    rows = [journal.parse(row) for name in journals for row in files.read_text(name).splitlines() if '"purge"' in row]
-    gone = {row["key"] for row in rows if row and row["op"] == "purge"}
+    gone = ended_keys(known)
     with files.Lock(path + ".lock"):
         stored = _value_of(files.read(path))
         if not isinstance(stored, dict):

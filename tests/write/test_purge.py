@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from memloop import Learnings, local
 from memloop.capture import drafts
 from memloop.recall import history
@@ -96,6 +98,19 @@ def test_purging_a_global_lesson_reaches_the_history_of_the_repo(learnings, repo
     cli("recall", "quokkaberry77"), cli("recall", "芝麻")
     purge_at_a_terminal(cli, "--global", entry["id"])
     assert holders("quokkaberr", repo, home) == [] and history.read(learnings.workspace) == []
+
+
+@pytest.mark.parametrize("to", ["personal", "global"])
+def test_a_purge_reaches_the_lines_that_a_move_left_behind(learnings, repo, home, tmp_path, cli, to):
+    entry, other = (cli.json("remember", words)["entry"] for words in ("The door opens to Quokkaberry77", "Use tabs"))
+    commit(repo), git(repo, "remote", "add", "origin", "../server.git"), git(repo, "switch", "-qc", "topic")
+    git(repo, "worktree", "add", "-q", str(tmp_path / "linked"), "main")
+    cli("move", other["key"], "--to", to)
+    moved = cli.json("move", entry["key"], "--to", to)
+    cli("edit", moved["key"], "--what", "Ask for the code")
+    purge_at_a_terminal(cli, moved["key"], *(["--global"] if to == "global" else []))
+    assert holders("quokkaberr", repo, home, tmp_path / "linked") == []
+    assert "Use tabs" in (repo / ".learnings/learnings.md").read_text()
 
 
 def test_a_later_export_takes_a_purged_lesson_out_of_its_store(learnings, repo, cli):
