@@ -148,16 +148,19 @@ def pattern_applies(trap: Trap, command: Command, place: Location, earlier: list
     if trap.job and shell.job(command) != trap.job:
         return False
     if trap.check:
-        return _holds(trap.check, command, place, earlier)
+        return _holds(trap, command, place, earlier)
     return trap.origin == patterns.FROM_ERROR or _ONLY_ASKS.isdisjoint(command.flags)
 
 
-def _holds(check: str, command: Command, place: Location, earlier: list[Command]) -> bool:
+def _holds(trap: Trap, command: Command, place: Location, earlier: list[Command]) -> bool:
     if place.path is None or place.directory is None:
         return False
-    if check == patterns.IGNORED:
+    if trap.check == patterns.MISSING:
+        named = [os.path.expanduser(word) for word in command.arguments if trap.names(word)]
+        return not any(os.path.lexists(os.path.join(place.path, word)) for word in named)
+    if trap.check == patterns.IGNORED:
         return bool(command.arguments and git.run(place.path, "check-ignore", "--", *command.arguments[:200]))
-    if check == patterns.MISPLACED:
+    if trap.check == patterns.MISPLACED:
         return _repeats_directory(command, place.path, place.directory)
     globs = _unquoted_globs(command)
     if any(re.search(_NEVER_A_FILE, word) for word in globs):
@@ -167,7 +170,7 @@ def _holds(check: str, command: Command, place: Location, earlier: list[Command]
         return False
     folder = os.path.realpath(os.path.join(place.start, os.path.expanduser(command.directory)))  # the shell's own
     globs = [os.path.expanduser(word) for word in globs]
-    if check == patterns.UNMATCHED:
+    if trap.check == patterns.UNMATCHED:
         # The agent's shell may run in a container, so only the files of a checkout are surely the same for us.
         globs = [word for word in globs if os.path.normpath(os.path.join(folder, word)).startswith(place.root + os.sep)]
         globs = globs if globs and next(os.walk(place.root))[2] else []

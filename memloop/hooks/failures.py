@@ -99,8 +99,12 @@ def _recalled(lessons: Lessons, conversation: Conversation, event: Event) -> lis
 
 
 def _lacks_another_program(entry: Entry, output: str) -> bool:
-    """Whether an entry tells of a missing program that the output does not name. All such errors read alike."""
-    return any(missing_program(command, entry.what) not in output for command in lesson_of(entry).failing)
+    """Whether an entry tells of a missing program that the output does not name. All such errors read alike.
+
+    What a shell ran from backticks may have been meant as text, and then the lesson holds for any word.
+    """
+    failing = [command for command in lesson_of(entry).failing if not command.nested]
+    return any(missing_program(command, entry.what) not in output for command in failing)
 
 
 def _guess(conversation: Conversation, entries: list[Entry]) -> Reply:

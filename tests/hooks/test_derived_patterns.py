@@ -19,6 +19,16 @@ CASES = {
         ["cd fw && make BOARD=a1 -j4", "make BOARD=b2 2>&1 | tail -3", "bash -c 'make BOARD=a1'"],
         ["make manual", "make", "make VIDEO=gl BOARD=a1", "echo 'make BOARD=a1'", "VIDEO=fb make BOARD=a1"],
     ),
+    "a path that was missing, only where it is missing": (
+        error("ls web/a.js", "ls: cannot access 'web/a.js': No such file or directory", "use ls a.js"),
+        ["cd web && ls web/a.js"],
+        ["ls web/a.js", "ls -l ./web/a.js", "cd web && ls a.js"],
+    ),
+    "a path that repeats the line's own cd": (
+        error("cd api && wc api/b.py", "wc: api/b.py: No such file or directory", "wc b.py"),
+        ["cd web && cat web/a.js"],
+        ["wc web/a.js", "cd web && wc a.js"],
+    ),
     "another package manager": (
         error("npm install left-pad", "ERESOLVE could not resolve left-pad", "run pnpm install"),
         ["npm i lodash", "npm install", "time npm install -D vite"],

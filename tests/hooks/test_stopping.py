@@ -125,6 +125,11 @@ def test_one_missing_program_is_not_like_another(repo, learnings, error):
     assert "node -p" in Agent(repo).fail("./report.sh", error.format("jq")).context
 
 
+def test_text_that_ran_from_backticks_is_alike_whatever_its_word(repo, learnings):
+    learnings.log("error", 'git commit -m "Drop `retries`"', "zsh: command not found: retries", "use single quotes")
+    assert "single quotes" in Agent(repo).fail('git tag -m "Add `limit`"', "zsh: command not found: limit").context
+
+
 @pytest.mark.parametrize(
     ("pattern", "line", "stops"),
     [

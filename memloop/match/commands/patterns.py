@@ -16,6 +16,7 @@ STILL_UNMATCHED = "no file that matches"
 UNQUOTED = "an unquoted glob or bracket"
 IGNORED = "a path that git ignores"
 MISPLACED = "a path that repeats the current directory"
+MISSING = "no such file there"
 
 MOST_PATTERNS = 12  # of one entry
 LONGEST = 300  # characters
@@ -34,6 +35,10 @@ class Trap:
         self.pattern, self.origin = pattern, origin
         self.job = job  # the subcommand, whose name may also be another's argument, as in `git stash push`
         self.check = check  # but for UNQUOTED, a question to the disk
+
+    def names(self, path: str) -> bool:
+        """Whether its pattern asks for this very path, also as `./path/`."""
+        return not {literal(path), literal(path.removeprefix("./").removesuffix("/"))}.isdisjoint(self.pattern.split())
 
     def __str__(self) -> str:
         if self.check in (UNMATCHED, MISPLACED):
