@@ -130,6 +130,16 @@ def test_a_global_lesson_is_named_by_its_key_and_shown_in_a_repo_without_a_folde
     assert not (repo / ".learnings").exists()
 
 
+def test_review_and_list_point_to_the_global_lessons(cli, learnings):
+    assert "global" not in cli("review").stdout + cli("list").stderr
+    remember(cli, PUSH, "--global", "--avoid", "git push -f")
+    assert "1 global lesson waits for `memloop review --global`" in cli("review").stdout
+    assert "1 global lesson not shown" in cli("list", "--stops").stderr
+    assert "global lesson" not in cli("review", "--global").stdout + cli("list", "--global").stderr
+    cli.terminal("review", "--global", answers=[("[q]uit", "k")])
+    assert "global" not in cli("review").stdout
+
+
 def test_no_answer_names_a_global_lesson_by_an_id_that_a_repo_may_have_too(cli, learnings):
     rule, other = remember(cli, PUSH, "--global", "--severity", "high"), remember(cli, "Be brief", "--global")
     commands = [["edit", "--when", "pushing"], ["repeat"], ["prevented"], ["propose"], ["retire"], ["retire", "--undo"]]

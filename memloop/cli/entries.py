@@ -309,6 +309,9 @@ def list_command(
         return
     lines = ["\n  ".join([wording.lesson(entry, 40), *stopped.get(entry.key, ())]) for entry in entries]
     say("\n".join(lines) or ("No entry fits." if every else "No entries yet. Try `memloop log --help`."))
+    shared = learnings.search(lambda mirrors: [e for one in mirrors if one.scope == GLOBAL for e in one.all()])
+    if number := sum(entry.active for entry in shared):
+        common.warn(f"{text.plural(number, 'global lesson')} not shown: memloop list --global")
 
 
 def _bears_on(entry: Entry, path: str) -> bool:

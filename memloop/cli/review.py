@@ -20,6 +20,7 @@ from memloop.recall import cures, rests
 from memloop.review import decisions, findings, news, tidy
 from memloop.text import plural
 from memloop.wording import lesson, quoted, within
+from memloop.workspace import Workspace, user_folder
 from memloop.write import edits
 
 _STEPS_SHOWN, _SHOWN = 40, 10
@@ -53,6 +54,18 @@ def review_command(as_json: bool) -> None:
             say(f"{problem}; {remedy}.")
         for name, value in tuning.auto(learnings).items():
             say(f"Tuned {name} to {value}. To undo: memloop tune --reset")
+    if not as_json and not learnings.workspace.is_global:
+        _point_to_global()
+
+
+def _point_to_global() -> None:
+    """Global lessons act in this repo too, but have a review of their own."""
+    if not (folder := Workspace(user_folder())).exists():
+        return
+    with Learnings(folder, patient=False) as own:
+        unseen = {entry.key for _, entry in news.since_last_review(own)} | {entry.key for entry in own.queue()}
+    if unseen:
+        say(f"{plural(len(unseen), 'global lesson waits', 'global lessons wait')} for `memloop review --global`.")
 
 
 @click.command()

@@ -30,7 +30,8 @@ def _news(learnings: Learnings) -> None:
         return
     screen.title(f"New since your last review: {plural(len(found), 'lesson')}")
     for verb, entry in found[:_LISTED]:
-        say(screen.fit(f"  {verb:<8}{entry.ref}  {' → '.join(filter(None, (entry.what, entry.action)))}"))
+        words = " → ".join(filter(None, (entry.what, entry.action)))
+        say("  " + screen.fit(f"{verb:<8}{entry.ref}  {words}", screen.columns() - 2))
         screen.labelled("          stops ", news.what_it_stops(entry), 1, fg="yellow")
     if len(found) > _LISTED:
         say(f"  … and {len(found) - _LISTED} more")
