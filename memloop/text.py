@@ -110,8 +110,8 @@ def _recoded_line(line: str) -> str:
     line = re.sub("[\ud800-\udc7f\udd00-\udfff]", "\ufffd", line)
     if not re.search("[\udc80-\udcff]", line):
         return line
-    # Western text has lone high bytes; GBK has them in pairs.
-    if re.search("[\udc80-\udcff][^\x00-\x7f]", line):
+    # Western text has lone high bytes, or two inside a word, as in "Größe". GBK has them in pairs.
+    if re.search("(?<![A-Za-z])[\udc80-\udcff][^\x00-\x7f]", line):
         try:
             return encode(line).decode("gbk")
         except UnicodeDecodeError:

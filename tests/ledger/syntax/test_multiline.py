@@ -152,6 +152,14 @@ def test_gbk_bytes_are_read_as_chinese():
     assert read(decoding.decode("**问题**：没有备份".encode("gbk"))).what == "没有备份"
 
 
+@pytest.mark.parametrize(
+    ("words", "encoding"),
+    [("Não use configuração padrão", "cp1252"), ("Größe prüfen", "cp1252"), ("npm安装", "gbk"), ("用 pnpm", "gbk")],
+)
+def test_western_and_chinese_bytes_are_told_apart(words, encoding):
+    assert read(decoding.decode(f"**Problem**: {words}".encode(encoding))).what == words
+
+
 def test_the_end_of_a_long_error_stays_searchable():
     entry = read("### Error\n```\n" + "frame\n" * 2000 + "KeyError: 'tenant'\n```")
     assert len(entry.what) <= 1500
