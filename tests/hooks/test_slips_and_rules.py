@@ -174,6 +174,13 @@ def test_every_way_to_run_elsewhere_finds_that_folders_and_that_repos_lessons(re
     assert "generated" in stops[0] and not stops[1] and "pnpm" in stops[2]
 
 
+def test_a_packages_lesson_leaves_another_npm_workspace_alone(repo, learnings):
+    (repo / "web").mkdir()
+    learnings.log("error", "npm run lint", "it hangs", "use biome", avoid=["npm run lint"], files=["web/"])
+    assert Agent(repo).before("npm run lint -w api") == SILENCE
+    assert Agent(repo).before("npm run lint --workspace=web").deny
+
+
 def test_a_hold_is_released_though_the_users_folder_cannot_be_written(repo, learnings, home):
     remember(learnings, "Never force-push", avoid=["git push --force"], severity="critical")
     (home / ".memloop").mkdir(exist_ok=True), (home / ".memloop/holds").touch()

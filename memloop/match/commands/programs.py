@@ -61,7 +61,7 @@ CHANGE_DIRECTORY = names("cd pushd set-location")
 # The options that have a program work in another directory, each after its program.
 MOVING = names(
     "git:-C make:-C make:--directory ninja:-C go:-C npm:-C npm:--prefix pnpm:-C pnpm:--dir pnpm:--prefix "
-    "yarn:--cwd bun:--cwd uv:--directory poetry:-C poetry:--directory"
+    "npm:-w npm:--workspace yarn:--cwd bun:--cwd uv:--directory poetry:-C poetry:--directory"
 )
 
 # Programs whose first operand is the script that says what they do.
