@@ -68,6 +68,22 @@ def test_a_folders_rule_goes_where_its_hosts_read_it(place, hosts, root, target,
     assert instructions.caveats(workspace, document, KEY) == []
 
 
+@pytest.mark.parametrize(
+    ("files", "start"),
+    [
+        (["lib/*.js", "!lib/server.js"], "- In `lib/*.js` except `lib/server.js`: No"),
+        (["!vendor/"], "- In any file except `vendor/`: No"),
+        (["a.js", "b.js"], "- In `a.js` and `b.js`: No"),
+        (["hot.js"], "- No"),
+        (["./"], "- No"),
+    ],
+)
+def test_a_promoted_rule_holds_for_no_more_files_than_its_lesson(cli, learnings, repo, files, start):
+    entry = learnings.log("learning", "correction", "No async in hot.js", source="user", files=files).entry
+    cli.terminal("approve", entry.key, answers=[("[y/N]", "y")])
+    assert f"\n{start} async" in (repo / "AGENTS.md").read_text()
+
+
 def test_hosts_that_are_set_up_for_all_repos_count_where_the_repo_has_none(place, cli):
     workspace = place("", {"AGENTS.md": "# All\n", "CLAUDE.md": "# Claude\n"})
     assert instructions.default_target(workspace) == "AGENTS.md"

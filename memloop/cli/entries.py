@@ -119,6 +119,8 @@ def edit_command(ref: str, as_json: bool, **fields: Any) -> None:
     entry = learnings.edit(ref, **fields)
     changes_checks = fields.keys() & {*applies.LISTS, "subject", "action"}
     outlook = answers.outlook(entry, learnings.workspace.root) if changes_checks else []
+    if entry.outgrew_rule:
+        outlook.append(f"Its old rule stays in {entry.target} until a person rewords it in `memloop review`.")
     _answer(
         entry,
         "\n".join([f"Edited {wording.lesson(entry, 60)}", *outlook, *edits.old_text_notice(before, entry)]),

@@ -57,7 +57,7 @@ class Proposal:
         entry, workspace = self.entry, self.learnings.workspace
         if not self.target and (default := instructions.default_target(workspace, entry.folders)):
             raise MemloopError(f"{default} says that it is generated; name its source as the target")
-        return instructions.with_rule(workspace, self.target, entry.key, self.rule, entry.folders)
+        return instructions.with_rule(workspace, self.target, entry.key, self.rule, entry.files)
 
     def show(self, heading: str) -> instructions.InstructionFile | None:
         """Print the evidence, and the rule as a diff. Returns the file to write, unless it is refused."""

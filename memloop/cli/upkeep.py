@@ -13,6 +13,7 @@ from memloop.hosts import HOSTS, host_named
 from memloop.instructions import readers
 from memloop.learnings import Learnings
 from memloop.ledger.entry import Entry
+from memloop.ledger.folding import rules
 from memloop.mirror import backup
 from memloop.recall import cures, rests
 from memloop.review import decisions, findings, news
@@ -309,7 +310,7 @@ def _orphan(learnings: Learnings, finding: OrphanConcern, heading: str) -> None:
         say(f"Withdrawn from {document.name}.", fg="green")
 
 
-def _relapse(learnings: Learnings, finding: Concern, heading: str) -> None:
+def _doubtful_rule(learnings: Learnings, finding: Concern, heading: str) -> None:
     (entry,) = finding.entries
     _show_finding(finding, heading)
     document = _show_withdrawal(learnings, entry)
@@ -317,9 +318,9 @@ def _relapse(learnings: Learnings, finding: Concern, heading: str) -> None:
     if key == "w":
         _withdraw(learnings, entry, document)
     elif key == "k":
-        decisions.keep_failing_rule(learnings, entry)
+        decisions.keep_rule(learnings, entry)
     elif key == "e":
-        _reword(learnings, entry, screen.read_line("Rule", entry.rule))
+        _reword(learnings, entry, screen.read_line("Rule", rules.propose(entry) if entry.outgrew_rule else entry.rule))
 
 
 def _reword(learnings: Learnings, entry: Entry, rule: str) -> None:
@@ -363,7 +364,8 @@ _SCREENS: dict[str, tuple[str, Callable[[Learnings, Any, str], None]]] = {
     "stale": ("Stale lesson", _stale),
     "obsolete": ("Rule without ground", _obsolete),
     "orphan": ("Rule without entry", _orphan),
-    "relapse": ("Failing rule", _relapse),
+    "outgrown": ("Outdated rule", _doubtful_rule),
+    "relapse": ("Failing rule", _doubtful_rule),
     "rejected": ("Rejected, yet recurring", _rejected),
     "wordings": ("Two wordings", _wordings),
 }

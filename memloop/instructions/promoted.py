@@ -41,17 +41,17 @@ def _spans(document: InstructionFile) -> dict[str, tuple[int, int]]:
     return spans
 
 
-def with_rule(workspace: Workspace, name: str, key: str, rule: str, folders: Sequence[str] = ()) -> InstructionFile:
+def with_rule(workspace: Workspace, name: str, key: str, rule: str, files: Sequence[str] = ()) -> InstructionFile:
     """The file with the rule under memloop's heading, in place of any earlier wording.
 
-    A rule for `folders` names them, unless the file is that folder's own.
+    A rule for some `files` names them, unless they are the instruction file's own folder.
     """
     from memloop.ledger import formatters  # Late: hooks import this module.
     from memloop.ledger.folding.rules import visible
 
     document = InstructionFile(workspace, name)
-    if list(folders) != [os.path.dirname(name) + "/"] and not all(folder.rstrip("/") in rule for folder in folders):
-        rule = f"In {' and '.join(f'`{folder}`' for folder in folders)}: {rule}"
+    if list(files) != [os.path.dirname(name) + "/"]:
+        rule = _limited(rule, files)
     words = re.sub(r"<(?=!--\s*/?memloop)", "&lt;", protected(visible(rule)))
     no_lint = _NO_LINT if "markdownlint" in formatters.in_use(workspace) else ""
     bullet = next((line[0] for line in document.lines if line.startswith(("- ", "* ", "+ "))), "-")
@@ -67,6 +67,16 @@ def with_rule(workspace: Workspace, name: str, key: str, rule: str, folders: Seq
     else:
         document.insert(heading + 1, ["", line])
     return document
+
+
+def _limited(rule: str, files: Sequence[str]) -> str:
+    """`rule` behind the files that it holds for, unless it names them all itself."""
+    wanted = [] if "./" in files else [glob for glob in files if not glob.startswith("!")]
+    excepted = [glob[1:] for glob in files if glob.startswith("!")]
+    if all(glob.rstrip("/") in rule for glob in wanted + excepted):
+        return rule
+    places, exceptions = (" and ".join(f"`{glob}`" for glob in globs) for globs in (wanted, excepted))
+    return f"In {places or 'any file'}{f' except {exceptions}' if exceptions else ''}: {rule}"
 
 
 def without_rule(workspace: Workspace, name: str, key: str) -> InstructionFile:

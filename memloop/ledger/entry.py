@@ -78,6 +78,7 @@ class Entry:
     queued_on: str = ""
     decided_at: str = ""
     decided_count: int = 0  # its count when a person last decided on the rule
+    outgrew_rule: bool = False  # its texts or files were changed after its rule was promoted
     relapses: int = 0  # occurrences since its rule was promoted
     rivals: Sequence[Sequence[str]] = ()  # field and text of concurrent edits that lost
 
@@ -167,8 +168,8 @@ class Entry:
 
     @property
     def rule_file(self) -> str:
-        """The instruction file that its rule was promoted to; empty if it was not."""
-        return self.target if self.status == "promoted" else ""
+        """The instruction file whose promoted rule says what it says; empty if there is none."""
+        return self.target if self.status == "promoted" and not self.outgrew_rule else ""
 
     @property
     def active(self) -> bool:

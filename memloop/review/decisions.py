@@ -57,7 +57,8 @@ def approve(learnings: Learnings, entry: Entry, rule: str, document: Instruction
     def write(change: Change) -> None:
         edits.check(change.current(entry))
         document.write()
-        change.assign(entry, "approve", decision="promoted", rule=rule, target=document.name)
+        basis = {"note.promoted": rules.basis(entry)}
+        change.assign(entry, "approve", decision="promoted", rule=rule, target=document.name, **basis)
 
     learnings.write(write)
 
@@ -92,9 +93,9 @@ def keep_obsolete_rule(learnings: Learnings, entry: Entry) -> None:
     _assign(learnings, entry, "keep", **{"note.rule": "kept"})
 
 
-def keep_failing_rule(learnings: Learnings, entry: Entry) -> None:
-    """Leave the rule as it is, and count relapses from now."""
-    _assign(learnings, entry, "keep", decision="promoted")
+def keep_rule(learnings: Learnings, entry: Entry) -> None:
+    """Leave the rule as it is. Relapses and changes of its lesson count from now."""
+    _assign(learnings, entry, "keep", decision="promoted", **{"note.promoted": rules.basis(entry)})
 
 
 def keep_stale(learnings: Learnings, entry: Entry) -> None:

@@ -64,6 +64,7 @@ def by_kind(learnings: Learnings) -> Iterator[tuple[str, Sequence[Concern]]]:
     yield "stale", _stale(learnings)
     yield "obsolete", _obsolete_rules(learnings)
     yield "orphan", _orphan_rules(learnings)
+    yield "outgrown", _outgrown_rules(learnings)
     yield "relapse", _relapses(learnings)
     yield "rejected", _rejected_yet_recurring(learnings)
     yield "wordings", _rival_wordings(learnings)
@@ -111,6 +112,16 @@ def file_of(learnings: Learnings, entry: Entry) -> str:
     """The file that holds an entry's promoted rule: its target, unless a person has moved it."""
     names = [name for name, key in _written_rules(learnings) if key == entry.key]
     return names[0] if names and entry.target not in names else entry.target
+
+
+def _outgrown_rules(learnings: Learnings) -> list[Concern]:
+    """Promoted rules whose lesson now says something else."""
+    written = {key for _, key in _written_rules(learnings)}
+    return [
+        Concern([entry], "its lesson was changed after the rule was written")
+        for entry in _promoted(learnings)
+        if entry.outgrew_rule and entry.key in written and entry.active and not entry.external
+    ]
 
 
 def _relapses(learnings: Learnings) -> list[Concern]:

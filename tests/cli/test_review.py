@@ -1,5 +1,7 @@
 """The person's side, on a real terminal."""
 
+import re
+
 import pytest
 
 from memloop.capture import drafts
@@ -116,6 +118,25 @@ def test_the_users_own_rule_goes_only_where_the_person_says(cli, home):
     assert "--target" in cli.terminal("approve", ref, "--global", code=1)
     cli.terminal("approve", ref, "--global", "--target", "~/notes/RULES.md", answers=[("[y/N]", "y")])
     assert "pnpm" in (home / "notes/RULES.md").read_text() and not (home / "agents-choice.md").exists()
+
+
+@pytest.mark.parametrize("how", ["by command", "by hand", "promoted by 0.2"])
+@pytest.mark.parametrize("keys", [["k"], ["e", ("Rule (", "\n"), ("[y/N]", "y")]])
+def test_a_corrected_lesson_is_briefed_until_a_person_has_seen_to_its_rule(cli, learnings, entry, repo, how, keys):
+    review(cli, "a")
+    assert "install" not in cli("brief", "--host", "codex").stdout
+    if how == "promoted by 0.2":
+        journal = repo / ".learnings/journal.jsonl"
+        journal.write_text(re.sub(r',"note.promoted":"\w+"', "", journal.read_text()))
+    if how == "by hand":
+        ledger = repo / ".learnings/errors.md"
+        ledger.write_text(ledger.read_text().replace("run pnpm install", "run bun install"))
+    else:
+        assert "old rule stays in AGENTS.md" in cli("edit", entry.id, "--action", "run bun install").stdout
+    assert "bun install" in cli("brief", "--host", "codex").stdout
+    assert "Outdated rule" in review(cli, *keys)
+    assert ("bun install" in (repo / "AGENTS.md").read_text()) == (keys != ["k"])
+    assert "install" not in cli("brief", "--host", "codex").stdout and cli.json("review")["upkeep"] == []
 
 
 def test_a_rejected_lesson_stays_so_and_is_mentioned_once_its_count_has_doubled(cli, learnings, entry):

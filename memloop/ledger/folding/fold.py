@@ -115,6 +115,16 @@ def _place_in_queue(record: Record, promote_at: int) -> None:
         entry.decided_at, entry.decided_count = decisions[-1].get("at", ""), decisions[-1].get("count", 0)
         if decision == "promoted":
             entry.relapses = _occurrences_since(record.root, entry.decided_at)
+            entry.outgrew_rule = _has_outgrown_rule(record)
+
+
+def _has_outgrown_rule(record: Record) -> bool:
+    entry = record.entry
+    if promoted := entry.note("promoted"):
+        return promoted != rules.basis(entry)
+    # Version 0.2 left no such note, so only a command's edit shows.
+    edits = [row for name in (*TEXTS, "files") for row in fields.setters(record.rows, name)]
+    return any(row.get("at", "") > entry.decided_at for row in edits)
 
 
 def _occurrences_since(record: Record, moment: str) -> int:

@@ -2,6 +2,7 @@
 
 import re
 
+from memloop.ledger import keys
 from memloop.ledger.entry import Entry
 from memloop.match.commands import shell, traps
 from memloop.redact import redact
@@ -50,6 +51,11 @@ def propose(entry: Entry) -> str:
     else:
         return f"{topic}{instruction}."
     return f"{instruction} ({reason})."
+
+
+def basis(entry: Entry) -> str:
+    """A digest of all that a rule is worded from."""
+    return keys.digest(*entry.texts, *entry.files)
 
 
 def _reason_helps(subject: str, reason: str, action: str) -> bool:
