@@ -120,14 +120,14 @@ def import_command(path: str | None, own: bool, dry_run: bool, transcripts: bool
     elif path is None:
         raise click.UsageError("name a PATH to import, or pass --transcripts")
     elif dry_run:
-        _preview(path, own, as_json)
+        _preview(open_learnings(), path, own, as_json)
     else:
         _import(path, own, as_json)
 
 
-def _read(path: str, as_json: bool) -> Bundle:
+def _read(learnings: Learnings, path: str, as_json: bool) -> Bundle:
     """Read a source, and say what was found in each file of lessons."""
-    source = importing.read(path)
+    source = importing.read(path, into=learnings.workspace)
     _pass_on(source.warnings)
     counts = {name: number for name, number in source.found.items() if number}
     if as_json or len(source.found) < 2:
@@ -144,8 +144,8 @@ def _read(path: str, as_json: bool) -> Bundle:
     return source
 
 
-def _preview(path: str, own: bool, as_json: bool) -> None:
-    learnings, source = open_learnings(), _read(path, as_json)
+def _preview(learnings: Learnings, path: str, own: bool, as_json: bool) -> None:
+    source = _read(learnings, path, as_json)
     new, trusted = importing.unknown(learnings, source), importing.tracked(learnings.workspace, source)
     entries = [one.entry.copy() for one in new]
     for entry, one in zip(entries, new, strict=True):
@@ -167,7 +167,8 @@ def _preview(path: str, own: bool, as_json: bool) -> None:
 def _import(path: str, own: bool, as_json: bool) -> None:
     if own:
         common.require_person("say that an import is their own")
-    learnings, source = open_learnings(), _read(path, as_json)
+    learnings = open_learnings()
+    source = _read(learnings, path, as_json)
     lessons = text.plural(len(source.entries), "lesson")
     if own and not common.confirm(f"Trust the {lessons} in {path} as your own? Agents will be shown them unasked."):
         raise MemloopError("nothing was imported; without --own they come in as source:external")

@@ -51,16 +51,16 @@ class _BareFolder(Workspace):
             self._clone_folder = ""  # What hooks counted in the repo around it is about other lessons.
 
 
-def read(path: str) -> Bundle:
-    """The entries at `path`. Nothing is written."""
+def read(path: str, into: Workspace | None = None) -> Bundle:
+    """The entries at `path`, but for those in the ledgers that they would go `into`. Nothing is written."""
     if not os.path.exists(path):
         raise MemloopError(f"{path} does not exist; name a file or folder of lessons, a {FOLDER} folder or an export")
     if os.path.isdir(path):
-        return _read_folder(path)
+        return _read_folder(path, into)
     # A mirror lacks the details, and may be behind the files.
     ledgers, local = os.path.split(os.path.dirname(os.path.abspath(path)))
     if (local, os.path.basename(path)) == (".local", database.FILE) and folder.conventional(_BareFolder(ledgers)):
-        return _read_folder(ledgers)
+        return _read_folder(ledgers, into)
     if os.path.isfile(path) and exchange.is_database(path):
         return _bundle(exchange.read_database(path), path)
     if _is_ledger(path):
@@ -83,13 +83,14 @@ def _is_ledger(path: str) -> bool:
     return any(item and (inside or not item.multiline) for _, item in items.read_all(name, decoding.read(path)))
 
 
-def _read_folder(path: str) -> Bundle:
+def _read_folder(path: str, into: Workspace | None) -> Bundle:
     places = lesson_files.places(os.path.realpath(path))
     is_repo = os.path.isdir(os.path.join(path, FOLDER))
     workspace = Workspace(path) if is_repo else _BareFolder(path)
     if is_repo or os.path.basename(workspace.folder) == FOLDER or _is_copy_of_ledgers(workspace):
-        source = portable.from_folder(workspace)
-        if os.path.exists(triples := os.path.join(workspace.folder, folder.FACTS)):
+        is_own = into is not None and os.path.realpath(into.folder) == os.path.realpath(workspace.folder)
+        source = Bundle() if is_own else portable.from_folder(workspace)
+        if not is_own and os.path.exists(triples := os.path.join(workspace.folder, folder.FACTS)):
             source.warnings.append(f"{triples} was left out: facts are not imported")
         further = lesson_files.read([*lesson_files.beside_ledgers(workspace), *(places if is_repo else [])])
         source.entries += further.entries

@@ -254,6 +254,16 @@ def test_a_second_run_adds_only_what_is_new_even_after_edits_and_moves(cli, lear
     assert [one.count for one in learnings.entries()] == [1, 1] and checks.check(learnings.workspace) == []
 
 
+def test_importing_this_repo_again_does_not_read_its_own_entries(cli, learnings, put, repo):
+    put("tasks/lessons.md", BULLETS)
+    commit(repo)
+    cli("import", ".")
+    learnings.retire(learnings.entries()[0].key)
+    assert cli.json("import", ".") == {"added": 0, "updated": 0, "known": 2, "left_out": 0}
+    assert "Read 2 lessons: 0 new, 2 known." in cli("import", repo, "--dry-run").stdout
+    assert cli.json("import", ".learnings")["known"] == 0
+
+
 def test_only_a_tracked_file_is_trusted(learnings, put, repo, tmp_path):
     put("notes/ours.md", "- Tracked.\n")
     (tmp_path / "theirs.md").write_text("- Behind a tracked link.\n")
