@@ -71,6 +71,7 @@ def ledger_name(path: str) -> str:
 def read(paths: list[str]) -> Bundle:
     """The lessons in files and folders. One that stands twice comes once."""
     bundle, seen, skipped = Bundle(), set(), []
+    apart: list[str] = []
     named = len(paths) == 1 and os.path.isfile(paths[0])
     waiting = [os.path.realpath(name) for path in paths for name in _files(path)]
     for path in waiting:
@@ -90,12 +91,15 @@ def read(paths: list[str]) -> Bundle:
         indexed = _indexed(path, source)
         waiting += indexed
         lessons = list(_mulch(path, source, bundle)) if path.lower().endswith(".jsonl") else _markdown(path, source)
+        withdrawn = _is_withdrawn(source)
+        for lesson in lessons:
+            lesson.entry.retired |= withdrawn
         followed = list(map(os.path.basename, indexed))
         doubtful = [one.text for one in lessons if one.doubtful and not any(name in one.text for name in followed)]
-        if doubtful:
-            quoted = ", ".join(repr(text.clip(" ".join(redact(said).split()), 60)) for said in doubtful)
-            bundle.warnings.append(f"{path}: left out as doubtful: {text.clip(quoted, 400)}")
-        for lesson in _not_in(indexed, [lesson for lesson in lessons if not lesson.doubtful]):
+        sure = _not_in(indexed, [lesson for lesson in lessons if not lesson.doubtful])
+        bundle.warnings += _naming(f"{path}: left out as doubtful", doubtful)
+        bundle.warnings += _naming(f"{path}: left out as withdrawn", [one.text for one in sure if one.entry.retired])
+        for lesson in sure:
             incoming = _portable(lesson, path)
             if incoming.entry.retired:
                 bundle.put_away.append(incoming.entry)
@@ -103,9 +107,24 @@ def read(paths: list[str]) -> Bundle:
                 seen.add(incoming.entry.key)
                 bundle.entries.append(incoming)
                 bundle.found[path] += 1
+                apart += [lesson.text] if markdown.has_code_apart(lesson) else []
+    bundle.warnings[:0] = _naming(f"code is only in the detail file for {text.plural(len(apart), 'lesson')}", apart)
     if skipped:
         bundle.warnings.insert(0, f"skipped what sets up a host or a tool: {text.clip(', '.join(skipped), 1000)}")
     return bundle
+
+
+def _naming(fate: str, pieces: list[str]) -> list[str]:
+    """The warning that quotes these pieces, if there are any."""
+    quoted = ", ".join(repr(text.clip(" ".join(redact(said).split()), 60)) for said in pieces)
+    return [f"{fate}: {text.clip(quoted, 400)}"] if pieces else []
+
+
+def _is_withdrawn(source: str) -> bool:
+    """Whether a file's front matter withdraws all of it."""
+    matter = sections.front_matter(source)[0]
+    head = "\n".join(f"# {key}: {one}" for key in ("title", "description", "status") for one in matter.get(key, ()))
+    return markdown.is_withdrawn(head, head)
 
 
 def _is_set_up(path: str, source: str, *, named: bool) -> bool:
@@ -249,7 +268,7 @@ def _portable(lesson: FoundLesson, path: str) -> PortableEntry:
     entry.subject = text.clip(subject or os.path.splitext(os.path.basename(path))[0], _BACKGROUND // 3)
     # The rule is cut only if the line has no room for it. All that the user said is rule.
     entry.what, entry.action = text.clip(what, _BACKGROUND) if action and entry.source != "user" else what, action
-    says_more = entry.context.strip() or "```" in lesson.text or entry.what != what
+    says_more = entry.context.strip() or "```" in lesson.text or markdown.has_code_apart(lesson) or entry.what != what
     entry.files = entry.files[:20]
     origins = {"count": Counter({entry.key: entry.count}), "prevented": Counter[str]()}
     return PortableEntry(entry, origins, text.legible(lesson.text).strip() + "\n" if says_more else "", path, True)

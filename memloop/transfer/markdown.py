@@ -8,11 +8,12 @@ What only points to another file, or tells of the file's upkeep, is marked as do
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from memloop.ledger.entry import SEVERITIES, Entry
 from memloop.ledger.syntax import items, labels, line, multiline
+from memloop.ledger.syntax.outline import is_filler
 from memloop.transfer import sections
 from memloop.transfer.sections import Section, TextBlock
 
@@ -42,23 +43,33 @@ _BAD_WORDS = (
     r"(?i:bad|wrong|incorrect|broken|don.?t|do not|what not to|never|avoid|before|old|anti-?pattern|instead of|错误)"
 )
 _BAD = f"(?:[❌✗✘🚫⛔👎].*|{_BAD_WORDS})"
-_GOOD = r"(?i:[✅✓✔👍].*|(?:good|right|correct|fixed|do|better|prefer(?:red)?|after|new|instead|正确))"
+_GOOD_WORDS = r"(?i:good|right|correct|fixed|do|better|prefer(?:red)?|after|new|instead|正确)"
+_GOOD = f"(?:[✅✓✔👍].*|{_GOOD_WORDS})"
 _CAPTION_END = r"(?i:(?: (?:examples?|code|way|usage|pattern|approach|do|this))*)[*_]*\s*(?:[-–—:：(,!].*|\W*)$"
+_BAD_CAPTION = rf"(?:^\W*?|[.:*] +[*_]*){_BAD}{_CAPTION_END}"
 _CAPTION_HEADING = r"(?im)^#{2,6} (\W*(?:bad|wrong|incorrect|good|right|correct|before|after)(?: \w+)?):?(?=\s*\n```)"
 _EXAMPLE = (
     r"\W*(?:\w+(?: \w+)?[*_]*(?: \(.*\))?[:：][*_]*)?\s*(?:`[^`]*`\W*)?"  # a caption, alone or with only its code
 )
-_FENCED = (
-    r"(?m)^(?P<caption>(?![ \t]*(?:```|~~~))[ \t]*+\S.*\n\s*?)?"
-    r"(?P<opening>^[ \t]*(?P<marks>```+|~~~+).*\n)(?P<code>(?:.*\n)*?)(?P<closing>[ \t]*(?P=marks)$)"
+_BAD_SPAN = rf"(?:- )?(?<!\w)(?:[❌✗✘] ?{_BAD_WORDS}?:?|{_BAD_WORDS}:) ?`[^`]*`[\s.,;]*"
+_CODE = (  # a fence, closed or not, or indented lines after a colon
+    r"(?m)^[ \t]*(?:[-*+] )?(`{3,}+|~{3,}+)[^`~\n]*\n(?P<fenced>(?s:.*?))(?:^[ \t]*\1[`~]*[ \t]*$|\Z)|"
+    r"(?:(?<=:\n)|(?<=:\*\*\n))\n* {4}(?!\s*(?:[-*+] |\d+[.)] |```|~~~)).*(?:\n+ {4}.*)*"
 )
+_COMMENT_OR_DIFF = r"(?:^|\s)(?://|#|--\s|\{?/\*|<!--)|[❌✗✘🚫⛔👎]|\A\W+diff|(?m:^\s*-(?s:.*)^\s*\+)"
+_CODE_APART = "[code in detail]"
 _NUMBER = r"(?i)^(?:(?:lesson|rule|pattern|gotcha)? ?#?\d{1,3}(?:[.:)：]| [-–—])|lesson ?[:：])\s+"
 _BRACKETED_DATE = rf"\s*[(\[]{labels.DATE}[)\]]|^{labels.DATE}\s*[-–—:：|]"
 _BOLD_LABEL = r"(?m)^(?:[-*] )?\*\*([^*:：\n]{2,30})(?:[:：]\*\*|\*\*[:：])"
 _BLANK = r"(?<![\w\]])\[[^\W\d][^\][\d]+\](?![(\[])"  # as in a template's `Rule: [what to do]`
 _CAPTION = r"([_*])[^_*\s][^_*]*\1\s*"  # a line in italics, which says what belongs under a heading
 _SAMPLE = r"\W+(?:markdown|md)\n|\W+\n#+ .*YYYY"
-_WITHDRAWN = r"(?im)^[^\w\n]*status\W+(?:superseded|deprecated|archived|retired)|\A[#\d.)*+ -]*~~.+~~\W*$"
+_STRUCK = r"(?<!~)~~[^~\s](?s:.*?)~~|<(?:del|s|strike)>"
+# The word as a tag, in no sentence. Only "superseded" is one anywhere, since `(deprecated)` may speak of an API.
+_WITHDRAWN = (
+    r"(?im)(?:\A[\W\d]*|^#.*(?: -|[–—:(])\W*|\[|^[^\w\n]*status\W+|(?:^| -|[^\w\s/-])[\W_]{0,6}(?=superseded))"
+    r"(?:superseded|deprecated|archived|retired)[*_ ]*(?:[^\w\s`*-]|- |$|\d|(?:by|on|in)\b)"
+)
 _ADVICE = ("fix", "lesson")
 _COLUMNS_APART = ("date", "source", "severity", "status", "category", "other", "#", "id")
 _LIST = 5  # So many bullets are a list of lessons, and the prose above them only introduces it.
@@ -80,6 +91,7 @@ class _Inherited:
 
     topic: str = ""
     date: str = ""
+    withdrawn: bool = False
 
 
 def doubtful(text: str) -> FoundLesson:
@@ -100,6 +112,20 @@ def lessons(source: str, *, only_gotchas: bool = False) -> list[FoundLesson]:
         is_plain_bullet = re.match(sections.BULLET, lesson.text) and not re.search(_DOCUMENT, lesson.text)
         lesson.doubtful |= not (is_plain_bullet or lesson.entry.action)
     return found + notes
+
+
+def is_withdrawn(text: str, line: str) -> bool:
+    """Whether a lesson's `text` is marked as superseded, or strikes through any of what its `line` would say."""
+    prose, line = (re.sub(f"{_CODE}|`[^`\n]*`", "code", one) for one in (text, line))
+    return bool(re.search(_WITHDRAWN, prose) or (re.search(_STRUCK, prose) and re.search(f"~~|{_STRUCK}", line)))
+
+
+def has_code_apart(lesson: FoundLesson) -> bool:
+    """Whether a lesson's text has code that its line lacks."""
+    said = " ".join(lesson.entry.texts)
+    lines = [one for found in re.finditer(_CODE, lesson.text) for one in (found["fenced"] or found[0]).split("\n")]
+    lacks = any(_plain(one).removeprefix("- ") not in said for one in lines)
+    return lacks or _CODE_APART in said or bool(re.search(_BAD_SPAN, lesson.text))
 
 
 def _in_document(document: Section) -> list[FoundLesson]:
@@ -206,6 +232,8 @@ def _in_gotchas(section: Section) -> list[FoundLesson]:
 
 def _in_topic(section: Section, place: _Inherited, is_top: bool = False) -> Iterator[FoundLesson]:
     """The lessons of a section that is not one itself."""
+    if is_withdrawn(f"# {section.heading.text}", section.heading.text):
+        place = replace(place, withdrawn=True)
     children = [child for child in section.children if not _is_about_the_file(child)]
     if not (is_top and section.children and _is_preface(section.blocks)):
         yield from _of_blocks(section.blocks, place)
@@ -214,11 +242,12 @@ def _in_topic(section: Section, place: _Inherited, is_top: bool = False) -> Iter
     recurring = Counter(name for child in children for name in set(_bold_labels(child)))
     for child in children:
         heading = child.heading
-        here = _Inherited(_title(heading) or place.topic, heading.date or labels.date_in(heading.text) or place.date)
+        date = heading.date or labels.date_in(heading.text) or place.date
+        here = _Inherited(_title(heading) or place.topic, date, place.withdrawn)
         shared = [name for name in _bold_labels(child) if recurring[name] > 1]
         is_form = (len(shared) == len(set(shared)) > 1 or _is_filled_form(child)) and not child.children
         if listed := _with_own_fixes(child):
-            yield from _of_blocks(listed, here)
+            yield from _in_topic(Section(heading, blocks=listed), here)
         elif is_form or _is_lesson(child, among_lessons=2 * labelled > len(children) - bool(heading.date)):
             yield _of_section(child, here)
         else:
@@ -301,6 +330,8 @@ def _is_lesson(section: Section, among_lessons: bool) -> bool:
     heading, blocks = section.heading, section.blocks
     if heading.id or _is_labelled(section):
         return True
+    if section.children and blocks and blocks[0].shape == "paragraph" and all(map(_is_example, section.children)):
+        return True
     if section.children:
         titled = bool(heading.date and heading.title)
         return titled and sum(bool(_role(child)) for child in section.children) * 2 >= len(section.children)
@@ -308,15 +339,33 @@ def _is_lesson(section: Section, among_lessons: bool) -> bool:
     leads = sum(block.has_lead for block in prose)
     if not prose or _runs(blocks)[1:] or prose[0].shape == "row" or re.match(_NO_LESSON, prose[0].opening):
         return False
+    states_it = len(re.findall(r"\S*\w\S*", re.sub(r"\(.*?\)", "", _title(heading)))) >= _TITLE_WORDS
+    is_entry = bool((among_lessons and heading.date and heading.title) or re.match(r"(?i)lesson ?\d", heading.text))
+    if any(block.shape == "bullet" and re.match(_STRUCK, block.opening.lstrip("*_")) for block in prose):
+        return False  # What can be struck out alone stands alone.
     if prose[0].shape == "paragraph" and not prose[0].has_lead:
+        if _is_introduced_list(blocks) and not (states_it or is_entry or heading.date):
+            return False
         if sum(block.lines[0][0] in "-*+" for block in prose if block.shape == "bullet") >= _LIST and not among_lessons:
             return False
         has_steps = any(block.lines[0].startswith("1.") for block in prose)
         return leads < 2 or has_steps or among_lessons or len(" ".join(prose[0].lines)) > 200
-    states_it = len(re.findall(r"\S*\w\S*", re.sub(r"\(.*?\)", "", _title(heading)))) >= _TITLE_WORDS
     if leads:  # A few bold words among plain bullets are emphasis.
         return states_it and 2 * leads <= len(prose) <= 2 * _LIST
-    return states_it or (among_lessons and bool(heading.title)) or bool(re.match(r"(?i)lesson ?\d", heading.text))
+    return states_it or is_entry
+
+
+def _is_example(section: Section) -> bool:
+    """Whether a section has nothing but code, or is titled as the wrong or the right way."""
+    only_code = {block.shape for block in section.blocks} == {"code"} and not section.children
+    return only_code or bool(re.fullmatch(rf"\W*(?:{_BAD_WORDS}|{_GOOD_WORDS})\W*", section.heading.text))
+
+
+def _is_introduced_list(blocks: list[TextBlock]) -> bool:
+    """Whether blocks are one sentence, and then several unnumbered bullets that are each a sentence."""
+    first, *rest = (" ".join(block.lines) for block in blocks)
+    are_sentences = all(re.match(r"[-*+•] +[^a-z ](?:\S*(?: \S+){2}|.*[.!。]$)", one) for one in rest)
+    return len(rest) > 1 and are_sentences and not re.search(r"[.!?] +[A-Z]|。.", first)
 
 
 def _runs(blocks: list[TextBlock]) -> list[list[TextBlock]]:
@@ -334,14 +383,19 @@ def _of_blocks(blocks: list[TextBlock], place: _Inherited) -> Iterator[FoundLess
     """The lessons in a list of blocks. What follows one, such as its code or its `Fix:`, is part of it."""
     yield from _of_table([block.lines[0] for block in blocks if block.shape == "row"], place)
     groups: list[list[TextBlock]] = []
-    for block in blocks:
+    for at, block in enumerate(blocks):
         group = groups[-1] if groups else []
-        if group and re.match(f"[*_]*(?:{_BAD}|{_GOOD})", block.opening) and re.fullmatch(_EXAMPLE, block.opening):
+        near = blocks[max(at - 1, 0) : at + 2]
+        at_code = any(one.shape == "code" or one.opening.startswith("    ") for one in near)
+        is_example = re.match(f"[*_]*(?:{_BAD}|{_GOOD})", block.opening) and re.fullmatch(_EXAMPLE, block.opening)
+        if group and (is_example or (at_code and block.label and block.label[0] == "notes")):
             group.append(block)
         elif _starts_lesson(block, group):
             groups.append([block])
-        elif group and block.shape != "row" and (block.label or block.shape == "code" or group[0].shape == "paragraph"):
+        elif group and block.shape != "row" and (block.label or at_code or group[0].shape == "paragraph"):
             group.append(block)
+        elif not at and place.topic and block.shape == "paragraph" and blocks[-1].shape == "bullet":
+            yield doubtful(" ".join(block.lines))  # It may only introduce the list, or be a rule of its own.
     for group in groups:
         if not _is_no_lesson(group):
             yield _of_group(group, place)
@@ -391,7 +445,7 @@ def _plain(text: str) -> str:
 
 def _of_section(section: Section, place: _Inherited) -> FoundLesson:
     text = "\n".join([f"{'#' * section.heading.level or '#'} {section.heading.text}", *section.body()]).strip()
-    kind, told = multiline.kind_in(text) or "learning", _without_bad_code(text)
+    kind, told = multiline.kind_in(text) or "learning", _without_doubtful_code(text)
     entry, _ = multiline.parse(told, kind)
     if not entry.action:
         entry, _ = multiline.parse(re.sub(_BOLD_LABEL, _as_advice, told), kind)
@@ -405,26 +459,26 @@ def _of_section(section: Section, place: _Inherited) -> FoundLesson:
     return _finished(entry, text, place)
 
 
-def _without_bad_code(text: str) -> str:
-    """`text` without the code that a caption, a comment, a diff or a good example after it shows to be the mistake."""
+def _without_doubtful_code(text: str) -> str:
+    """`text` with a pointer to the detail file in place of any code that might be an example of the mistake.
 
-    def cleaned(found: re.Match[str]) -> str:
-        caption, opening, code = found["caption"] or "", found["opening"], found["code"].splitlines(keepends=True)
-        is_bad = bool(re.search(rf"(?:^\W*?|[.:*] +[*_]*){_BAD}{_CAPTION_END}", caption.strip()))
-        if is_bad and (len(caption.split()) <= 4 or re.match(rf"\W*?{_BAD}", caption)) and found.start():
-            caption = "".join(re.findall(r"^.*?[.:*](?= +\W*\w)", caption)) + "\n" if labels.announces(caption) else ""
-        if re.match(rf"\s*\W*?{_GOOD}[*_:]*\n\s*```", text[found.end() :]):  # As `Better:` shows of `Naive:`.
-            is_bad |= bool(re.fullmatch(r"[*_]*\w+[*_:]+\s*", caption)) and not labels.announces(caption.strip())
-        comments = [re.split(r"(?:^|\s)(?://|#|--|/\*|<!--|\{/\*)\s*", one, maxsplit=1)[1:] or [one] for one in code]
-        bad = [bool(re.match(f"{_BAD}{_CAPTION_END}|BAD|WRONG", one[0].strip())) for one in comments]
-        keeps, kept = not (is_bad or any(bad)), []
-        for one, (comment,), marked in zip(code, comments, bad, strict=True):
-            keeps = not marked and (keeps or bool(re.match(f"{_GOOD}{_CAPTION_END}|GOOD", comment.strip())))
-            kept += [one] if keeps and not ("diff" in opening and one.lstrip().startswith("-")) else []
-        return caption + (opening + "".join(kept) + found["closing"] if kept else "")
-
-    indented = r"(?im)^[*_]*(?:bad|wrong|incorrect)[*_:]*\n+(?: {4}(?![-*] ).*\n?)+"
-    return re.sub(indented, "", re.sub(_FENCED, cleaned, text))
+    Code stays only if it is the one block outside the problem's description, has no comment, stands right under
+    a label or a lesson's first line, and has no more text under that label. Short captions go with their code.
+    """
+    blocks = list(re.finditer(_CODE, text))
+    above = [text[: found.start()].rstrip().rpartition("\n")[2] for found in blocks]
+    is_alone = sum(labels.announces(one) not in ("summary", "error", "command", "details") for one in above) < 2
+    for found, caption in reversed(list(zip(blocks, above, strict=True))):
+        before, after = text[: found.start()].rstrip(), text[found.end() :]
+        below = next((one for one in after.split("\n") if not is_filler(one)), "")
+        is_announced = labels.announces(caption) or "\n" not in before
+        is_marked = re.search(_COMMENT_OR_DIFF, found[0]) or re.search(_BAD_CAPTION, caption)
+        goes_on = below and labels.announces(below) in ("", "fix", "notes")
+        if is_marked or goes_on or not (is_alone and is_announced):
+            if not is_announced and len(caption.split()) < 4 and re.search(r"[:：]\W*$", caption):
+                before = before.removesuffix(caption).rstrip()
+            text = before + ("" if below == _CODE_APART else f"\n{_CODE_APART}") + after
+    return text
 
 
 def _as_advice(label: re.Match[str]) -> str:
@@ -449,7 +503,7 @@ def _of_group(group: list[TextBlock], place: _Inherited) -> FoundLesson:
         entry.date, entry.severity, entry.source = (item.values[name] for name in ("date", "severity", "source"))
         entry.count = item.numbers["count"]
         return _finished(entry, text, place)
-    told = _without_bad_code(text).split("\n")
+    told = _without_doubtful_code(text).split("\n")
     if group[0].label:
         lines = [re.sub(rf"^\s*{sections.BULLET}", "", one).strip() for one in told]
         entry, _ = multiline.parse("\n".join(["# ", *lines]), "learning")
@@ -498,16 +552,15 @@ def _of_table(rows: list[str], place: _Inherited) -> Iterator[FoundLesson]:
                 entry = Entry("learning", parts.get("category") or place.topic, what, advice)
                 entry.date = labels.date_in(parts.get("date") or cells[0][:12])
                 entry.source = "user" if parts.get("source", "").lower().startswith("user") else "agent"
-                yield _finished(entry, row, place)
+                withdrawn = place.withdrawn or is_withdrawn(parts.get("status", ""), "")
+                yield _finished(entry, row, replace(place, withdrawn=withdrawn))
 
 
 def _finished(entry: Entry, text: str, place: _Inherited) -> FoundLesson:
     entry.subject, entry.what, entry.action = map(_plain, entry.texts)
-    entry.action = re.sub(
-        rf"(?:- )?(?<!\w)(?:[❌✗✘] ?{_BAD_WORDS}?:?|{_BAD_WORDS}:) ?`[^`]*`[\s.,;]*", "", entry.action
-    )
+    entry.action = re.sub(_BAD_SPAN, "", entry.action)
     entry.date = entry.date or place.date
-    entry.retired = bool(re.search(_WITHDRAWN, text))
+    entry.retired = place.withdrawn or is_withdrawn(text, " ".join(entry.texts))
     if entry.source == "agent" and re.search(r"(?i)\buser (?:preference|correction|feedback)", place.topic):
         entry.source = "user"
     cited = re.findall(r"(?im)^[^\w\n]*(?:related )?files?\W*[:：](.*)", text)

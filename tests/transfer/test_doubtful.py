@@ -23,6 +23,17 @@ EXAMPLES = [
     "```diff\n- sleep(9)\n+ wait_for(port)\n```\n",
     "- Bad: `sleep(9)`\n- Good: `wait_for(port)`\n",
     "- ❌ `sleep(9)`\n- ✅ `wait_for(port)`\n",
+    f"{BAD}❌ That is wrong. Use this:\n{GOOD}",
+    f"{BAD}\nNever do that.\n",
+    f"{BAD}**Note:** that hangs.\n",
+    f"{BAD}{GOOD}",
+    f"\nWhat we used to have was this:\n{BAD}",
+    "```js\n// Flaky\nsleep(9)\n// Steady\nwait_for(port)\n```\n",
+    "```js\n// Bad\nsleep(9)\n\n// Do this instead\nwait_for(port)\n```\n",
+    "```py\nsleep(9)  # flaky\n```\n",
+    "```\n- sleep(9)\n+ wait_for(port)\n```\n",
+    "~~~\nsleep(9)\n~~~\nOr rather:\n~~~\nwait_for(port)\n~~~\n",
+    f"### ❌ Wrong\n{BAD}### ✅ Correct\n{GOOD}",
 ]
 LEADS = [
     "## Servers start slowly\n**Problem:** Tests race.\n**Fix:** Poll the port.\n\n",
@@ -78,13 +89,38 @@ def memory(body):
 @pytest.mark.parametrize("lead", LEADS)
 @pytest.mark.parametrize("example", EXAMPLES)
 def test_a_bad_example_is_never_the_fix(read, lead, example):
-    entries = [one.entry for one in read(f"# Lessons\n{lead}{example}").entries]
-    assert len(entries) == 1 and "sleep" not in wording.rule(entries[0])
+    source = read(f"# Lessons\n{lead}{example}")
+    (one,) = source.entries
+    assert "sleep" not in wording.rule(one.entry)
+    assert example.count("(9)") == one.detail.count("(9)") and ("wait_for" in example) == ("wait_for" in one.detail)
+    assert "only in the detail file" in source.warnings[0] and "Servers start slowly" in source.warnings[0]
 
 
-def test_the_good_example_stays_and_the_detail_has_both(read):
-    (one,) = read(LEADS[1] + EXAMPLES[0]).entries
-    assert "wait_for(port)" in one.entry.action and "sleep(9)" in one.detail
+def test_a_fence_indented_under_a_bullet_is_one_block(read):
+    (one,) = read("- Start it:\n    ```sh\n    make up\n    ```\n").entries
+    assert one.entry.what == "Start it: make up"
+
+
+def test_the_fix_points_to_its_code(read):
+    (one,) = read(LEADS[0] + EXAMPLES[0]).entries
+    assert one.entry.action == "Poll the port. [code in detail]"
+
+
+@pytest.mark.parametrize("first", ["", f"**Error:**\n{BAD}"])
+@pytest.mark.parametrize("rest", ["", "\n---\n", "**Why:** It asks.\n"])
+@pytest.mark.parametrize(("label", "said"), [("**Fix:**", ""), ("### Fix", ""), ("**Fix:** Call:", "Call: ")])
+def test_one_plain_block_under_its_label_is_the_fix(read, first, label, said, rest):
+    source = read(f"## Servers\n**Problem:** Down.\n{first}{label}\n{GOOD}{rest}")
+    assert source.entries[0].entry.action.startswith(f"{said}wait_for(port)") and not source.warnings
+
+
+@pytest.mark.parametrize(
+    "examples", [f"### Flaky\n{BAD}### Steady\n{GOOD}", f"### ❌ Wrong\nIt guesses.\n{BAD}### ✅ Correct\n{GOOD}"]
+)
+def test_subsections_of_examples_belong_to_the_lesson_above(read, examples):
+    source = read(LEADS[2] + examples)
+    (one,) = source.entries
+    assert one.entry.what == "Poll the port." and "wait_for(port)" in one.detail and source.warnings
 
 
 def test_an_error_that_looks_like_a_bad_example_stays(read):
@@ -98,15 +134,65 @@ def test_the_bad_column_of_a_table_is_not_the_fix(read):
 
 
 @pytest.mark.parametrize("caption", ["Before the tests, run:", "Never skip this step:", "Old clients need this:"])
-def test_code_under_an_ordinary_sentence_stays(read, caption):
+def test_a_sentence_stays_when_its_code_does_not(read, caption):
     (one,) = read(f"{LEADS[1]}{caption}\n```sh\n# Don't forget the flag\nmake up\n```\n").entries
-    assert caption in one.entry.action and "make up" in one.entry.action
+    assert one.entry.action == f"{caption} [code in detail]" and "make up" in one.detail
 
 
-@pytest.mark.parametrize("rest", ["✅ Works now\n", f"✅ Verify:\n{GOOD}"])
-def test_a_fix_that_a_good_word_follows_stays(read, rest):
-    (one,) = read(f"## Servers\n**Problem:** Down.\n**Fix:**\n```sh\nmake up\n```\n{rest}").entries
-    assert "make up" in one.entry.action
+@pytest.mark.parametrize(
+    "withdrawn",
+    [
+        "## Uploads (superseded)\n**Fix:** Use telnet.\n",
+        "## [SUPERSEDED] Uploads\nUse telnet.\n",
+        "## ~~Uploads~~\n- Use telnet.\n",
+        "## Uploads — deprecated\n### Old hosts\n- Use telnet.\n",
+        "## Uploads\n**Problem:** Slow.\n**Fix:** ~~Use telnet.~~\n",
+        "## Uploads\nUse telnet.\n\n> **Superseded by** the next one.\n",
+        "## Uploads\n| Lesson | Status |\n|--|--|\n| Use telnet | deprecated |\n",
+        "## Uploads\n- [SUPERSEDED] Use telnet.\n",
+        "## Uploads\n- **Deprecated:** Use telnet.\n",
+        "## Uploads\n- Use telnet. (Superseded 2026-03-01)\n",
+        "## Uploads\n- Use telnet - superseded by ssh\n",
+        "## Uploads\n- ~~Use telnet.~~ (no longer true)\n",
+        "## Uploads\n- ~~It is slow. Fix: use\n  telnet.~~\n",
+        "## Uploads\n- Use <del>telnet</del> ssh.\n",
+    ],
+)
+def test_a_withdrawn_lesson_is_left_out_and_named(read, withdrawn):
+    source = read(f"# Lessons\n{withdrawn}## CI\n- Pin it.\n")
+    assert [one.entry.what for one in source.entries] == ["Pin it."]
+    assert len(source.put_away) == 1 and "withdrawn" in source.warnings[0] and "telnet" in source.warnings[0]
+
+
+def test_front_matter_withdraws_its_file(read):
+    source = read("---\nproblem_type: build_error\nstatus: superseded\n---\n## Problem\nSlow.\n## Solution\nWait.\n")
+    assert source.entries == [] and len(source.put_away) == 1
+
+
+@pytest.mark.parametrize(
+    "lesson",
+    [
+        "Avoid `utcnow` (deprecated).",
+        "Deprecated calls fail the build.",
+        "Cancel superseded runs.",
+        "Write `~~a~~` or `[superseded]` to withdraw one.",
+    ],
+)
+def test_a_lesson_may_speak_of_what_is_withdrawn(read, lesson):
+    assert [one.entry.what for one in read(f"- {lesson}\n").entries] == [lesson]
+
+
+@pytest.mark.parametrize("struck", ["", "- ~~Skip the review.~~\n"])
+@pytest.mark.parametrize("introduction", ["", "Some habits.\n", "Keep these in mind:\n\n"])
+@pytest.mark.parametrize("above", ["", "## A\n**Problem:** a\n**Fix:** b\n## B\n**Problem:** c\n**Fix:** d\n"])
+def test_separate_bullets_stay_separate(read, above, introduction, struck):
+    source = read(f"{above}## Misc\n{introduction}{struck}- Sign the tags.\n- Rebase first.\n")
+    listed = [one.entry.what for one in source.entries if one.entry.subject == "Misc"]
+    assert listed == ["Sign the tags.", "Rebase first."] and introduction.strip() in " ".join(source.warnings)
+
+
+def test_bullets_that_finish_a_sentence_stay_with_it(read):
+    assert len(read("## Locks\nTake the lock before you:\n- write a file\n- read the index\n").entries) == 1
 
 
 @pytest.mark.parametrize("page", POINTERS)
