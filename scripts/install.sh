@@ -99,8 +99,21 @@ attributes() {
     echo "$GENERATED"
 }
 
+# Refuses a .learnings/ in $1 that a sparse checkout leaves out: git would take new files for changes to the team's.
+check_not_left_out() {
+    local row name
+    while IFS= read -r -d '' row; do
+        if [ "${row%% *}" = S ] && [ ! -e "$1/${row#S }" ]; then
+            name=$(git -C "$1" rev-parse --show-prefix).learnings
+            fail "this sparse checkout leaves out $name/, which has the repo's lessons;" \
+                "run \`git sparse-checkout add $name\` in $(git -C "$1" rev-parse --show-toplevel). Nothing was written"
+        fi
+    done < <(git -C "$1" ls-files -t -z -- .learnings 2>/dev/null)
+}
+
 create_folder() {
     local folder=${directory:-$(default_directory)}/.learnings name
+    check_not_left_out "${folder%.learnings}"
     for name in "$folder" "$folder/details" "$folder/archive"; do
         [ ! -L "$name" ] || fail "$name is a link; replace it with a plain folder"
         mkdir -p -- "$name" || fail "cannot create $name; check that its folder is writable"

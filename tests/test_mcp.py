@@ -100,3 +100,20 @@ def test_the_server_follows_claude_code_into_a_worktree_but_not_into_another_rep
     converse(repo, conversation)
     kept = [(folder / ".learnings/learnings.md").read_text() for folder in (linked, repo)]
     assert [("kiln" in one, "cents" in one) for one in kept] == [(True, False), (False, True)]
+
+
+def test_no_tool_writes_where_a_sparse_checkout_leaves_the_folder_out(repo, cli):
+    async def conversation(client, call):
+        advice = "git sparse-checkout add .learnings"
+        assert advice in await call("memorize_fact", subject="a", relation="b", object="c", fails=True)
+        assert advice in await call("remember", text="The glaze is wet", fails=True)
+        assert advice in await call("log", **ERROR, fails=True)
+        for tool in ("repeat", "prevented"):
+            await call(tool, id=entry["id"], fails=True)
+
+    cli("init"), cli("remember", "The kiln is hot"), cli("fact", "add", "db", "port", "5433")
+    [entry] = cli.json("list")
+    commit(repo), git(repo, "sparse-checkout", "set", "src")
+    converse(repo, conversation)
+    git(repo, "sparse-checkout", "add", ".learnings")
+    assert git(repo, "status", "--porcelain") == ""

@@ -116,6 +116,8 @@ def retract(subject: str, relation: str, object: str | None, source: str, as_jso
       memloop fact retract staging-db runs_on port-5433
     """
     stores = fact_store.stores(_workspace())
+    if normalised(subject) in fact_store.USER:  # A repo that cannot be written must not block the user's own facts.
+        stores = [store for store in stores if os.path.exists(store.path)] or stores
     ended = [fact for store in stores for fact in store.retract_fact(subject, relation, object, source=source)]
     if not ended:
         which = "external fact" if source == "external" else "fact"

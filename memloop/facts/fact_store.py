@@ -17,7 +17,7 @@ from memloop.ledger.entry import SOURCES
 from memloop.ledger.folder import FACTS, on_other_branch, usual_name
 from memloop.ledger.syntax import decoding
 from memloop.ledger.writing.branches import Branch
-from memloop.workspace import Workspace, nearest, user_folder
+from memloop.workspace import FOLDER, Workspace, nearest, user_folder
 
 USER = ("user", "the user")
 OPS = ("add", "replace", "retract")
@@ -207,6 +207,7 @@ class FactStore:
         source: str = "agent",
     ) -> Fact:
         """Add a value to a relation; with `replace`, end its earlier ones. Saying it twice adds nothing."""
+        self._check_not_left_out()
         names = _cleaned(subject, relation, object)
         known = self._related(names["subject"], names["relation"])
         start = _checked_moment(valid_from, "valid_from") or clock.today()
@@ -219,6 +220,7 @@ class FactStore:
         self, subject: str, relation: str, object: str | None = None, *, source: str = "agent"
     ) -> list[Fact]:
         """End one value of a relation, or all of them. Returns the facts that were ended."""
+        self._check_not_left_out()
         known = self._related(subject, relation)
         ended = [
             fact
@@ -257,6 +259,13 @@ class FactStore:
     def _related(self, subject: str, relation: str) -> list[Assertion]:
         wanted = normalised(subject), normalised_relation(relation)
         return [record for record in self._records() if (record.subject, record.relation) == wanted]
+
+    def _check_not_left_out(self) -> None:
+        from memloop.ledger.writing import scaffold
+
+        root, inside, _ = os.path.realpath(self.path).rpartition(os.sep + FOLDER + os.sep)
+        if inside:
+            scaffold.check_not_left_out(Workspace(root + os.sep))
 
     def _append(self, records: list[Assertion]) -> None:
         folder = os.path.dirname(self.path)

@@ -1,6 +1,7 @@
 import pytest
 
-from tests.support import WINDOWS
+from memloop import FactStore, MemloopError
+from tests.support import WINDOWS, commit, git
 
 
 @pytest.fixture
@@ -71,3 +72,25 @@ def test_a_strangers_file_prints_no_escapes_and_its_damage_is_named(cli, folder)
     done = cli("fact", "get")
     assert done.stdout == "db is up forged [external]\n"
     assert "facts.jsonl:2" in done.stderr
+
+
+@pytest.mark.parametrize("mode", [["--cone"], ["--cone", "--sparse-index"], ["--no-cone"]], ids=" ".join)
+def test_no_fact_is_written_where_a_sparse_checkout_leaves_the_folder_out(cli, repo, mode):
+    cli("init")
+    cli("remember", "The kiln is hot")
+    cli("fact", "add", "db", "port", "5433")
+    commit(repo)
+    git(repo, "sparse-checkout", "set", *mode, "src")
+    advice = "git sparse-checkout add .learnings"
+    for arguments in ("add a b c", "add User b c --repo", "retract db port", "retract User b"):
+        assert advice in cli("fact", *arguments.split(), code=1).stderr
+    store = FactStore(repo / ".learnings/facts.jsonl")
+    for write in (store.save_fact, store.retract_fact):
+        with pytest.raises(MemloopError, match=advice):
+            write("db", "port", "5433")
+    cli("fact", "add", "User", "lives_in", "Oslo")
+    cli("fact", "retract", "User", "lives_in")
+
+    git(repo, *advice.split()[1:])
+    assert git(repo, "status", "--porcelain") == ""
+    cli("fact", "retract", "db", "port")

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from memloop import Learnings
+from tests.support import commit, git
 
 pytestmark = pytest.mark.posix("the shell and the tools that install.sh uses")
 
@@ -101,6 +102,24 @@ def test_the_folder_goes_to_the_repos_root_or_where_it_is_told(run, repo):
     assert contents(repo) and not contents(repo / "src dir")
     run("--files-only", "src dir")
     assert contents(repo / "src dir") == contents(repo)
+
+
+@pytest.mark.parametrize("mode", [["--cone"], ["--cone", "--sparse-index"], ["--no-cone"]], ids=" ".join)
+def test_files_only_refuses_a_folder_that_a_sparse_checkout_leaves_out(run, repo, mode):
+    run("--files-only")
+    before = contents(repo)
+    commit(repo)
+    git(repo, "sparse-checkout", "set", *mode, "src")
+    assert "`git sparse-checkout add .learnings`" in run("--files-only", code=1)
+    assert not contents(repo)
+    git(repo, "sparse-checkout", "add", ".learnings")
+    run("--files-only")
+    assert contents(repo) == before
+
+
+def test_files_only_needs_no_git(run, repo, tools):
+    (tools / "git").unlink()
+    assert "git" not in run("--files-only").splitlines()[0].removeprefix(str(repo)) and contents(repo)
 
 
 def test_files_only_follows_no_link(run, repo, home):
