@@ -12,8 +12,11 @@ ALLOWED = (
     *("log", "remember", "recall", "repeat", "prevented", "merge", "unmerge"),
     *("edit", "retire", "propose", "show", "list", "fact", "brief"),
 )
-# For a host that can only allow the whole program: those that decide, change settings, or run or write other files.
-WITHHELD = ("approve", "reject", "review", "init", "uninstall", "import", "export", "tidy", "tune", "memory", "agent")
+# Every other command, for a host that can only allow the whole program.
+WITHHELD = (
+    *("approve", "reject", "review", "init", "uninstall", "import", "export", "tidy", "tune"),
+    *("move", "doctor", "stats", "check", "hook", "mcp", "memory", "agent"),
+)
 
 _ALLOW = ("permissions", "allow")
 _HOLDER = "# Wanted by "

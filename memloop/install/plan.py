@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from memloop import files, text
 from memloop.errors import MemloopError
 from memloop.hosts.base import MAX_BYTES
-from memloop.install.pieces import Piece
+from memloop.install.pieces import MARKER, Piece
 from memloop.workspace import Workspace
 
 _BOM = b"\xef\xbb\xbf"
@@ -61,7 +61,8 @@ class Plan:
     def _change(self, edit: Edit, piece: Piece, *, wanted: bool) -> None:
         try:
             edited = piece.add(edit.source) if wanted else piece.remove(edit.source)
-            if piece.present(edited) != wanted and piece not in self.kept:
+            # A marked file that stays is still ours: other repos want it.
+            if piece.present(edited) != wanted and MARKER not in edited and piece not in self.kept:
                 self.kept.append(piece)
         except ValueError as error:
             raise MemloopError(

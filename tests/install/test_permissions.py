@@ -11,7 +11,7 @@ from tests.install.test_installer import CLAUDE, put, set_up, take_out, tree
 from tests.support import git
 
 POLICY = ".gemini/policies/memloop.toml"
-NEVER = {"approve", "reject", "review", "init", "uninstall", "import"}
+NEVER = {"approve", "reject", "review", "init", "uninstall", "import", "move"}
 
 
 def test_the_rules_name_real_commands_and_none_that_decides(repo, home):
@@ -23,7 +23,7 @@ def test_the_rules_name_real_commands_and_none_that_decides(repo, home):
     assert "memloop recall" in gemini["commandPrefix"] and '["memloop", ["log", ' in codex
     assert not [name for name in NEVER if name in f"{claude} {gemini} {codex.splitlines()[1:]}"]
     assert set(permissions.WITHHELD) > NEVER
-    assert {*permissions.ALLOWED, *permissions.WITHHELD} < set(memloop.list_commands(None))
+    assert sorted([*permissions.ALLOWED, *permissions.WITHHELD]) == sorted(memloop.list_commands(None))
     assert json.loads((repo / ".gemini/settings.json").read_text()).keys() == {"hooks", "mcpServers"}
 
 
@@ -58,6 +58,18 @@ def test_geminis_policy_goes_with_the_last_repo_that_wanted_it(repo, home, tmp_p
     assert (home / POLICY).exists()
     take_out(tmp_path / "other")
     assert tree(home) == before
+
+
+def test_a_policy_that_stays_for_another_repo_is_not_called_the_users_own(cli, repo, home, tmp_path):
+    for name in ("other", "third"):
+        git(tmp_path, "init", name)
+    for folder in (repo, tmp_path / "other"):
+        cli("init", "--host", "gemini", "--allow", cwd=folder)
+    assert "memloop.toml" not in cli("uninstall", cwd=tmp_path / "third").stdout
+    [said] = [line for line in cli("uninstall").stdout.splitlines() if "memloop.toml" in line]
+    assert "updated" in said
+    (home / POLICY).write_text("# mine\n")
+    assert "your own version of the allow rule" in cli("init", "--host", "gemini", "--allow").stdout
 
 
 def test_geminis_own_list_of_allowed_tools_is_named(cli, home):
