@@ -14,7 +14,6 @@ from memloop.facts import fact_store
 from memloop.facts.fact_store import Fact, normalised
 from memloop.ledger.entry import SOURCES
 from memloop.ledger.folder import FACTS
-from memloop.redact import MARK
 
 _source_option = click.option(
     "--source",
@@ -56,21 +55,8 @@ def add(subject: str, relation: str, object: str, repo: bool, as_json: bool, **o
     if repo and not here:
         raise MemloopError("there is no .learnings/ here for --repo; run `memloop init` first")
     store = fact_store.FactStore(here.path(FACTS)) if repo and here else fact_store.for_subject(here, subject)
-    before = store.get_facts(subject, relation)
-    fact = store.save_fact(subject, relation, object, **options)
-    if as_json:
-        return print_json(fact)
-    after = store.get_facts(subject, relation)
-    own = " in your own folder" if store.path == fact_store.stores(None)[0].path else ""
-    say(f"Saved{own}: {text.inert(str(fact))}")
-    if MARK in str(fact) and MARK not in subject + relation + object:
-        say("A secret was left out. Save where it is kept instead.")
-    if ended := [old for old in before if old not in after and old.object != fact.object]:
-        say(f"Ended: {_objects(ended)}")
-    if others := [old for old in after if normalised(old.object) != normalised(fact.object)]:
-        hint = "" if options["replace"] else " (--replace ends earlier values)"
-        say(f"Still standing: {_objects(others)}{hint}")
-    return None
+    fact, said = fact_store.save(store, subject, relation, object, **options)
+    return print_json(fact) if as_json else say(said)
 
 
 @fact_command.command()
@@ -133,10 +119,6 @@ def _workspace() -> workspace.Workspace | None:
     if common.wants_global():
         return workspace.Workspace(workspace.user_folder())
     return workspace.find(common.named_directory() or os.getcwd())
-
-
-def _objects(found: list[Fact]) -> str:
-    return text.clip(text.inert(", ".join(fact.object for fact in found)), 200)
 
 
 def _described(fact: Fact, dated: bool) -> str:

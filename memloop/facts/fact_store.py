@@ -19,6 +19,10 @@ from memloop.ledger.syntax import decoding
 from memloop.ledger.writing.branches import Branch
 from memloop.workspace import FOLDER, Workspace, nearest, user_folder
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
 USER = ("user", "the user")
 OPS = ("add", "replace", "retract")
 _NO_RECORD = ("<<<<<<<", "|||||||", "=======", ">>>>>>>", "#", "//", "```")
@@ -27,6 +31,9 @@ LONGEST = 1000  # characters in a subject, relation or object
 _MOST_MENTIONED = 5
 _LONGEST_PROMPT = 2000  # characters; pasted logs lie in the middle
 _LONGEST_NAME = 8  # words
+# Relations by which the subject names the object. After `is`, a plain word may only describe it.
+_ASSIGNS = ("=", "equals", "value", "has_value", "value_is", "set_to", "is_set_to", "changed_to")
+_NAMES = ("is", "was", "is_now", *_ASSIGNS)
 _FIRST_PERSON = {"i", "me", "my", "mine", "user", "我"}
 
 
@@ -268,6 +275,14 @@ class FactStore:
             scaffold.check_not_left_out(Workspace(root + os.sep))
 
     def _append(self, records: list[Assertion]) -> None:
+        from memloop.redact import secrets_in
+
+        lines = [_line(record.fields) for record in records]
+        if any(map(secrets_in, lines)):
+            raise InvalidInput(
+                "this would write a secret; leave it out, or, if a stored fact holds it, "
+                "delete the line that `memloop doctor --check` names"
+            )
         folder = os.path.dirname(self.path)
         personal = self.path.startswith(os.path.realpath(user_folder()) + os.sep)
         try:
@@ -276,7 +291,7 @@ class FactStore:
             raise files.failure("create", folder, error) from error
         # Hooks and `doctor` tell by this file that there are facts. An empty one merges with any other.
         files.append(self.path, b"", private=personal)
-        files.append_lines(self._file_to_write(), [_line(record) for record in records], private=personal)
+        files.append_lines(self._file_to_write(), lines, private=personal)
 
     def _file_to_write(self) -> str:
         """On a branch, a file that is not committed yet, so that no two pull requests append to the same one.
@@ -367,9 +382,32 @@ def for_subject(workspace: Workspace | None, subject: str) -> FactStore:
     return FactStore(workspace.path(FACTS))
 
 
+def save(store: FactStore, subject: str, relation: str, object: str, **options: Any) -> tuple[Fact, str]:
+    """`save_fact`, with the answer for whoever asked: where the fact went, and what became of earlier values."""
+    from memloop.redact import MARK
+
+    before = store.get_facts(subject, relation)
+    fact = store.save_fact(subject, relation, object, **options)
+    after = store.get_facts(subject, relation)
+    own = " in your own folder" if store.path == stores(None)[0].path else ""
+    said = [f"Saved{own}: {text.inert(str(fact))}"]
+    if MARK in str(fact) and MARK not in subject + relation + object:
+        said.append("A secret was left out. Save where it is kept instead.")
+    if ended := [old for old in before if old not in after and old.object != fact.object]:
+        said.append(f"Ended: {_objects(ended)}")
+    if others := [old for old in after if normalised(old.object) != normalised(fact.object)]:
+        hint = "" if options["replace"] else " (--replace ends earlier values)"
+        said.append(f"Still standing: {_objects(others)}{hint}")
+    return fact, "\n".join(said)
+
+
+def _objects(found: list[Fact]) -> str:
+    return text.clip(text.inert(", ".join(fact.object for fact in found)), 200)
+
+
 def _cleaned(subject: str, relation: str, object: str) -> dict[str, str]:
     """The three names, checked and redacted."""
-    from memloop.redact import MARK, redact, secrets_in
+    from memloop.redact import MARK, redact_together, secrets_in
 
     names = {"subject": subject, "relation": relation, "object": object}
     for role, given in names.items():
@@ -381,9 +419,13 @@ def _cleaned(subject: str, relation: str, object: str) -> dict[str, str]:
                 f"the {role} has {len(name):,} characters and the limit is {LONGEST:,}; "
                 "keep long text with `memloop log learning`"
             )
-        names[role] = redact(name)
-    # In `db has_password hunter2`, only the relation shows what the object is.
-    if len(names["object"].split()) == 1 and secrets_in(f"{names['relation']}={names['object']}"):
+        names[role] = name
+    subject, relation, object = redact_together(names.values())
+    names = {"subject": subject, "relation": relation, "object": object}
+    # The relation may show what the object is, as in `db has_password hunter2`; or the subject, in `password is …`.
+    verb = normalised_relation(relation)
+    assigned = len(object.split()) == 1 and secrets_in(f"{subject if verb in _ASSIGNS else relation}={object}")
+    if assigned or (verb in _NAMES and secrets_in(f"{subject}: {object} .")) or secrets_in(_line(names)):
         names["object"] = MARK
     return names
 
@@ -407,10 +449,10 @@ def _record(names: dict[str, str], op: str, valid_from: str, source: str, known:
     return Assertion(fields if op == "add" else fields | {"op": op})
 
 
-def _line(record: Assertion) -> str:
-    """The record as JSON. Non-ASCII text is escaped only if it holds a control character."""
-    line = json.dumps(record.fields, ensure_ascii=False)
-    return line if line.isprintable() else json.dumps(record.fields)
+def _line(fields: dict[str, str]) -> str:
+    """A record as JSON. Non-ASCII text is escaped only if it holds a control character."""
+    line = json.dumps(fields, ensure_ascii=False)
+    return line if line.isprintable() else json.dumps(fields)
 
 
 def mentioned(workspace: Workspace | None, prompt: str) -> list[Fact]:

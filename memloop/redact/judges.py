@@ -146,6 +146,7 @@ def is_near_a_name(match: re.Match[str]) -> bool:
     word, source = _value(match), match.string
     before = source[max(0, match.start() - _BEFORE) : match.start()]
     before = before[before.rstrip().rfind("\n") + 1 :]  # A word that starts its line belongs to the line above.
+    before = before.replace('", "object": "', " ")  # A fact's line reads as its sentence, without JSON's colon.
     after = source[match.end() : match.end() + _AFTER].partition("\n")[0]
     if not any(map(f"{before} {after}".lower().__contains__, NEAR_CUES)):
         return False

@@ -4,9 +4,12 @@ import time
 from datetime import date
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from memloop import FactStore, MemloopError, clock
 from memloop.facts import fact_store
+from memloop.redact import MARK, secrets_in
 from memloop.workspace import Workspace
 from tests.support import commit, git
 
@@ -125,6 +128,68 @@ def test_secrets_reach_no_file(store, repo):
     assert objects(store.get_facts("db")) == ["[REDACTED]"]
     stored = b"".join(file.read_bytes() for file in (repo / ".learnings").rglob("*") if file.is_file())
     assert token.encode() not in stored and b"hunter2" not in stored
+
+
+RANDOM, COMMIT = "a8Kd93jfLq0Zx7PwQm4Rt6Yv", "3f786850e387550fdab836ed7e6dc881de23001b"
+NAMED_SECRETS = [
+    ("STRIPE_SECRET", "is", RANDOM),
+    ("STRIPE_SECRET", "for_staging", RANDOM),
+    ("db_password", "is", "Tr0ub4dor&3"),
+    ("password", "is", "hunter2"),
+    ("password", "is", "hunter2 on staging"),
+    ("admin password", "Set to", "swordfish"),
+    ("API_KEY", "value", RANDOM),
+    ("API_KEY", "value", COMMIT),
+    ("API_KEY", "is", COMMIT),
+    ("the password for staging", "is", RANDOM),
+]
+ORDINARY = [
+    ("API_KEY", "lives_in", "vault"),
+    ("API_KEY", "lives_in", "1Password"),
+    ("API_KEY", "is", "deprecated"),
+    ("API_KEY", "value", "$STRIPE_KEY"),
+    ("password_policy", "is", "strict"),
+    ("password", "is", "rotated"),
+    ("password", "value", "kept in the vault"),
+    ("token", "is", "short-lived"),
+    ("db_password", "rotated_on", "2026-01-01"),
+    ("auth-service", "runs", COMMIT),
+    ("login-page", "request_id", RANDOM),
+]
+
+
+@pytest.mark.parametrize("names", NAMED_SECRETS, ids=" ".join)
+def test_a_secret_that_the_subject_names_is_left_out(store, path, names):
+    assert str(store.save_fact(*names)) == f"{names[0]} {names[1]} {MARK}"
+    assert names[2] not in path.read_text() and not secrets_in(path.read_text())
+
+
+@pytest.mark.parametrize("names", ORDINARY, ids=" ".join)
+def test_a_fact_that_only_speaks_of_a_secret_stays_whole(store, path, names):
+    assert str(store.save_fact(*names)) == " ".join(names)
+    assert not secrets_in(path.read_text())
+
+
+NAMES = st.sampled_from(sorted({name for names in NAMED_SECRETS + ORDINARY for name in names} | {'"', "\n=", "-p"}))
+
+
+@given(st.tuples(*[st.lists(NAMES, min_size=1, max_size=2).map(" ".join)] * 3))
+def test_no_line_is_written_that_doctor_would_flag(tmp_path_factory, names):
+    path = tmp_path_factory.mktemp("facts") / "facts.jsonl"
+    try:
+        FactStore(path).save_fact(*names)
+    except MemloopError as error:
+        assert "secret" in str(error) and not path.exists()
+    else:
+        assert not secrets_in(path.read_text())
+
+
+def test_a_retraction_does_not_copy_a_secret_that_was_written_by_hand(store, path):
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(written := line("STRIPE_SECRET", "is", RANDOM) + "\n")
+    with pytest.raises(MemloopError, match="doctor --check"):
+        store.retract_fact("STRIPE_SECRET", "is")
+    assert path.read_text() == written
 
 
 def test_any_text_comes_back_from_one_inert_line(store, path):
