@@ -5,11 +5,12 @@ import inspect
 import os
 import sqlite3
 from collections.abc import Callable
-from typing import Literal
+from typing import Annotated, Any, Literal
 
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
+from pydantic import BeforeValidator
 from pydantic.json_schema import SkipJsonSchema
 
 from memloop import text, workspace
@@ -27,6 +28,8 @@ INSTRUCTIONS = (
 )
 
 Origin = Literal["agent", "user", "external"]
+Texts = Annotated[list[str] | None, BeforeValidator(lambda given: [given] if isinstance(given, str) else given)]
+_FROM_HOSTS = ("cwd", "wait_for_previous")  # added by our hook, and by Gemini CLI
 
 
 class Tools:
@@ -56,12 +59,12 @@ class Tools:
         severity: Literal["low", "medium", "high", "critical"] | None = None,
         source: Origin = "agent",
         supersedes: str | None = None,
-        avoid: list[str] | None = None,
+        avoid: Texts = None,
         when: str = "",
-        files: list[str] | None = None,
-        protect: list[str] | None = None,
-        avoid_text: list[str] | None = None,
-        env: list[str] | None = None,
+        files: Texts = None,
+        protect: Texts = None,
+        avoid_text: Texts = None,
+        env: Texts = None,
         personal: bool = False,
     ) -> str:
         """Record a lesson in one line; a repeat is counted.
@@ -97,13 +100,13 @@ class Tools:
         self,
         text: str,
         when: str = "",
-        files: list[str] | None = None,
-        avoid: list[str] | None = None,
+        files: Texts = None,
+        avoid: Texts = None,
         severity: Literal["low", "medium", "high", "critical"] | None = None,
         supersedes: str | None = None,
-        protect: list[str] | None = None,
-        avoid_text: list[str] | None = None,
-        env: list[str] | None = None,
+        protect: Texts = None,
+        avoid_text: Texts = None,
+        env: Texts = None,
         personal: bool = False,
     ) -> str:
         """Keep a correction or lasting rule of the user's; later conversations start with it. Options as for log."""
@@ -133,7 +136,7 @@ class Tools:
         replace ends the relation's earlier values. Facts about the User stay out of the repo.
         """
         store = fact_store.for_subject(workspace.find(self.folder), subject)
-        return f"Saved: {store.save_fact(subject, relation, object, replace=replace, source=source)}"
+        return fact_store.save(store, subject, relation, object, replace=replace, source=source)[1]
 
     def get_facts(self, subject: str = "User", relation: str | None = None) -> str:
         """List the facts that now hold about a subject."""
@@ -141,9 +144,19 @@ class Tools:
         return "\n".join(text.inert(str(fact)) for fact in found) or "No facts found."
 
 
+class _StrictServer(MCPServer):
+    """Refuses an argument that the tool does not have, which the SDK would drop."""
+
+    async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
+        known = {tool.name: tool.input_schema["properties"] for tool in await self.list_tools()}.get(name)
+        if known and (unknown := sorted(arguments.keys() - {*known, *_FROM_HOSTS})):
+            raise ToolError(f"{name} has no argument {', '.join(map(repr, unknown))}; use {', '.join(known)}")
+        return await super().call_tool(name, arguments, context)
+
+
 def serve(folder: str) -> None:
     """Serve the learnings at or above `folder` until standard input closes."""
-    server = MCPServer("memloop", instructions=INSTRUCTIONS, version=__version__, log_level="WARNING")
+    server = _StrictServer("memloop", instructions=INSTRUCTIONS, version=__version__, log_level="WARNING")
     tools = Tools(folder)
     reads = ToolAnnotations(read_only_hint=True, open_world_hint=False)
     counts = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)

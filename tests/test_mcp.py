@@ -117,3 +117,30 @@ def test_no_tool_writes_where_a_sparse_checkout_leaves_the_folder_out(repo, cli)
     converse(repo, conversation)
     git(repo, "sparse-checkout", "add", ".learnings")
     assert git(repo, "status", "--porcelain") == ""
+
+
+def test_a_misspelt_argument_is_refused_and_one_text_stands_for_a_list(learnings, repo):
+    async def conversation(client, call):
+        refusal = await call("remember", text="Use tabs", severty="critical", fails=True)
+        assert "no argument 'severty'" in refusal and "severity" in refusal
+        assert "'querry'" in await call("recall", querry="tabs", fails=True)
+        assert not learnings.entries()
+        await call(
+            "remember", text="Never force a push", avoid="git push --force", files="*.py", wait_for_previous=True
+        )
+        await call("log", **ERROR, avoid='["npm install", "npm ci"]', files="")
+
+    converse(repo, conversation)
+    found = {entry.kind: (list(entry.avoid), list(entry.files)) for entry in learnings.entries()}
+    assert found == {"learning": (["git push --force"], ["*.py"]), "error": (["npm install", "npm ci"], [])}
+
+
+def test_a_fact_is_answered_as_the_command_does(learnings, repo):
+    async def conversation(client, call):
+        said = await call("memorize_fact", relation="lives_in", object="Boston")
+        assert said == "Saved in your own folder: User lives_in Boston"
+        assert "Ended: Boston" in await call("memorize_fact", relation="lives_in", object="Oslo", replace=True)
+        said = await call("memorize_fact", subject="password", relation="is", object="hunter2")
+        assert said.startswith("Saved: password is [REDACTED]\nA secret was left out")
+
+    converse(repo, conversation)
