@@ -69,14 +69,19 @@ def _rules_for(text: str) -> Iterator[tuple[str, str, str, str | None]]:
     lowered = text.lower()
     if "private key" in lowered:
         yield "private key", rules.PRIVATE_KEY, "always", None
-    for kind, prefixes, body in rules.TOKENS:
-        if found := [*filter(text.__contains__, prefixes.split())]:
+    seen = {*filter(text.__contains__, rules.PREFIXES)}
+    for kind, prefixes, body in rules.TOKENS if seen else ():
+        if found := [*filter(seen.__contains__, prefixes.split())]:
             present = "|".join(map(re.escape, found))
             yield kind, f"{rules.WORD_START}(?P<secret>(?:{present})(?P<body>{body}))", "is_token", None
     for kind, cues, pattern, judge in rules.PLACES:
         source = _assigned_names(text) if kind == rules.ASSIGNED else lowered
         if any(map(source.__contains__, cues)):
             yield kind, pattern, judge, None
+    if labels := rules.labels_in(lowered):
+        yield "labelled password", f"(?P<name>{labels}){rules.AFTER_A_LABEL}", "is_labelled", None
+    if labels or any(map(lowered.__contains__, rules.NEAR_CUES)):
+        yield "random word near the name of a secret", rules.LONG_WORD, "is_near_a_name", None
     if any(map(lowered.__contains__, rules.PAIR_CUES)) and any(map(lowered.__contains__, rules.NAME_CUES)):
         for pattern in rules.PAIRS:
             yield "named secret", pattern, "is_paired_secret", None
@@ -109,7 +114,7 @@ def _spans(pattern: str, judge: str, text: str, within: tuple[int, int], depth: 
         span = match.span(judges.secret_group(match))
         if getattr(judges, judge)(match):
             yield span
-        elif depth:
+        elif depth and span != match.span():
             yield from _spans(pattern, judge, text, span, depth - 1)
 
 

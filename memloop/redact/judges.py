@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 
-from memloop.redact.secret_rules import NEAR_CUES
+from memloop.redact.secret_rules import NEAR_CUES, labels_in
 
 _REACH = 200  # characters of a value that are enough to judge it
 _END = r"""(?:[\s.,;:)\]}"'`]*$|\)\.[a-z].*)"""  # the end of a value, but for what closes the code around it
@@ -53,7 +53,7 @@ _BEFORE, _AFTER = 150, 60  # characters between a random word and a name that te
 _TELLING_NAME = (
     r"(?:(?<![A-Za-z])|(?<=[a-z])(?=[A-Z]))(?i:(?:(?:api|access|secret|private)[ _-]?key|secret|token|cred(?:ential)?"
     r"|pass(?:word|wd|phrase|code)|(?P<weak>(?<!public )(?<!cache )key|login|auth|pass|pwd?|pat)|bearer)s?)(?![a-z])"
-    r"|密[码钥碼]|口令|令牌"
+    r"|密[码钥]|口令|令牌"
 )
 # What shows that the next word is no secret: another name for it, or the start of a URL.
 _BEFORE_AN_ID = (
@@ -127,6 +127,12 @@ def is_assigned_secret(match: re.Match[str]) -> bool:
     return unspaced or _looks_random(value, 8)
 
 
+def is_labelled(match: re.Match[str]) -> bool:
+    """After "password" in another language. A plain word may be prose there, so it counts only in `label=word`."""
+    is_set = match["sign"] == "=" and not match["suffix"] and match["name"].lower() not in _value(match).lower()
+    return is_credential(match) or (is_set and is_literal(match))
+
+
 def is_paired_secret(match: re.Match[str]) -> bool:
     """For a name and a value that stand in two fields."""
     if match["maybe"] or match["suffix"]:
@@ -148,6 +154,9 @@ def is_near_a_name(match: re.Match[str]) -> bool:
     before = before[before.rstrip().rfind("\n") + 1 :]  # A word that starts its line belongs to the line above.
     before = before.replace('", "object": "', " ")  # A fact's line reads as its sentence, without JSON's colon.
     after = source[match.end() : match.end() + _AFTER].partition("\n")[0]
+    if labels := labels_in(f"{before} {after}".lower()):
+        label = f"{labels}(?!(?<=[a-z])[a-z]{{3}})"  # with an ending, but not as the start of a longer word
+        before, after = re.sub(label, " password ", before), re.sub(label, " password ", after)
     if not any(map(f"{before} {after}".lower().__contains__, NEAR_CUES)):
         return False
     is_hex = re.fullmatch(r"(?i)(?:0x)?(?=.*[a-f])[\da-f-]{16,}", word)

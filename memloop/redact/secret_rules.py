@@ -40,6 +40,7 @@ TOKENS = (
     ("service token", "lin_api_ figd_ PMAK- NRAK- sqp_ squ_ xkeysib- ops_eyJ", r"[\w-]{24,}"),
     ("age key", "AGE-SECRET-KEY-1", r"[A-Z0-9]{40,}"),
 )
+PREFIXES = [prefix for _, prefixes, _ in TOKENS for prefix in prefixes.split()]
 
 # A whole block, or as much of one as was pasted.
 PRIVATE_KEY = (
@@ -70,6 +71,29 @@ _NAME_ENDS = (
     "password ", "passwd ", "passphrase ", "pass ", "pwd ", "pw ", "secret ", "token ", "credential ", "credentials ",
     "key ", "key-data ", "auth ", "sig ", "signature ", "session", " pat ", "-pat ", "密", "令",
 )  # fmt: skip
+
+# "Password" in other languages, in lower case; a stem if it is inflected. A pattern gets only those that its text has.
+_ASCII_LABELS = (
+    "passwort", "kennwort", "mot de passe", "mot_de_passe", "contrasena", "senha", "palavra-passe", "parola",
+    "wachtwoord", "passord", "adgangskode", "salasana", "haslo", "heslo", "sifre", "kata sandi", "nenosiri",
+)  # fmt: skip
+LABELS = (
+    *_ASCII_LABELS, "contraseña", "lösenord", "hasło", "jelszó", "parolă", "şifre", "mật khẩu", "парол", "лозинк",
+    "κωδικός πρόσβασης", "パスワード", "비밀번호", "패스워드", "密碼", "รหัสผ่าน", "पासवर्ड", "পাসওয়ার্ড", "סיסמה",
+    "كلمة المرور", "كلمة السر", "رمز عبور", "پاس ورڈ",
+)  # fmt: skip
+# What follows a label: an ending or a particle, a sign or "is", and the value.
+AFTER_A_LABEL = (
+    rf"""{_SUFFIX}[^\x00-\x7f]{{0,4}}+(?:[\\"'\]*]{{0,3}}(?P<sign> {{0,3}}(?::=|=>|[:=：])(?![=:])))?+[ \t]{{0,8}}+"""
+    rf"(?:(?:ist?|lautet|est?|[eä]r|on|to|je|adalah|ni|là|[^\x00-\x7f]{{1,3}}):? )?(?<!\w){VALUE}"
+)
+
+
+def labels_in(lowered: str) -> str:
+    """A pattern for those `LABELS` that a lower-case text has. Empty if it has none."""
+    found = "|".join(filter(lowered.__contains__, _ASCII_LABELS if lowered.isascii() else LABELS))
+    return found and f"(?iu:{found})(?<![dr]esenha)"  # Portuguese for "draws" and "review"
+
 
 # A name and its value in two fields, in either order: JSON, YAML, XML, or `--name … --value …`.
 _VALUE_FIELD = r"""(?:--|<|\\?["'])?(?:parameter)?value\\?["']?(?: {0,8}[:=>] {0,8}| )"""
@@ -254,11 +278,5 @@ PLACES: tuple[tuple[str, tuple[str, ...], str, str], ...] = (
         r"""|密[码钥][是为] ?|\w[_.:](?:password|token|secret|(?:api|access|secret)_?key)(?:["'],?)? (?:to )?)"""
         rf"(?!-|[A-Z_]{{1,40}}=[^=\s]){VALUE}",
         "is_credential",
-    ),
-    (
-        "random word near the name of a secret",
-        NEAR_CUES,
-        LONG_WORD,
-        "is_near_a_name",
     ),
 )

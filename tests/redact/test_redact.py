@@ -282,3 +282,38 @@ def test_one_text_of_an_entry_may_name_the_secret_in_another():
     cleaned = redact_together([f"psql {other}", "password authentication failed", f"use {word} or {other}."])
     assert cleaned == [f"psql {MARK}", "password authentication failed", f"use {MARK} or {MARK}."]
     assert redact_together(["psql", "no such table", f"use {word}"])[2] == f"use {word}"
+
+
+LABELLED = [
+    *("Passwort: {}", "Пароль: {}", "senha={}", "パスワードは{}です", "비밀번호는 {}", "Le mot de passe est {}"),
+    *("La contraseña es {}", "Das Datenbankpasswort lautet {}", "Mot de passe\u00a0: {}", "ПАРОЛЬ — {}", "密碼：{}"),
+    *("SENHA_DB={}", '{{"dbSenha": "{}"}}', "**Hasło**: {}", "A senha é {}", "كلمة المرور هي {}", "mật khẩu là {}"),
+]
+
+
+@pytest.mark.parametrize("place", LABELLED)
+@pytest.mark.parametrize("password", ["Xk9fLq2vB7nR", "hunter2", "Sommer2024!"])
+def test_a_password_labelled_in_another_language_goes(place, password):
+    assert redact(place.format(password)) == place.format(MARK)
+    assert not secrets_in(place.format(MARK))
+
+
+@pytest.mark.parametrize("label", secret_rules.LABELS)
+def test_each_label_works_before_a_sign_and_near_a_random_word(label):
+    for place in (f"{label}: {{}}", f"{label.upper()} de staging es {{}}", f"use {{}} como {label}"):
+        assert redact(place.format("Xk9fLq2vB7nR")) == place.format(MARK)
+    assert redact_together([label, "Xk9fLq2vB7nR"]) == [label, MARK]
+    assert redact(f"{label}=swordfish") == f"{label}={MARK}"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("Passwort: erforderlich", "Пароль: обязателен", "La contraseña es incorrecta", "パスワードは必須です"),
+        *("senha=$DB_SENHA", "login(senha=nova_senha)", 'senha = form["senha"]', "SENHA_MIN=8", "senhaHash2Texto"),
+        *("Das Passwort für db01prod steht in ~/.pgpass", "Le mot de passe est SHA256", "if senha == user2pw:"),
+        "O componente desenha canvas2d",
+    ],
+)
+def test_text_that_only_speaks_of_a_password_in_another_language_stays(text):
+    assert redact(text) == text
