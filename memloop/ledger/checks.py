@@ -197,6 +197,7 @@ def exclusions(workspace: Workspace) -> Iterator[Diagnosis]:
 
 def repair(workspace: Workspace) -> list[str]:
     """Resolve conflict markers, convert UTF-16, undo formatters and update the folder. Returns what was done."""
+    scaffold.check_not_left_out(workspace)
     done = []
     for name in text_files(workspace):
         old, repairs = files.read(workspace.path(name)), []

@@ -382,9 +382,9 @@ class Change:
 
     def _write(self) -> None:
         # First, since nothing may fail once an occurrence is written.
-        if self._batch and self._branch:
+        if self._batch:
             scaffold.check_not_left_out(self.workspace)
-        elif self._batch and not os.path.exists(self.workspace.path(folder.ATTRIBUTES)):
+        if self._batch and not self._branch:
             scaffold.add_attributes(self.workspace)
         checksums = self.mirror.checksums()
         self._catalog.forget_files(self._batch.edited_files())

@@ -160,6 +160,7 @@ def test_nothing_is_written_where_a_sparse_checkout_leaves_the_lessons_out(cli, 
     with pytest.raises(MemloopError, match=advice):
         Learnings.init(clone)
     assert names(clone) == set()
+    assert advice in cli("doctor", "--fix", code=1).stderr
     assert advice in cli("remember", "The glaze is wet", code=1).stderr
     assert not list(repo.glob(".learnings/*.md")) and git(repo, "status", "--porcelain") == ""
 

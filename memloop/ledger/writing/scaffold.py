@@ -92,9 +92,8 @@ def update(workspace: Workspace) -> list[str]:
 
 
 def add_attributes(workspace: Workspace) -> None:
-    """Write `.gitattributes` if there is none. Each write starts here, so it refuses a folder that git leaves out."""
+    """Write `.gitattributes` if there is none."""
     if not os.path.exists(path := workspace.path(ATTRIBUTES)):
-        check_not_left_out(workspace)
         lines = [*(f"/{name} merge=union" for name in union_merged(workspace)), _GENERATED]
         files.write(path, "".join(f"{line}\n" for line in lines).encode())
 
