@@ -56,7 +56,7 @@ _CODE = (  # a fence, closed or not, or indented lines after a colon
     r"(?m)^[ \t]*(?:[-*+] )?(`{3,}+|~{3,}+)[^`~\n]*\n(?P<fenced>(?s:.*?))(?:^[ \t]*\1[`~]*[ \t]*$|\Z)|"
     r"(?:(?<=:\n)|(?<=:\*\*\n))\n* {4}(?!\s*(?:[-*+] |\d+[.)] |```|~~~)).*(?:\n+ {4}.*)*"
 )
-_COMMENT_OR_DIFF = r"(?:^|\s)(?://|#|--\s|\{?/\*|<!--)|[❌✗✘🚫⛔👎]|\A\W+diff|(?m:^\s*-(?s:.*)^\s*\+)"
+_COMMENT_OR_DIFF = r"(?:^|\s)(?://|#|\{?/\*|<!--)|(?:\n|;|  ) *-- |[❌✗✘🚫⛔👎]|\A\W+diff|(?m:^\s*-(?s:.*)^\s*\+)"
 _CODE_APART = "[code in detail]"
 _NUMBER = r"(?i)^(?:(?:lesson|rule|pattern|gotcha)? ?#?\d{1,3}(?:[.:)：]| [-–—])|lesson ?[:：])\s+"
 _BRACKETED_DATE = rf"\s*[(\[]{labels.DATE}[)\]]|^{labels.DATE}\s*[-–—:：|]"
@@ -64,11 +64,12 @@ _BOLD_LABEL = r"(?m)^(?:[-*] )?\*\*([^*:：\n]{2,30})(?:[:：]\*\*|\*\*[:：])"
 _BLANK = r"(?<![\w\]])\[[^\W\d][^\][\d]+\](?![(\[])"  # as in a template's `Rule: [what to do]`
 _CAPTION = r"([_*])[^_*\s][^_*]*\1\s*"  # a line in italics, which says what belongs under a heading
 _SAMPLE = r"\W+(?:markdown|md)\n|\W+\n#+ .*YYYY"
-_STRUCK = r"(?<!~)~~[^~\s](?s:.*?)~~|<(?:del|s|strike)>"
-# The word as a tag, in no sentence. Only "superseded" is one anywhere, since `(deprecated)` may speak of an API.
+_STRUCK = r"(?<!~)~~[^~\s](?s:.*?)~~|<(del|s|strike)>(?s:.*?)</\1>"
+_OUT = "(?:superseded|deprecated|archived|retired)"
+# Only as a status or a bare tag, since a lesson may well say that an API is deprecated, or superseded by another.
 _WITHDRAWN = (
-    r"(?im)(?:\A[\W\d]*|^#.*(?: -|[–—:(])\W*|\[|^[^\w\n]*status\W+|(?:^| -|[^\w\s/-])[\W_]{0,6}(?=superseded))"
-    r"(?:superseded|deprecated|archived|retired)[*_ ]*(?:[^\w\s`*-]|- |$|\d|(?:by|on|in)\b)"
+    rf"(?im)^[^\w\n]*status\W+{_OUT}|\A[\W\d]*\[{_OUT}\]|^[>*_ ]*superseded by\b"
+    r"|[(\[]superseded(?:[)\]]|\W+(?:on )?\d)|^#+(?:.*[-–—:])? \W*superseded\W*$"
 )
 _ADVICE = ("fix", "lesson")
 _COLUMNS_APART = ("date", "source", "severity", "status", "category", "other", "#", "id")
@@ -344,8 +345,6 @@ def _is_lesson(section: Section, among_lessons: bool) -> bool:
     if any(block.shape == "bullet" and re.match(_STRUCK, block.opening.lstrip("*_")) for block in prose):
         return False  # What can be struck out alone stands alone.
     if prose[0].shape == "paragraph" and not prose[0].has_lead:
-        if _is_introduced_list(blocks) and not (states_it or is_entry or heading.date):
-            return False
         if sum(block.lines[0][0] in "-*+" for block in prose if block.shape == "bullet") >= _LIST and not among_lessons:
             return False
         has_steps = any(block.lines[0].startswith("1.") for block in prose)
@@ -359,13 +358,6 @@ def _is_example(section: Section) -> bool:
     """Whether a section has nothing but code, or is titled as the wrong or the right way."""
     only_code = {block.shape for block in section.blocks} == {"code"} and not section.children
     return only_code or bool(re.fullmatch(rf"\W*(?:{_BAD_WORDS}|{_GOOD_WORDS})\W*", section.heading.text))
-
-
-def _is_introduced_list(blocks: list[TextBlock]) -> bool:
-    """Whether blocks are one sentence, and then several unnumbered bullets that are each a sentence."""
-    first, *rest = (" ".join(block.lines) for block in blocks)
-    are_sentences = all(re.match(r"[-*+•] +[^a-z ](?:\S*(?: \S+){2}|.*[.!。]$)", one) for one in rest)
-    return len(rest) > 1 and are_sentences and not re.search(r"[.!?] +[A-Z]|。.", first)
 
 
 def _runs(blocks: list[TextBlock]) -> list[list[TextBlock]]:
@@ -463,7 +455,7 @@ def _without_doubtful_code(text: str) -> str:
     """`text` with a pointer to the detail file in place of any code that might be an example of the mistake.
 
     Code stays only if it is the one block outside the problem's description, has no comment, stands right under
-    a label or a lesson's first line, and has no more text under that label. Short captions go with their code.
+    a label or a lesson's first line, and no note or warning follows it. Short captions go with their code.
     """
     blocks = list(re.finditer(_CODE, text))
     above = [text[: found.start()].rstrip().rpartition("\n")[2] for found in blocks]
@@ -473,8 +465,9 @@ def _without_doubtful_code(text: str) -> str:
         below = next((one for one in after.split("\n") if not is_filler(one)), "")
         is_announced = labels.announces(caption) or "\n" not in before
         is_marked = re.search(_COMMENT_OR_DIFF, found[0]) or re.search(_BAD_CAPTION, caption)
-        goes_on = below and labels.announces(below) in ("", "fix", "notes")
-        if is_marked or goes_on or not (is_alone and is_announced):
+        role = labels.announces(below)
+        has_verdict = role in ("fix", "notes") or (not role and re.search(rf"(?<!\w){_BAD}(?!\w)", below))
+        if is_marked or has_verdict or not (is_alone and is_announced):
             if not is_announced and len(caption.split()) < 4 and re.search(r"[:：]\W*$", caption):
                 before = before.removesuffix(caption).rstrip()
             text = before + ("" if below == _CODE_APART else f"\n{_CODE_APART}") + after
@@ -552,7 +545,7 @@ def _of_table(rows: list[str], place: _Inherited) -> Iterator[FoundLesson]:
                 entry = Entry("learning", parts.get("category") or place.topic, what, advice)
                 entry.date = labels.date_in(parts.get("date") or cells[0][:12])
                 entry.source = "user" if parts.get("source", "").lower().startswith("user") else "agent"
-                withdrawn = place.withdrawn or is_withdrawn(parts.get("status", ""), "")
+                withdrawn = place.withdrawn or is_withdrawn(f"status: {parts.get('status')}", "")
                 yield _finished(entry, row, replace(place, withdrawn=withdrawn))
 
 

@@ -31,6 +31,8 @@ EXAMPLES = [
     "```js\n// Flaky\nsleep(9)\n// Steady\nwait_for(port)\n```\n",
     "```js\n// Bad\nsleep(9)\n\n// Do this instead\nwait_for(port)\n```\n",
     "```py\nsleep(9)  # flaky\n```\n",
+    "```sql\n-- flaky\nselect sleep(9);\n```\n",
+    "```sql\nselect sleep(9); -- flaky\n```\n",
     "```\n- sleep(9)\n+ wait_for(port)\n```\n",
     "~~~\nsleep(9)\n~~~\nOr rather:\n~~~\nwait_for(port)\n~~~\n",
     f"### ❌ Wrong\n{BAD}### ✅ Correct\n{GOOD}",
@@ -145,14 +147,13 @@ def test_a_sentence_stays_when_its_code_does_not(read, caption):
         "## Uploads (superseded)\n**Fix:** Use telnet.\n",
         "## [SUPERSEDED] Uploads\nUse telnet.\n",
         "## ~~Uploads~~\n- Use telnet.\n",
-        "## Uploads — deprecated\n### Old hosts\n- Use telnet.\n",
+        "## Uploads — superseded\n### Old hosts\n- Use telnet.\n",
         "## Uploads\n**Problem:** Slow.\n**Fix:** ~~Use telnet.~~\n",
         "## Uploads\nUse telnet.\n\n> **Superseded by** the next one.\n",
         "## Uploads\n| Lesson | Status |\n|--|--|\n| Use telnet | deprecated |\n",
         "## Uploads\n- [SUPERSEDED] Use telnet.\n",
-        "## Uploads\n- **Deprecated:** Use telnet.\n",
+        "## Uploads\n- [Deprecated] Use telnet.\n",
         "## Uploads\n- Use telnet. (Superseded 2026-03-01)\n",
-        "## Uploads\n- Use telnet - superseded by ssh\n",
         "## Uploads\n- ~~Use telnet.~~ (no longer true)\n",
         "## Uploads\n- ~~It is slow. Fix: use\n  telnet.~~\n",
         "## Uploads\n- Use <del>telnet</del> ssh.\n",
@@ -175,6 +176,11 @@ def test_front_matter_withdraws_its_file(read):
         "Avoid `utcnow` (deprecated).",
         "Deprecated calls fail the build.",
         "Cancel superseded runs.",
+        "Deprecated: `utcnow` warns, so use `now`.",
+        "Archived on the server means read-only.",
+        "Never use `moment` (superseded by date-fns) in new code.",
+        'The run shows as "superseded" and looks failed.',
+        "Begin the prompt with the <s> token.",
         "Write `~~a~~` or `[superseded]` to withdraw one.",
     ],
 )
@@ -182,13 +188,29 @@ def test_a_lesson_may_speak_of_what_is_withdrawn(read, lesson):
     assert [one.entry.what for one in read(f"- {lesson}\n").entries] == [lesson]
 
 
-@pytest.mark.parametrize("struck", ["", "- ~~Skip the review.~~\n"])
+@pytest.mark.parametrize("title", ["Deprecated in React 19", "`now` (deprecated in 3.12)", "Deprecated 'set-env'"])
+def test_a_title_may_speak_of_what_is_deprecated(read, title):
+    assert len(read(f"## {title}\n**Problem:** It warns.\n**Fix:** Use the new call.\n").entries) == 1
+
+
 @pytest.mark.parametrize("introduction", ["", "Some habits.\n", "Keep these in mind:\n\n"])
 @pytest.mark.parametrize("above", ["", "## A\n**Problem:** a\n**Fix:** b\n## B\n**Problem:** c\n**Fix:** d\n"])
-def test_separate_bullets_stay_separate(read, above, introduction, struck):
-    source = read(f"{above}## Misc\n{introduction}{struck}- Sign the tags.\n- Rebase first.\n")
+def test_bullets_beside_a_struck_one_stay_separate(read, above, introduction):
+    source = read(f"{above}## Misc\n{introduction}- ~~Skip the review.~~\n- Sign the tags.\n- Rebase first.\n")
     listed = [one.entry.what for one in source.entries if one.entry.subject == "Misc"]
     assert listed == ["Sign the tags.", "Rebase first."] and introduction.strip() in " ".join(source.warnings)
+
+
+@pytest.mark.parametrize("rule", ["Never publish from a laptop.", "Never do any of these:"])
+def test_a_rule_stays_with_the_bullets_below_it(read, rule):
+    (one,) = read(f"## Releases\n{rule}\n- Sign it by hand.\n- Upload it by hand.\n").entries
+    assert rule in wording.rule(one.entry)
+
+
+@pytest.mark.parametrize("rest", ["", "Then restart the server.\n", "✅ Works now\n"])
+def test_a_plain_command_stays_in_the_fix(read, rest):
+    (one,) = read(f"## Tests\n**Problem:** Slow.\n**Fix:**\n```sh\nnpm test -- --bail\n```\n{rest}").entries
+    assert "npm test -- --bail" in one.entry.action
 
 
 def test_bullets_that_finish_a_sentence_stay_with_it(read):
