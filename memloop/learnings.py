@@ -373,7 +373,7 @@ class Learnings:
         for place in places:
             with Learnings(place) as other:
                 for old in filter(None, map(other.caught_up().get, ended)):
-                    if old.what in texts:
+                    if texts.issuperset(old.texts):
                         other.write(partial(purge, entry=old, asked_in=self.workspace))
 
     def _worktrees_with(self, entry: Entry) -> list[str]:

@@ -129,6 +129,8 @@ def is_assigned_secret(match: re.Match[str]) -> bool:
 
 def is_labelled(match: re.Match[str]) -> bool:
     """After "password" in another language. A plain word may be prose there, so it counts only in `label=word`."""
+    if not match["sign"] and re.fullmatch(r"[A-Z]+-\d+\W*", _value(match)):  # a ticket, or an error's code
+        return False
     is_set = match["sign"] == "=" and not match["suffix"] and match["name"].lower() not in _value(match).lower()
     return is_credential(match) or (is_set and is_literal(match))
 

@@ -85,7 +85,8 @@ LABELS = (
 # What follows a label: an ending or a particle, a sign or "is", and the value.
 AFTER_A_LABEL = (
     rf"""{_SUFFIX}[^\x00-\x7f]{{0,4}}+(?:[\\"'\]*]{{0,3}}(?P<sign> {{0,3}}(?::=|=>|[:=：])(?![=:])))?+[ \t]{{0,8}}+"""
-    rf"(?:(?:ist?|lautet|est?|[eä]r|on|to|je|adalah|ni|là|[^\x00-\x7f]{{1,3}}):? )?(?<!\w){VALUE}"
+    r"(?:(?:ist?|lautet|est?|[eä]r|on|to|je|adalah|ni|là|[éè–—]|это|は|คือ|هي|هو|היא):? )?"
+    rf"(?<!\w){VALUE}"
 )
 
 

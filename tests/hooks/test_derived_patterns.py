@@ -24,6 +24,11 @@ CASES = {
         ["cd web && ls web/a.js"],
         ["ls web/a.js", "ls -l ./web/a.js", "cd web && ls a.js"],
     ),
+    "a file in which something is missing, though it is there": (
+        error("pytest web/a.js", "ERROR web/a.js - fixture 'db' not found", "run `pytest web/b.js`"),
+        ["pytest web/a.js"],
+        ["pytest web/b.js"],
+    ),
     "a path that repeats the line's own cd": (
         error("cd api && wc api/b.py", "wc: api/b.py: No such file or directory", "wc b.py"),
         ["cd web && cat web/a.js"],

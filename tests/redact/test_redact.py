@@ -312,7 +312,8 @@ def test_each_label_works_before_a_sign_and_near_a_random_word(label):
         *("Passwort: erforderlich", "Пароль: обязателен", "La contraseña es incorrecta", "パスワードは必須です"),
         *("senha=$DB_SENHA", "login(senha=nova_senha)", 'senha = form["senha"]', "SENHA_MIN=8", "senhaHash2Texto"),
         *("Das Passwort für db01prod steht in ~/.pgpass", "Le mot de passe est SHA256", "if senha == user2pw:"),
-        "O componente desenha canvas2d",
+        *("O componente desenha canvas2d", "Erro de senha ORA-01017 ao entrar", "비밀번호 변경 PR-1234 참고"),
+        *("Пароль от S3-bucket лежит в Vault", "Пароль на staging-db-01 меняется"),
     ],
 )
 def test_text_that_only_speaks_of_a_password_in_another_language_stays(text):

@@ -113,6 +113,14 @@ def test_a_purge_reaches_the_lines_that_a_move_left_behind(learnings, repo, home
     assert "Use tabs" in (repo / ".learnings/learnings.md").read_text()
 
 
+def test_a_purge_spares_a_moved_lesson_that_only_has_the_same_error(learnings, repo, cli):
+    moved, purged = (learnings.log("error", name, "permission denied", "ask").entry for name in ("make docs", "psql"))
+    commit(repo), git(repo, "remote", "add", "origin", "../server.git"), git(repo, "switch", "-qc", "topic")
+    cli("move", moved.key, "--to", "personal")
+    purge_at_a_terminal(cli, purged.key)
+    assert "make docs" in (left := (repo / ".learnings/errors.md").read_text()) and "psql" not in left
+
+
 def test_a_later_export_takes_a_purged_lesson_out_of_its_store(learnings, repo, cli):
     entry = cli.json("remember", "The staging door opens with Quokkaberry77")["entry"]
     cli("prevented", entry["id"])

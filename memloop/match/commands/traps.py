@@ -258,16 +258,17 @@ def _was_elsewhere(command: Command, lesson: Lesson) -> bool:
     """Whether a relative path was not found because the shell was in another directory than the agent thought."""
     if re.search(r"(?<![\w.-])([\w.-]+)/\1/", lesson.error):
         return True
-    named = [word for word in _paths_missed(command, lesson) if not word.startswith(("/", "~"))]
+    named = [word for word in command.arguments if word in words_of(lesson.error) and not word.startswith(("/", "~"))]
     if command.directory and any(word.startswith(command.directory.rstrip("/") + "/") for word in named):
         return True
     return bool(named) and not {"cd", "root", "cwd", "absolute"}.isdisjoint(words_of(lesson.action))
 
 
-def _paths_missed(command: Command, lesson: Lesson) -> list[str]:
-    """The arguments that the error names, if it is about something that is not there."""
-    named = words_of(lesson.error) if _says(lesson.error.lower(), _NOT_THERE) else []
-    return [word for word in command.arguments if word in named]
+def _is_said_to_be_missing(word: str, error: str) -> bool:
+    """Whether an error is that this very path is not there, and not that something in the file is."""
+    path, phrase = re.escape(word), "|".join(_NOT_THERE)
+    said = rf"(?i){path}\W+(?:does )?(?:{phrase})|(?:{phrase})(?: file| or| directory| module)*\W+{path}"
+    return is_path(word) and bool(re.search(said, error))
 
 
 def _from_fix(command: Command, lesson: Lesson) -> list[Trap]:
@@ -288,8 +289,8 @@ def _from_fix(command: Command, lesson: Lesson) -> list[Trap]:
     for trap in filter(None, found):
         pattern = Pattern(trap.pattern)
         if pattern.matches_words(command) and not any(pattern.matches(fix, lesson.place() or ".") for fix in fixes):
-            missed = [word for word in _paths_missed(command, lesson) if is_path(word) and trap.names(word)]
-            trap.check = patterns.MISSING if missed else ""
+            if any(trap.names(word) and _is_said_to_be_missing(word, lesson.error) for word in command.arguments):
+                trap.check = patterns.MISSING
             return [trap]
     return []
 
