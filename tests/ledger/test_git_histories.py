@@ -188,11 +188,11 @@ class History:
                 deeds |= {deed for deed in done if deed.key == key}
 
     def combine(self, verb, *arguments):
-        """Git may take a new branch file for a renamed one that both sides collected. Keep it, as the manual says."""
+        """Git may take a new branch file for a renamed one that was collected. Mend that as the manual says."""
         git(self.repo, verb, *arguments, check=False)
         while unmerged := git(self.repo, "diff", "--name-only", "--diff-filter=U").split():
-            states = {line[:2] for line in git(self.repo, "status", "--porcelain", "--", *unmerged).splitlines()}
-            assert all(".branch-" in name for name in unmerged) and states <= {"UD", "DU"}
+            assert all(".branch-" in name for name in unmerged)
+            checks.repair(self.learnings.workspace)
             git(self.repo, "add", ".learnings")
             if "--squash" not in arguments:
                 git(self.repo, "-c", "core.editor=true", verb, "--continue", check=False)

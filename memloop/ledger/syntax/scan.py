@@ -211,10 +211,12 @@ def _hunks(lines: list[str]) -> list[tuple[int, int, int, int]]:
     hunks = []
     marks: dict[str, int] = {}
     fenced = disputed = False
+    width = 0  # Git's markers are longer for a renamed file. Within a conflict, a longer run is text.
     for at, line in enumerate(lines):
-        marker = _conflict_marker(line)
+        run = _conflict_marker(line)
+        marker = run[:7] if not marks or len(run) <= width else ""
         if marker == "<<<<<<<" and (disputed or not fenced):
-            marks = {marker: at}
+            marks, width = {marker: at}, len(run)
         elif marker == ">>>>>>>" and "=======" in marks:
             middle = marks["======="]
             hunks.append((marks["<<<<<<<"], min(marks.get("|||||||", middle), middle), middle, at))
@@ -230,7 +232,8 @@ def _hunks(lines: list[str]) -> list[tuple[int, int, int, int]]:
 
 def _conflict_marker(line: str) -> str:
     line = line.removeprefix("\ufeff")
-    return line[:7] if line.startswith(_CONFLICT_MARKERS) and not line[7:8].strip() else ""
+    run = line.split()[0] if line.startswith(_CONFLICT_MARKERS) else ""
+    return run if len(set(run)) == 1 else ""
 
 
 class Reflowed:

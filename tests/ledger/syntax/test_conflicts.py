@@ -35,10 +35,10 @@ def merge(request, tmp_path):
     if not HAS_GIT:
         pytest.skip("needs git")
 
-    def merged(base, ours, theirs):
+    def merged(base, ours, theirs, width=7):
         for name, text in {"base": base, "ours": ours, "theirs": theirs}.items():
             (tmp_path / name).write_bytes(text.encode())
-        command = ["git", "merge-file", "-p", request.param, "ours", "base", "theirs"]
+        command = ["git", "merge-file", "-p", request.param, f"--marker-size={width}", "ours", "base", "theirs"]
         done = subprocess.run(command, cwd=tmp_path, capture_output=True)
         if done.returncode == 129:
             pytest.skip(f"this git has no {request.param}")
@@ -89,3 +89,10 @@ def test_a_text_without_a_whole_conflict_is_left_alone():
     assert not conflicted(text)
     assert resolved(text) == text
     assert raws(text) == [row("a")]
+
+
+@pytest.mark.parametrize("width", [7, 8, 9])
+def test_markers_of_any_length_are_resolved_and_an_underline_is_none(merge, width):
+    ours = f"{row('a')}\nNotes\n============\n{row('b')}\n"
+    text = merge("", ours, f"{row('c')}\n", width)
+    assert conflicted(text) and resolved(text) == f"{ours}{row('c')}\n"
