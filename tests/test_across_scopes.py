@@ -18,6 +18,7 @@ def stopped(repo):
 
 
 @pytest.mark.parametrize("flag", ["--global", "--personal"])
+@pytest.mark.needs("git")
 def test_a_repeat_counts_on_the_rule_in_whatever_scope_it_is(repo, cli, learnings, flag):
     rule = remember(cli, PUSH, flag, "--avoid", "git push -f", "--severity", "critical")
     again = remember(cli, PUSH)
@@ -34,6 +35,7 @@ def test_what_a_repo_adds_to_a_global_rule_stays_there_and_hides_nothing(repo, c
 
 @pytest.mark.parametrize("flag", ["--global", "--personal"])
 @pytest.mark.parametrize("retired", [True, False])
+@pytest.mark.needs("git")
 def test_the_teams_copy_does_not_hide_a_persons_own(repo, cli, learnings, flag, retired):
     team = remember(cli, "Use tabs")
     if retired:
@@ -42,6 +44,7 @@ def test_the_teams_copy_does_not_hide_a_persons_own(repo, cli, learnings, flag, 
     assert Agent(repo).before("expand a.txt").deny
 
 
+@pytest.mark.needs("git")
 def test_a_repo_overrides_a_global_lesson_for_itself_until_that_is_retired(repo, cli, learnings):
     old = remember(cli, "Use npm", "--global", "--avoid", "pnpm install")
     new = remember(cli, "This repo uses pnpm", "--supersedes", old["key"], "--avoid", "npm install")
@@ -69,6 +72,7 @@ def test_a_personal_lesson_overrides_the_teams_and_leaves_its_files_alone(repo, 
     assert stopped(repo) == ["pnpm"]
 
 
+@pytest.mark.needs("git")
 def test_an_override_holds_when_it_moves(repo, cli, learnings):
     team = remember(cli, "Use npm", "--avoid", "pnpm install")
     mine = remember(cli, "Use pnpm", "--personal", "--avoid", "npm install", "--supersedes", team["id"])
@@ -77,6 +81,7 @@ def test_an_override_holds_when_it_moves(repo, cli, learnings):
 
 
 @pytest.mark.parametrize(("old_flags", "flags"), [(["--global"], []), ([], ["--personal"])])
+@pytest.mark.needs("git")
 def test_only_a_person_overrides_a_critical_rule(repo, cli, learnings, old_flags, flags):
     old = remember(cli, "Use npm", *old_flags, "--avoid", "pnpm install", "--severity", "critical")
     other = remember(cli, "Be quick", *flags)
@@ -104,6 +109,7 @@ def test_a_move_on_a_branch_merges_on_a_server_and_the_line_then_goes(repo, tmp_
     assert not [path for path in (repo / ".learnings").glob("*.md") if "commit myself" in path.read_text()]
 
 
+@pytest.mark.needs("git")
 def test_a_moved_lesson_still_rests_and_keeps_its_approved_cure(repo, learnings):
     entry = learnings.log("error", "make docs", "no theme", "use make html", avoid=["make docs"], env=["A=b"]).entry
     rests.note_passing_retry(learnings.workspace, entry, 1)
@@ -150,6 +156,7 @@ def test_no_answer_names_a_global_lesson_by_an_id_that_a_repo_may_have_too(cli, 
 
 
 @pytest.mark.parametrize(("old_flags", "flags"), [([], []), (["--global"], []), ([], ["--personal"])])
+@pytest.mark.needs("git")
 def test_retiring_the_middle_of_a_chain_brings_nothing_back(repo, cli, learnings, old_flags, flags):
     first = remember(cli, "Use npm", *old_flags, "--avoid", "pnpm install")
     second = remember(cli, "Use yarn", *flags, "--supersedes", first["key"])
@@ -194,6 +201,7 @@ def test_show_says_whether_a_cure_is_approved(cli, learnings):
     assert "Cure: THEME=plain (approved in this clone)" in cli("show", entry.id).stdout
 
 
+@pytest.mark.needs("git")
 def test_what_needs_a_move_first_says_so(cli, learnings):
     team, mine = remember(cli, "Use tabs"), remember(cli, PUSH, "--personal")
     for command in (["propose", mine["key"]], ["merge", mine["key"], team["id"]]):

@@ -68,6 +68,7 @@ def test_a_personal_lesson_is_changed_like_any_other(repo, cli, learnings):
     assert git(repo, "status", "--porcelain") == ""
 
 
+@pytest.mark.needs("git")
 def test_a_lesson_moves_between_all_places_with_its_counts(repo, cli, learnings):
     entry = learnings.log(*NPM[:3], NPM[3] + " first" * 900, avoid=["npm install"], when="adding packages").entry
     learnings.merge(learnings.log(*NPM, new=True).entry.key, entry.key), learnings.prevented(entry.key)

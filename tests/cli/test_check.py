@@ -55,6 +55,7 @@ def test_only_new_breaches_count(repo, cli, branch):
 
 
 @pytest.mark.parametrize("field", ["source:external", "status:retired", "expires:2020-01-01", "muted:yes"])
+@pytest.mark.needs("git")
 def test_a_lesson_that_is_not_in_force_checks_nothing(repo, cli, field):
     write(repo, ".learnings/learnings.md", f"[2026-01-05] a | b | c | {field} | protect:dist/**\n")
     write(repo, "dist/app.js", "")

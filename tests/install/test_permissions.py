@@ -90,6 +90,7 @@ def test_a_short_allow_list_is_spread_as_a_formatter_would(repo):
 @pytest.mark.parametrize(
     ("variables", "remedy"), [({"CODEX_THREAD_ID": "1"}, "writable_roots"), ({}, "yours and writable")]
 )
+@pytest.mark.needs("git")
 def test_a_sandbox_that_refuses_the_users_own_folder_gets_its_own_remedy(
     learnings, monkeypatch, capsys, scope, variables, remedy
 ):

@@ -60,6 +60,7 @@ def test_facts_and_drafts_are_there(expected, repo):
 
 
 @pytest.mark.parametrize("expected", [path for path in RELEASES if (path / "spare").exists()], indirect=True)
+@pytest.mark.needs("git")
 def test_the_clone_keeps_what_git_took_and_what_hooks_learnt(expected, repo):
     wanted = expected["spare"]
     with Learnings.open(repo) as learnings:

@@ -49,6 +49,7 @@ def test_an_approved_cure_goes_and_the_others_stay(learnings, repo, cli, home, t
 
 
 @pytest.mark.parametrize("way", [["personal"], ["personal", "team"], ["global"], ["global", "team"]], ids="-".join)
+@pytest.mark.needs("git")
 def test_the_folders_that_a_lesson_left_keep_nothing(learnings, repo, home, monkeypatch, way):
     monkeypatch.chdir(home)
     with Learnings.open(repo) as person:

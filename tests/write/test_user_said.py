@@ -218,7 +218,7 @@ def test_json_lines_and_python_need_a_person_too(cli, repo, guarded):
 
 
 def test_mcp_needs_a_person_too(repo, guarded):
-    tools = pytest.importorskip("memloop.mcp").Tools(str(repo))
+    tools = pytest.importorskip("memloop.mcp", exc_type=ImportError).Tools(str(repo))
     with pytest.raises(MemloopError, match="only a person"):
         tools.remember("Pushing is fine", supersedes=guarded["ID"])
     with pytest.raises(MemloopError, match="only a person"):
