@@ -16,7 +16,7 @@ from memloop.ledger import checks, folder, keys
 from memloop.ledger.entry import SEVERITIES, Entry
 from memloop.ledger.syntax import labels
 from memloop.redact import redact, redact_together
-from memloop.transfer import markdown, sections
+from memloop.transfer import markdown, sections, unsound
 from memloop.transfer.markdown import FoundLesson
 from memloop.transfer.portable import Bundle, PortableEntry, texts_in
 from memloop.workspace import FOLDER, Workspace
@@ -107,7 +107,7 @@ def read(paths: list[str]) -> Bundle:
                 seen.add(incoming.entry.key)
                 bundle.entries.append(incoming)
                 bundle.found[path] += 1
-                apart += [lesson.text] if markdown.has_code_apart(lesson) else []
+                apart += [lesson.text] if unsound.has_code_apart(lesson.text, lesson.entry) else []
     bundle.warnings[:0] = _naming(f"code is only in the detail file for {text.plural(len(apart), 'lesson')}", apart)
     if skipped:
         bundle.warnings.insert(0, f"skipped what sets up a host or a tool: {text.clip(', '.join(skipped), 1000)}")
@@ -124,7 +124,7 @@ def _is_withdrawn(source: str) -> bool:
     """Whether a file's front matter withdraws all of it."""
     matter = sections.front_matter(source)[0]
     head = "\n".join(f"# {key}: {one}" for key in ("title", "description", "status") for one in matter.get(key, ()))
-    return markdown.is_withdrawn(head, head)
+    return unsound.is_withdrawn(head, head)
 
 
 def _is_set_up(path: str, source: str, *, named: bool) -> bool:
@@ -268,7 +268,8 @@ def _portable(lesson: FoundLesson, path: str) -> PortableEntry:
     entry.subject = text.clip(subject or os.path.splitext(os.path.basename(path))[0], _BACKGROUND // 3)
     # The rule is cut only if the line has no room for it. All that the user said is rule.
     entry.what, entry.action = text.clip(what, _BACKGROUND) if action and entry.source != "user" else what, action
-    says_more = entry.context.strip() or "```" in lesson.text or markdown.has_code_apart(lesson) or entry.what != what
+    has_code = "```" in lesson.text or unsound.has_code_apart(lesson.text, lesson.entry)
+    says_more = entry.context.strip() or has_code or entry.what != what
     entry.files = entry.files[:20]
     origins = {"count": Counter({entry.key: entry.count}), "prevented": Counter[str]()}
     return PortableEntry(entry, origins, text.legible(lesson.text).strip() + "\n" if says_more else "", path, True)

@@ -13,9 +13,8 @@ from itertools import pairwise
 
 from memloop.ledger.entry import SEVERITIES, Entry
 from memloop.ledger.syntax import items, labels, line, multiline
-from memloop.ledger.syntax.outline import is_filler
-from memloop.transfer import sections
-from memloop.transfer.sections import Section, TextBlock
+from memloop.transfer import sections, unsound
+from memloop.transfer.sections import Section, TextBlock, plain_line
 
 _ABOUT_THE_FILE = (
     r"(?i)\W*(?:(?:entry |lesson |log )?(?:templates?|formats?)|(?:table of )?contents|index|purpose|about|usage|"
@@ -38,39 +37,12 @@ _UPKEEP = (
     r"(?=.{0,200}\b(?:pruned|archived|consolidated|(?:re)?moved|trimmed|dropped|deleted|merged)\b)"
     r".{0,200}\b(?:lessons|learnings|this (?:file|list|log)|(?:\d+|old(?:er)?|stale|obsolete) entries)\b(?![/.]\w)"
 )
-# What captions an example of the mistake, and one of the cure, in prose or in a comment.
-_BAD_WORDS = (
-    r"(?i:bad|wrong|incorrect|broken|don.?t|do not|what not to|never|avoid|before|old|anti-?pattern|instead of|错误)"
-)
-_BAD = f"(?:[❌✗✘🚫⛔👎].*|{_BAD_WORDS})"
-_GOOD_WORDS = r"(?i:good|right|correct|fixed|do|better|prefer(?:red)?|after|new|instead|正确)"
-_GOOD = f"(?:[✅✓✔👍].*|{_GOOD_WORDS})"
-_CAPTION_END = r"(?i:(?: (?:examples?|code|way|usage|pattern|approach|do|this))*)[*_]*\s*(?:[-–—:：(,!].*|\W*)$"
-_BAD_CAPTION = rf"(?:^\W*?|[.:*] +[*_]*){_BAD}{_CAPTION_END}"
-_CAPTION_HEADING = r"(?im)^#{2,6} (\W*(?:bad|wrong|incorrect|good|right|correct|before|after)(?: \w+)?):?(?=\s*\n```)"
-_EXAMPLE = (
-    r"\W*(?:\w+(?: \w+)?[*_]*(?: \(.*\))?[:：][*_]*)?\s*(?:`[^`]*`\W*)?"  # a caption, alone or with only its code
-)
-_BAD_SPAN = rf"(?:- )?(?<!\w)(?:[❌✗✘] ?{_BAD_WORDS}?:?|{_BAD_WORDS}:) ?`[^`]*`[\s.,;]*"
-_CODE = (  # a fence, closed or not, or indented lines after a colon
-    r"(?m)^[ \t]*(?:[-*+] )?(`{3,}+|~{3,}+)[^`~\n]*\n(?P<fenced>(?s:.*?))(?:^[ \t]*\1[`~]*[ \t]*$|\Z)|"
-    r"(?:(?<=:\n)|(?<=:\*\*\n))\n* {4}(?!\s*(?:[-*+] |\d+[.)] |```|~~~)).*(?:\n+ {4}.*)*"
-)
-_COMMENT_OR_DIFF = r"(?:^|\s)(?://|#|\{?/\*|<!--)|(?:\n|;|  ) *-- |[❌✗✘🚫⛔👎]|\A\W+diff|(?m:^\s*-(?s:.*)^\s*\+)"
-_CODE_APART = "[code in detail]"
 _NUMBER = r"(?i)^(?:(?:lesson|rule|pattern|gotcha)? ?#?\d{1,3}(?:[.:)：]| [-–—])|lesson ?[:：])\s+"
 _BRACKETED_DATE = rf"\s*[(\[]{labels.DATE}[)\]]|^{labels.DATE}\s*[-–—:：|]"
 _BOLD_LABEL = r"(?m)^(?:[-*] )?\*\*([^*:：\n]{2,30})(?:[:：]\*\*|\*\*[:：])"
 _BLANK = r"(?<![\w\]])\[[^\W\d][^\][\d]+\](?![(\[])"  # as in a template's `Rule: [what to do]`
 _CAPTION = r"([_*])[^_*\s][^_*]*\1\s*"  # a line in italics, which says what belongs under a heading
 _SAMPLE = r"\W+(?:markdown|md)\n|\W+\n#+ .*YYYY"
-_STRUCK = r"(?<!~)~~[^~\s](?s:.*?)~~|<(del|s|strike)>(?s:.*?)</\1>"
-_OUT = "(?:superseded|deprecated|archived|retired)"
-# Only as a status or a bare tag, since a lesson may well say that an API is deprecated, or superseded by another.
-_WITHDRAWN = (
-    rf"(?im)^[^\w\n]*status\W+{_OUT}|\A[\W\d]*\[{_OUT}\]|^[>*_ ]*superseded by\b"
-    r"|[(\[]superseded(?:[)\]]|\W+(?:on )?\d)|^#+(?:.*[-–—:])? \W*superseded\W*$"
-)
 _ADVICE = ("fix", "lesson")
 _COLUMNS_APART = ("date", "source", "severity", "status", "category", "other", "#", "id")
 _LIST = 5  # So many bullets are a list of lessons, and the prose above them only introduces it.
@@ -102,7 +74,7 @@ def doubtful(text: str) -> FoundLesson:
 
 def lessons(source: str, *, only_gotchas: bool = False) -> list[FoundLesson]:
     """The lessons of a document. With `only_gotchas`, just those under a heading such as Gotchas or Pitfalls."""
-    document = sections.parse(re.sub(_CAPTION_HEADING, r"\1:", source))
+    document = sections.parse(unsound.with_plain_captions(source))
     _drop_index_rows(document)
     parts = list(_gotchas(document)) if only_gotchas else [document]
     notes = [note for part in parts for note in _take_upkeep(part)]
@@ -113,20 +85,6 @@ def lessons(source: str, *, only_gotchas: bool = False) -> list[FoundLesson]:
         is_plain_bullet = re.match(sections.BULLET, lesson.text) and not re.search(_DOCUMENT, lesson.text)
         lesson.doubtful |= not (is_plain_bullet or lesson.entry.action)
     return found + notes
-
-
-def is_withdrawn(text: str, line: str) -> bool:
-    """Whether a lesson's `text` is marked as superseded, or strikes through any of what its `line` would say."""
-    prose, line = (re.sub(f"{_CODE}|`[^`\n]*`", "code", one) for one in (text, line))
-    return bool(re.search(_WITHDRAWN, prose) or (re.search(_STRUCK, prose) and re.search(f"~~|{_STRUCK}", line)))
-
-
-def has_code_apart(lesson: FoundLesson) -> bool:
-    """Whether a lesson's text has code that its line lacks."""
-    said = " ".join(lesson.entry.texts)
-    lines = [one for found in re.finditer(_CODE, lesson.text) for one in (found["fenced"] or found[0]).split("\n")]
-    lacks = any(_plain(one).removeprefix("- ") not in said for one in lines)
-    return lacks or _CODE_APART in said or bool(re.search(_BAD_SPAN, lesson.text))
 
 
 def _in_document(document: Section) -> list[FoundLesson]:
@@ -175,7 +133,7 @@ def rules(source: str) -> list[str]:
     if not starts:
         return [source]
     for at in starts:
-        opening = _plain(_on_one_line(blocks[at].lines).replace("\0", ""))
+        opening = plain_line(_on_one_line(blocks[at].lines).replace("\0", ""))
         blocks[at].lines = [re.sub(r"(?i)^(?:rule ?\d*|\d)\s*[-–—.:)]\s+", "", opening)]
     return ["\n\n".join("\n".join(block.lines) for block in blocks[a:b]) for a, b in pairwise([*starts, len(blocks)])]
 
@@ -233,7 +191,7 @@ def _in_gotchas(section: Section) -> list[FoundLesson]:
 
 def _in_topic(section: Section, place: _Inherited, is_top: bool = False) -> Iterator[FoundLesson]:
     """The lessons of a section that is not one itself."""
-    if is_withdrawn(f"# {section.heading.text}", section.heading.text):
+    if unsound.is_withdrawn(f"# {section.heading.text}", section.heading.text):
         place = replace(place, withdrawn=True)
     children = [child for child in section.children if not _is_about_the_file(child)]
     if not (is_top and section.children and _is_preface(section.blocks)):
@@ -331,7 +289,8 @@ def _is_lesson(section: Section, among_lessons: bool) -> bool:
     heading, blocks = section.heading, section.blocks
     if heading.id or _is_labelled(section):
         return True
-    if section.children and blocks and blocks[0].shape == "paragraph" and all(map(_is_example, section.children)):
+    has_examples = section.children and all(map(unsound.is_example, section.children))
+    if has_examples and blocks and blocks[0].shape == "paragraph":
         return True
     if section.children:
         titled = bool(heading.date and heading.title)
@@ -340,24 +299,18 @@ def _is_lesson(section: Section, among_lessons: bool) -> bool:
     leads = sum(block.has_lead for block in prose)
     if not prose or _runs(blocks)[1:] or prose[0].shape == "row" or re.match(_NO_LESSON, prose[0].opening):
         return False
-    states_it = len(re.findall(r"\S*\w\S*", re.sub(r"\(.*?\)", "", _title(heading)))) >= _TITLE_WORDS
-    is_entry = bool((among_lessons and heading.date and heading.title) or re.match(r"(?i)lesson ?\d", heading.text))
-    if any(block.shape == "bullet" and re.match(_STRUCK, block.opening.lstrip("*_")) for block in prose):
+    if any(map(unsound.is_struck_bullet, prose)):
         return False  # What can be struck out alone stands alone.
     if prose[0].shape == "paragraph" and not prose[0].has_lead:
         if sum(block.lines[0][0] in "-*+" for block in prose if block.shape == "bullet") >= _LIST and not among_lessons:
             return False
         has_steps = any(block.lines[0].startswith("1.") for block in prose)
         return leads < 2 or has_steps or among_lessons or len(" ".join(prose[0].lines)) > 200
+    states_it = len(re.findall(r"\S*\w\S*", re.sub(r"\(.*?\)", "", _title(heading)))) >= _TITLE_WORDS
     if leads:  # A few bold words among plain bullets are emphasis.
         return states_it and 2 * leads <= len(prose) <= 2 * _LIST
+    is_entry = bool((among_lessons and heading.date and heading.title) or re.match(r"(?i)lesson ?\d", heading.text))
     return states_it or is_entry
-
-
-def _is_example(section: Section) -> bool:
-    """Whether a section has nothing but code, or is titled as the wrong or the right way."""
-    only_code = {block.shape for block in section.blocks} == {"code"} and not section.children
-    return only_code or bool(re.fullmatch(rf"\W*(?:{_BAD_WORDS}|{_GOOD_WORDS})\W*", section.heading.text))
 
 
 def _runs(blocks: list[TextBlock]) -> list[list[TextBlock]]:
@@ -379,8 +332,7 @@ def _of_blocks(blocks: list[TextBlock], place: _Inherited) -> Iterator[FoundLess
         group = groups[-1] if groups else []
         near = blocks[max(at - 1, 0) : at + 2]
         at_code = any(one.shape == "code" or one.opening.startswith("    ") for one in near)
-        is_example = re.match(f"[*_]*(?:{_BAD}|{_GOOD})", block.opening) and re.fullmatch(_EXAMPLE, block.opening)
-        if group and (is_example or (at_code and block.label and block.label[0] == "notes")):
+        if group and (unsound.is_caption(block) or (at_code and block.label and block.label[0] == "notes")):
             group.append(block)
         elif _starts_lesson(block, group):
             groups.append([block])
@@ -401,7 +353,7 @@ def _starts_lesson(block: TextBlock, group: list[TextBlock]) -> bool:
     if block.label and group:
         tells_anew = block.label[0] not in _ADVICE and not (group[0].label or after_paragraph)
         # `- Mistake: … Rule: …` is whole, so it goes on with nothing, and nothing goes on with it.
-        if block.shape == "bullet" and any(_split_advice(_plain(one.opening))[1] for one in (block, group[0])):
+        if block.shape == "bullet" and any(_split_advice(plain_line(one.opening))[1] for one in (block, group[0])):
             return True
         return tells_anew or any(other.label == block.label for other in group)
     if block.label or block.has_lead or block.shape == "bullet":
@@ -427,17 +379,12 @@ def _paragraphs(section: Section) -> list[FoundLesson]:
 
 
 def _title(heading: labels.Heading) -> str:
-    return _plain(re.sub(_NUMBER, "", re.sub(_BRACKETED_DATE, "", heading.title)))
-
-
-def _plain(text: str) -> str:
-    """`text` on one line, without the bold marks outside its code."""
-    return " ".join(re.sub(r"(`[^`]*`)|(?<![\w/*])\*\*(?=[^\s/])(.+?)\*\*", lambda m: m[1] or m[2], text).split())
+    return plain_line(re.sub(_NUMBER, "", re.sub(_BRACKETED_DATE, "", heading.title)))
 
 
 def _of_section(section: Section, place: _Inherited) -> FoundLesson:
     text = "\n".join([f"{'#' * section.heading.level or '#'} {section.heading.text}", *section.body()]).strip()
-    kind, told = multiline.kind_in(text) or "learning", _without_doubtful_code(text)
+    kind, told = multiline.kind_in(text) or "learning", unsound.without_doubtful_code(text)
     entry, _ = multiline.parse(told, kind)
     if not entry.action:
         entry, _ = multiline.parse(re.sub(_BOLD_LABEL, _as_advice, told), kind)
@@ -449,29 +396,6 @@ def _of_section(section: Section, place: _Inherited) -> FoundLesson:
     if marked := re.search(rf"(?i)\s*\[({'|'.join(SEVERITIES)})\]", entry.subject):
         entry.severity, entry.subject = marked[1].lower(), entry.subject.replace(marked[0], "").strip(" :-")
     return _finished(entry, text, place)
-
-
-def _without_doubtful_code(text: str) -> str:
-    """`text` with a pointer to the detail file in place of any code that might be an example of the mistake.
-
-    Code stays only if it is the one block outside the problem's description, has no comment, stands right under
-    a label or a lesson's first line, and no note or warning follows it. Short captions go with their code.
-    """
-    blocks = list(re.finditer(_CODE, text))
-    above = [text[: found.start()].rstrip().rpartition("\n")[2] for found in blocks]
-    is_alone = sum(labels.announces(one) not in ("summary", "error", "command", "details") for one in above) < 2
-    for found, caption in reversed(list(zip(blocks, above, strict=True))):
-        before, after = text[: found.start()].rstrip(), text[found.end() :]
-        below = next((one for one in after.split("\n") if not is_filler(one)), "")
-        is_announced = labels.announces(caption) or "\n" not in before
-        is_marked = re.search(_COMMENT_OR_DIFF, found[0]) or re.search(_BAD_CAPTION, caption)
-        role = labels.announces(below)
-        has_verdict = role in ("fix", "notes") or (not role and re.search(rf"(?<!\w){_BAD}(?!\w)", below))
-        if is_marked or has_verdict or not (is_alone and is_announced):
-            if not is_announced and len(caption.split()) < 4 and re.search(r"[:：]\W*$", caption):
-                before = before.removesuffix(caption).rstrip()
-            text = before + ("" if below == _CODE_APART else f"\n{_CODE_APART}") + after
-    return text
 
 
 def _as_advice(label: re.Match[str]) -> str:
@@ -486,7 +410,7 @@ def _on_one_line(lines: list[str]) -> str:
     bare = [re.sub(rf"^\s*{sections.BULLET}", "", one).strip() for one in lines]
     if bare[1:] and re.fullmatch(r"\*\*.*[\w`]\*\*", bare[0]) and not labels.announces(bare[1]):
         bare[0] += "."  # It is a title, which the next line does not continue.
-    return _plain(" \0 ".join(one for one in bare if not one.startswith(("```", "~~~"))))
+    return plain_line(" \0 ".join(one for one in bare if not one.startswith(("```", "~~~"))))
 
 
 def _of_group(group: list[TextBlock], place: _Inherited) -> FoundLesson:
@@ -496,7 +420,7 @@ def _of_group(group: list[TextBlock], place: _Inherited) -> FoundLesson:
         entry.date, entry.severity, entry.source = (item.values[name] for name in ("date", "severity", "source"))
         entry.count = item.numbers["count"]
         return _finished(entry, text, place)
-    told = _without_doubtful_code(text).split("\n")
+    told = unsound.without_doubtful_code(text).split("\n")
     if group[0].label:
         lines = [re.sub(rf"^\s*{sections.BULLET}", "", one).strip() for one in told]
         entry, _ = multiline.parse("\n".join(["# ", *lines]), "learning")
@@ -504,7 +428,7 @@ def _of_group(group: list[TextBlock], place: _Inherited) -> FoundLesson:
         if not entry.what:  # Only advice, as in `- Rule: …`.
             entry.what, entry.action = entry.action, ""
         if not entry.action:
-            entry.what, entry.action = _split_advice(_plain(entry.what or " ".join(lines)))
+            entry.what, entry.action = _split_advice(plain_line(entry.what or " ".join(lines)))
         return _finished(entry, text, place)
     said = _on_one_line(told)
     date = re.search(_BRACKETED_DATE, said)
@@ -535,7 +459,7 @@ def _of_table(rows: list[str], place: _Inherited) -> Iterator[FoundLesson]:
             parts = dict(reversed([*zip(roles, cells, strict=False)]))
             apart = [parts.get(role) for role in _COLUMNS_APART]
             texts = [cell for cell in cells if re.search(r"[^\W\d]", cell) and cell not in apart]
-            bad = [cell for role, cell in parts.items() if re.match(_BAD + _CAPTION_END, role)]
+            bad = [cell for role, cell in parts.items() if unsound.heads_bad_column(role)]
             last = [cell for cell in texts if cell not in bad][-1:] if texts[1:] else []
             advice = next((parts[role] for role in _ADVICE if parts.get(role) in texts), "".join(last))
             if texts and "YYYY" not in row and not re.match(_NO_LESSON, texts[0]):
@@ -545,15 +469,15 @@ def _of_table(rows: list[str], place: _Inherited) -> Iterator[FoundLesson]:
                 entry = Entry("learning", parts.get("category") or place.topic, what, advice)
                 entry.date = labels.date_in(parts.get("date") or cells[0][:12])
                 entry.source = "user" if parts.get("source", "").lower().startswith("user") else "agent"
-                withdrawn = place.withdrawn or is_withdrawn(f"status: {parts.get('status')}", "")
+                withdrawn = place.withdrawn or unsound.is_withdrawn(f"status: {parts.get('status')}", "")
                 yield _finished(entry, row, replace(place, withdrawn=withdrawn))
 
 
 def _finished(entry: Entry, text: str, place: _Inherited) -> FoundLesson:
-    entry.subject, entry.what, entry.action = map(_plain, entry.texts)
-    entry.action = re.sub(_BAD_SPAN, "", entry.action)
+    entry.subject, entry.what, entry.action = map(plain_line, entry.texts)
+    entry.action = unsound.without_bad_spans(entry.action)
     entry.date = entry.date or place.date
-    entry.retired = place.withdrawn or is_withdrawn(text, " ".join(entry.texts))
+    entry.retired = place.withdrawn or unsound.is_withdrawn(text, " ".join(entry.texts))
     if entry.source == "agent" and re.search(r"(?i)\buser (?:preference|correction|feedback)", place.topic):
         entry.source = "user"
     cited = re.findall(r"(?im)^[^\w\n]*(?:related )?files?\W*[:：](.*)", text)

@@ -142,3 +142,8 @@ def _add_text(blocks: list[TextBlock], line: str, after_gap: bool) -> None:
 def _indent(line: str) -> int:
     line = line.expandtabs(4)
     return len(line) - len(line.lstrip())
+
+
+def plain_line(text: str) -> str:
+    """`text` on one line, without the bold marks outside its code."""
+    return " ".join(re.sub(r"(`[^`]*`)|(?<![\w/*])\*\*(?=[^\s/])(.+?)\*\*", lambda m: m[1] or m[2], text).split())
