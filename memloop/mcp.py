@@ -15,6 +15,7 @@ from pydantic.json_schema import SkipJsonSchema
 
 from memloop import text, workspace
 from memloop.errors import MemloopError
+from memloop.facts import answers as fact_answers
 from memloop.facts import fact_store
 from memloop.learnings import Learnings, for_recall
 from memloop.recall.answer import answer
@@ -136,7 +137,7 @@ class Tools:
         replace ends the relation's earlier values. Facts about the User stay out of the repo.
         """
         store = fact_store.for_subject(workspace.find(self.folder), subject)
-        return fact_store.save(store, subject, relation, object, replace=replace, source=source)[1]
+        return fact_answers.save(store, subject, relation, object, replace=replace, source=source)[1]
 
     def get_facts(self, subject: str = "User", relation: str | None = None) -> str:
         """List the facts that now hold about a subject."""

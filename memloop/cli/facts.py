@@ -10,7 +10,7 @@ from memloop import text, workspace
 from memloop.cli import common
 from memloop.cli.common import print_json, say, warn
 from memloop.errors import MemloopError
-from memloop.facts import fact_store
+from memloop.facts import answers, fact_store
 from memloop.facts.fact_store import Fact, normalised
 from memloop.ledger.entry import SOURCES
 from memloop.ledger.folder import FACTS
@@ -55,7 +55,7 @@ def add(subject: str, relation: str, object: str, repo: bool, as_json: bool, **o
     if repo and not here:
         raise MemloopError("there is no .learnings/ here for --repo; run `memloop init` first")
     store = fact_store.FactStore(here.path(FACTS)) if repo and here else fact_store.for_subject(here, subject)
-    fact, said = fact_store.save(store, subject, relation, object, **options)
+    fact, said = answers.save(store, subject, relation, object, **options)
     return print_json(fact) if as_json else say(said)
 
 
