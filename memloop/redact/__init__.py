@@ -69,9 +69,8 @@ def _rules_for(text: str) -> Iterator[tuple[str, str, str, str | None]]:
     lowered = text.lower()
     if "private key" in lowered:
         yield "private key", rules.PRIVATE_KEY, "always", None
-    seen = {*filter(text.__contains__, rules.PREFIXES)}
-    for kind, prefixes, body in rules.TOKENS if seen else ():
-        if found := [*filter(seen.__contains__, prefixes.split())]:
+    for kind, prefixes, body in rules.TOKENS:
+        if found := [*filter(text.__contains__, prefixes.split())]:
             present = "|".join(map(re.escape, found))
             yield kind, f"{rules.WORD_START}(?P<secret>(?:{present})(?P<body>{body}))", "is_token", None
     for kind, cues, pattern, judge in rules.PLACES:

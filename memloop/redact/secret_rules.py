@@ -40,7 +40,6 @@ TOKENS = (
     ("service token", "lin_api_ figd_ PMAK- NRAK- sqp_ squ_ xkeysib- ops_eyJ", r"[\w-]{24,}"),
     ("age key", "AGE-SECRET-KEY-1", r"[A-Z0-9]{40,}"),
 )
-PREFIXES = [prefix for _, prefixes, _ in TOKENS for prefix in prefixes.split()]
 
 # A whole block, or as much of one as was pasted.
 PRIVATE_KEY = (
