@@ -1,8 +1,14 @@
 """An entry as one line for an agent, which pays for each token of it."""
 
+from __future__ import annotations
+
 from memloop import clock
 from memloop.ledger.entry import Entry
 from memloop.text import clip, count_tokens, inert
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
 
 OPEN, CLOSE = "[memloop]", "[/memloop]"  # not angle brackets, which Gemini CLI rewrites
 REMEMBERED = "correction"  # the subject of what `remember` stores
@@ -150,3 +156,10 @@ def unbracketed(stored: str) -> str:
     return first + "".join(
         ("(" if piece.lstrip(" /").lower().startswith("memloop") else "[") + piece for piece in pieces
     )
+
+
+def listed_files(globs: Sequence[str], separator: str = ", ") -> str:
+    """Globs in code spans, with those that begin with `!` as exceptions."""
+    wanted = separator.join(f"`{glob}`" for glob in globs if not glob.startswith("!")) or "any file"
+    excepted = separator.join(f"`{glob[1:]}`" for glob in globs if glob.startswith("!"))
+    return f"{wanted} except {excepted}" if excepted else wanted

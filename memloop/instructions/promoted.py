@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from memloop.instructions import readers
 from memloop.instructions.document import InstructionFile
 from memloop.instructions.snippets import START
+from memloop.wording import listed_files
 from memloop.workspace import Workspace
 
 _HEADING = "<!-- memloop:rules -->"
@@ -71,12 +72,10 @@ def with_rule(workspace: Workspace, name: str, key: str, rule: str, files: Seque
 
 def _limited(rule: str, files: Sequence[str]) -> str:
     """`rule` behind the files that it holds for, unless it names them all itself."""
-    wanted = [] if "./" in files else [glob for glob in files if not glob.startswith("!")]
-    excepted = [glob[1:] for glob in files if glob.startswith("!")]
-    if all(glob.rstrip("/") in rule for glob in wanted + excepted):
+    globs = [glob for glob in files if glob.startswith("!") or "./" not in files]
+    if all(glob.removeprefix("!").rstrip("/") in rule for glob in globs):
         return rule
-    places, exceptions = (" and ".join(f"`{glob}`" for glob in globs) for globs in (wanted, excepted))
-    return f"In {places or 'any file'}{f' except {exceptions}' if exceptions else ''}: {rule}"
+    return f"In {listed_files(globs, ' and ')}: {rule}"
 
 
 def without_rule(workspace: Workspace, name: str, key: str) -> InstructionFile:

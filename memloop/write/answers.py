@@ -15,7 +15,7 @@ from memloop.match.commands.patterns import Pattern, Trap
 from memloop.match.commands.shell import Command
 from memloop.mirror.scopes import is_fit
 from memloop.text import inert, names, plural
-from memloop.wording import PATTERN_HELP, state, within
+from memloop.wording import PATTERN_HELP, listed_files, state, within
 from memloop.workspace import Workspace
 from memloop.write import applies
 from memloop.write.log import LogResult
@@ -123,9 +123,9 @@ def stops(entry: Entry, root: str, most: int | None = None) -> list[str]:
     more = f" and {len(told) - most} more" if most and len(told) > most else ""
     found = [f"Stops {', '.join(told[:most])}{more}."] if told else []
     if protected := paths.without_catch_alls(entry.protect):
-        found.append(f"Stops edits of {_files(protected)}.")
+        found.append(f"Stops edits of {listed_files(protected)}.")
     if entry.avoid_text:
-        texts, where = "`, `".join(entry.avoid_text), f" to {_files(entry.files)}" if entry.files else ""
+        texts, where = "`, `".join(entry.avoid_text), f" to {listed_files(entry.files)}" if entry.files else ""
         found.append(f"Notes an edit that adds `{texts}`{where}, and stops a commit that does.")
     return found
 
@@ -141,12 +141,6 @@ def _stopped(trap: Trap) -> str:
     pattern = Pattern(trap.pattern)
     branches = f" (only on the branch {' or '.join(pattern.branches)})" if pattern.branches else ""
     return f"{'the MCP tool ' if pattern.names_tool else ''}{trap}{branches}"
-
-
-def _files(globs: Sequence[str]) -> str:
-    wanted = ", ".join(f"`{glob}`" for glob in globs if not glob.startswith("!")) or "any file"
-    excepted = ", ".join(f"`{glob[1:]}`" for glob in globs if glob.startswith("!"))
-    return f"{wanted} except {excepted}" if excepted else wanted
 
 
 def _edit(entry: Entry, root: str, **lists: Sequence[str]) -> str:
